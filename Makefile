@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: pack test test-all lint toolchain clean
+
+pack: toolchain
+	$(BIN)/shadergen build specs/
+
+test: lint toolchain
+	$(BIN)/pytest -n auto --dist worksteal -m "not heavy"
+
+# Adds the consumers that need Chromium or build Rust crates.
+test-all: test
+	tests/install-heavy.sh
+	$(BIN)/pytest -m heavy
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+toolchain: .venv/base
+	$(BIN)/shadergen toolchain install $(TOOLCHAIN_FLAGS)
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[run,toolchain]"
+	touch $@
+
+.venv/dev: .venv/base
+	$(BIN)/pip install --quiet --editable ".[run,toolchain,dev]"
+	touch $@
+
+clean:
+	rm -rf .venv .shadergen-cache

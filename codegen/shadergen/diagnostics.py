@@ -1,0 +1,136 @@
+"""Located errors and warnings, and the forms in which they print."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+Severity = Literal["error", "warning"]
+
+_QUOTE_WIDTH = 200
+
+
+@dataclass(frozen=True)
+class Location:
+    """A line of a file. Line 0 stands for the file as a whole."""
+
+    path: Path
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{shown(self.path)}:{self.line}" if self.line else shown(self.path)
+
+    def source_line(self) -> str | None:
+        if not self.line:
+            return None
+        try:
+            lines = self.path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+            return lines[self.line - 1].rstrip()[:_QUOTE_WIDTH]
+        except (OSError, IndexError):
+            return None
+
+
+class Text(str):
+    """A string that remembers where it was written."""
+
+    where: Location
+
+    def __new__(cls, value: str, where: Location) -> Self:
+        text = super().__new__(cls, value)
+        text.where = where
+        return text
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    message: str
+    where: Location | None = None
+    notes: tuple[str, ...] = ()
+    severity: Severity = "error"
+
+    def as_text(self) -> str:
+        prefix = f"{self.where}: " if self.where else ""
+        lines = [f"{prefix}{self.severity}: {self.message}"]
+        if self.where and (quoted := self.where.source_line()):
+            lines.append(f"{self.where.line:5} | {quoted}")
+        lines += [f"  {note}" for note in self.notes]
+        return printable("\n".join(lines))
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "severity": self.severity,
+            "message": self.message,
+            "file": shown(self.where.path) if self.where else None,
+            "line": (self.where.line or None) if self.where else None,
+            "notes": list(self.notes),
+        }
+
+    def as_github(self) -> str:
+        """One workflow command, which GitHub Actions shows as an annotation."""
+        place = ""
+        if self.where:
+            file = _github_data(shown(self.where.path)).replace(":", "%3A").replace(",", "%2C")
+            place = f" file={file}" + (f",line={self.where.line}" if self.where.line else "")
+        body = "\n".join([self.message, *self.notes])
+        return printable(f"::{self.severity}{place}::{_github_data(body)}")
+
+
+class ShadergenError(Exception):
+    """The input or a tool failed. The root of every exception that shadergen raises."""
+
+    def __init__(
+        self, message: str, where: Location | None = None, notes: Iterable[str] = ()
+    ) -> None:
+        super().__init__(message)
+        self.diagnostics = [Diagnostic(message, where, tuple(notes))]
+
+    def __str__(self) -> str:
+        return "\n".join(diagnostic.as_text() for diagnostic in self.diagnostics)
+
+
+class ManyErrors(ShadergenError):
+    """Several independent mistakes, reported together."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        super().__init__("")
+        self.diagnostics = list(dict.fromkeys(diagnostics))
+
+
+class LimitError(ShadergenError):
+    """Input past a stated limit. Work stops at once, rather than meeting it in every variant."""
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it: relative where it lies under the working folder."""
+    here = Path.cwd()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The tail of a message about an unknown name: the nearest known one, if any is near."""
+    import difflib
+
+    by_fold = {candidate.casefold(): candidate for candidate in sorted(known)}
+    near = difflib.get_close_matches(name.casefold()[:100], by_fold, n=1, cutoff=0.7)
+    return f"; did you mean `{by_fold[near[0]]}`?" if near else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def printable(text: str) -> str:
+    """Text in which no line can act as a terminal escape or a CI runner's command."""
+    lines = []
+    for number, line in enumerate(text.split("\n")):
+        line = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
+        if number and line.lstrip().startswith("::"):
+            line = f"  | {line}"
+        lines.append(line.replace("##[", "## ["))
+    return "\n".join(lines)
+
+
+def _github_data(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")

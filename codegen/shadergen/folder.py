@@ -1,0 +1,106 @@
+"""Bringing a folder of generated files up to date without harming anything else in it."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from shadergen.diagnostics import Diagnostic, Location, ManyErrors
+from shadergen.files import file_sha256, inside, sha256
+
+STAGING = ".shadergen-staging"
+
+_JOURNAL = "journal"
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other shadergen processes out of a folder. The lock itself lies elsewhere."""
+    from filelock import FileLock
+
+    name = f"shadergen-{sha256(str(folder.resolve()))[:24]}.lock"
+    with FileLock(Path(tempfile.gettempdir()) / name, mode=0o666):
+        yield
+
+
+def interrupted(folder: Path) -> set[str]:
+    """The files that an update which never finished may have written, or meant to remove."""
+    journal = folder / STAGING / _JOURNAL
+    return set(journal.read_text("ascii", "replace").split()) if journal.is_file() else set()
+
+
+def update(
+    folder: Path, wanted: Mapping[str, bytes | None], owned: Iterable[str], seal: str
+) -> list[str]:
+    """Make `folder` hold `wanted`, and nothing else of `owned`. Returns the names that changed.
+
+    A value of None keeps a file that is known to be right. `seal` is the file that vouches for
+    the rest: it is absent while they change. Everything is staged first, so that a full disk
+    changes nothing, and a journal keeps the ownership of files across a kill. The caller holds
+    `locked(folder)`.
+    """
+    mine = {*owned, *interrupted(folder)}
+    changed = {
+        name: data
+        for name, data in wanted.items()
+        if data is not None and file_sha256(inside(folder, name)) != sha256(data)
+    }
+    removed = sorted(name for name in mine - wanted.keys() if inside(folder, name).is_file())
+    if foreign := [
+        folder / name
+        for name in changed
+        if (folder / name).is_dir() or (name not in mine and (folder / name).exists())
+    ]:
+        message = "shadergen did not write this, and will not overwrite it; move it away"
+        raise ManyErrors(Diagnostic(message, Location(path)) for path in foreign[:10])
+    staging = folder / STAGING
+    if changed or removed:
+        incoming = dict(sorted(changed.items(), key=lambda item: item[0] == seal))
+        _stage(folder, incoming, sorted(mine | wanted.keys()))
+        if seal in changed:
+            (folder / seal).unlink(missing_ok=True)
+        for name in removed:
+            (folder / name).unlink(missing_ok=True)
+        for index, name in enumerate(incoming):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / str(index)).replace(folder / name)
+    for name in mine - wanted.keys():
+        for parent in Path(name).parents[:-1]:
+            with contextlib.suppress(OSError):
+                (folder / parent).rmdir()
+    if staging.exists():
+        shutil.rmtree(staging)
+    return sorted([*changed, *removed])
+
+
+def _stage(folder: Path, incoming: Mapping[str, bytes], journal: list[str]) -> None:
+    staging = folder / STAGING
+    if staging.is_symlink():
+        staging.unlink()
+    staging.mkdir(parents=True, exist_ok=True)
+    for leftover in staging.iterdir():
+        if leftover.name != _JOURNAL:
+            leftover.unlink()
+    try:
+        for index, (name, data) in enumerate(incoming.items()):
+            _check_writable(folder / name)
+            (staging / str(index)).write_bytes(data)
+        (staging / "next").write_text("\n".join(journal))
+        (staging / "next").replace(staging / _JOURNAL)
+    except BaseException:
+        if not (staging / _JOURNAL).exists():
+            shutil.rmtree(staging, ignore_errors=True)
+        raise
+
+
+def _check_writable(path: Path) -> None:
+    parent = next(parent for parent in path.parents if parent.exists())
+    if not parent.is_dir():
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(parent))
+    if not os.access(parent, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(parent))

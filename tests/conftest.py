@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from filelock import FileLock
+
+from support import SPECS, shadergen
+
+
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory):
+    """A folder that all the workers of one test run share."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(run_folder):
+    """One cache for the run, so that a shader is validated once. A test may name its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = os.environ.get("SHADERGEN_CACHE_DIR") or str(run_folder / "cache")
+        patch.setenv("SHADERGEN_CACHE_DIR", folder)
+        yield
+
+
+@pytest.fixture(scope="session")
+def library_pack(run_folder, shared_cache):
+    """The default pack of the shipped library. No test may change it."""
+    pack = run_folder / "library"
+    with FileLock(run_folder / "library.lock"):
+        shadergen("build", SPECS, "-o", pack)
+    return pack
