@@ -1,0 +1,92 @@
+"""An expression as a spec writes it, and its value at build time."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.parser import Parser
+
+from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
+from shadergen.expressions.sandbox import FUNCTIONS, LIMIT_ERRORS, Sandbox, explain
+
+_SANDBOX = Sandbox()
+_BUILT_IN = {*FUNCTIONS, "range"}
+
+
+class Fragment:
+    """A node of Jinja's syntax tree that can be evaluated alone."""
+
+    def __init__(self, node: nodes.Expr) -> None:
+        self.node = node
+        used = [node] if isinstance(node, nodes.Name) else node.find_all(nodes.Name)
+        self.names = sorted({name.name for name in used} - _BUILT_IN)
+        self._results: dict[str, Any] = {}
+
+    @functools.cached_property
+    def _template(self) -> jinja2.Template:
+        assignment = nodes.Assign(nodes.Name("result", "store"), self.node, lineno=1)
+        return _SANDBOX.from_string(nodes.Template([assignment], lineno=1))
+
+    def value(self, scope: Mapping[str, Any]) -> Any:
+        if isinstance(self.node, nodes.Const):
+            return self.node.value
+        if isinstance(self.node, nodes.Name) and self.node.name in scope:
+            return scope[self.node.name]
+        used = {name: scope[name] for name in self.names if name in scope}
+        key = repr(used)
+        if key not in self._results:
+            self._results[key] = _plain(vars(self._template.make_module(used))["result"])
+        return self._results[key]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, jinja2.Undefined):
+        value._fail_with_undefined_error()
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    raise TypeError("the result is not a number, string, boolean, list or mapping")
+
+
+@functools.cache
+def _parse(source: str) -> Fragment:
+    parser = Parser(_SANDBOX, source, state="variable")
+    node = parser.parse_expression()
+    if not parser.stream.eos:
+        parser.fail(f"unexpected `{parser.stream.current.value}`")
+    node.set_environment(_SANDBOX)
+    return Fragment(node)
+
+
+class Expression:
+    def __init__(self, source: str, where: Location | None = None) -> None:
+        self.source = str(source)
+        self.where: Location | None = getattr(source, "where", where)
+        try:
+            self.root = _parse(self.source)
+        except (jinja2.TemplateSyntaxError, ValueError, *LIMIT_ERRORS) as error:
+            raise self.failure(error) from None
+        self.names = self.root.names
+
+    def check_names(self, known: Iterable[str], hint: str = "") -> None:
+        for name in self.names:
+            if name not in known:
+                tail = suggest(name, known) or hint
+                raise ShadergenError(f"unknown name `{name}`{tail}", self.where)
+
+    def value(self, scope: Mapping[str, Any]) -> Any:
+        try:
+            return self.root.value(scope)
+        except (Exception, *LIMIT_ERRORS) as error:
+            raise self.failure(error) from None
+
+    def failure(self, error: BaseException) -> ShadergenError:
+        kind = LimitError if isinstance(error, LIMIT_ERRORS) else ShadergenError
+        return kind(f"in `{self.source[:100]}`: {explain(error)}", self.where)

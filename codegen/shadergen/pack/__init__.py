@@ -1,0 +1,1 @@
+"""The manifest, its reader and writer, and launch plans."""

@@ -1,0 +1,210 @@
+"""The manifest, format 1. These types are its reader, its writer and its JSON Schema."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from shadergen.expressions.tree import Tree
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+DISPATCH_FOLD_WIDTH = 65535
+
+DType = Literal["f32", "f16", "i32", "u32", "i64"]
+ScalarType = Literal["f32", "i32", "u32", "i64"]
+Access = Literal["read", "write", "readWrite"]
+Value = bool | int | float | str
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*(?![\s\S])", max_length=64)]
+Count = Annotated[int, Meta(ge=0, le=2**32 - 1)]
+Size = Annotated[int, Meta(ge=1, le=2**32 - 1)]
+
+DTYPE_BYTES: dict[str, int] = {"f32": 4, "f16": 2, "i32": 4, "u32": 4, "i64": 8}
+INTEGER_RANGES: dict[str, tuple[int, int]] = {
+    "i32": (-(2**31), 2**31 - 1),
+    "u32": (0, 2**32 - 1),
+    "i64": (-(2**63), 2**63 - 1),
+}
+F32_LARGEST = 3.4028234663852886e38
+
+
+class Record(msgspec.Struct, rename="camel", omit_defaults=True):
+    pass
+
+
+class File(Record):
+    """A file of the pack, by its path from the manifest's folder."""
+
+    path: str
+    sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
+
+
+class Files(Record):
+    """A pass's shader in each form. `wgslNaga` is there only where naga needs other text."""
+
+    wgsl: File | None = None
+    wgsl_naga: File | None = None
+    glsl: File | None = None
+    spirv: File | None = None
+
+    def present(self) -> list[File]:
+        return [file for file in (self.wgsl, self.wgsl_naga, self.glsl, self.spirv) if file]
+
+
+class Tensor(Record):
+    """A buffer's type and shape. An output with `alias` is written into that input's buffer."""
+
+    dtype: DType
+    shape: list[Tree]
+    alias: Name | None = None
+
+
+class Condition(Record):
+    test: Tree
+    message: str | None = None
+
+
+class Binding(Record):
+    """A resource of a pass, other than its params. A spec declares only the kind `storage`."""
+
+    name: str
+    set: Count
+    binding: Count
+    kind: Literal["storage", "uniform", "opaque"]
+    access: Access
+    element_bytes: Count
+
+
+class Field(Record):
+    """A scalar of the params. It has no `value` where it is known only from the shader."""
+
+    name: str
+    type: str
+    offset: Count
+    value: Tree | float | None = None
+
+
+class Params(Record):
+    """WGSL binds params as a uniform buffer, and so does SPIR-V unless `pushConstants`."""
+
+    size: Annotated[int, Meta(ge=1, le=65536)]
+    push_constants: bool
+    set: Count
+    binding: Count
+    fields: list[Field]
+
+
+class Constant(Record):
+    """A specialization constant of the SPIR-V, with the value to create the pipeline with."""
+
+    id: Count
+    name: str
+    type: Literal["bool", "i32", "u32", "f32"]
+    value: bool | int | float
+
+
+class Limits(Record):
+    """What a variant needs of a device, or what a device offers."""
+
+    invocations: Count
+    workgroup_bytes: Count
+    storage_buffers: Count
+    push_constant_bytes: Count
+
+
+class Pass(Record):
+    """One dispatch. `workgroups` is one count, to be folded into x and y, or x, y and z."""
+
+    name: Name
+    files: Files
+    bindings: list[Binding]
+    params: Params | None = None
+    constants: list[Constant] = []
+    overrides: dict[str, float] = {}
+    workgroup_size: tuple[Size, Size, Size] | None = None
+    let: dict[Name, Tree] = {}
+    workgroups: list[Tree] | None = None
+
+
+class Variant(Record):
+    """One way to compute an op for one choice of its axes."""
+
+    id: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*(?![\s\S])", max_length=200)]
+    kernel: Name
+    axes: dict[Name, Value]
+    tunables: dict[Name, Value]
+    features: list[Name]
+    limits: Limits
+    requires: list[Condition]
+    when: list[Tree]
+    let: dict[Name, Tree]
+    inputs: dict[Name, Tensor]
+    outputs: dict[Name, Tensor]
+    scratch: dict[Name, Tensor]
+    passes: list[Pass]
+    spirv_features: list[Name] = []
+
+
+class Axis(Record):
+    """`implied` marks an axis that decides which inputs there are, or of what type."""
+
+    default: Value
+    implied: bool
+
+
+class Attribute(Record):
+    """A run-time scalar. Its type may differ by variant: this is the widest."""
+
+    type: ScalarType
+    default: int | float | None = None
+
+
+class Preference(Record):
+    when: Tree
+    variant: str
+
+
+class Op(Record):
+    summary: str
+    spec: str
+    axes: dict[Name, Axis]
+    dimensions: list[Name]
+    attributes: dict[Name, Attribute]
+    variants: list[Variant]
+    prefer: list[Preference] = []
+    license: File | None = None
+
+    def files(self) -> Iterator[File]:
+        if self.license:
+            yield self.license
+        for variant in self.variants:
+            for step in variant.passes:
+                yield from step.files.present()
+
+
+class Manifest(Record):
+    """A shadergen pack."""
+
+    format: Literal[1]
+    profile: str
+    ops: dict[Name, Op]
+
+
+def spell_value(value: Value) -> str:
+    """An axis or tunable value as a spec or `--set` writes it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def spell_values(values: dict[str, Value]) -> str:
+    return ", ".join(f"{name}={spell_value(value)}" for name, value in values.items())
+
+
+def fits(value: object, kind: str) -> bool:
+    """Whether a scalar type can hold a value. An f32 holds any number that it can round."""
+    if kind == "f32":
+        return isinstance(value, int | float) and not F32_LARGEST < abs(value) < float("inf")
+    low, high = INTEGER_RANGES[kind]
+    return isinstance(value, int) and low <= value <= high

@@ -1,0 +1,63 @@
+"""Choosing the variant that serves a call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from shadergen.expressions.tree import Refusal, Tree, evaluate, spell
+from shadergen.pack.manifest import Op, Value, Variant, spell_values
+from shadergen.pack.plan import Plan, Target, plan_variant
+
+
+@dataclass(frozen=True)
+class Selection:
+    plan: Plan
+    reason: str
+    passed_over: list[tuple[str, str]]
+
+
+def select(
+    op: Op, axes: dict[str, Value], scalars: Mapping[str, float], target: Target
+) -> Selection:
+    """The first of these that can run: a variant under `prefer` whose condition holds; a variant
+    whose `when` holds; any variant."""
+    candidates = {variant.id: variant for variant in op.variants if variant.axes == axes}
+    if not candidates:
+        raise Refusal(f"the pack has no variant with {spell_values(axes)}")
+    values = {name: value for name, value in scalars.items() if isinstance(value, int)}
+    order: list[tuple[Variant, list[Tree], str]] = [
+        (candidates[entry.variant], [entry.when], "listed under `prefer` for this shape")
+        for entry in op.prefer
+        if entry.variant in candidates and _holds(entry.when, values)
+    ]
+    order += [
+        (variant, variant.when, "the first that can run and whose `when` holds")
+        for variant in candidates.values()
+    ]
+    passed_over: list[tuple[str, str]] = []
+    fallback = None
+    for variant, preferences, reason in order:
+        try:
+            plan = plan_variant(variant, scalars, target)
+        except Refusal as refusal:
+            passed_over.append((variant.id, refusal.reason))
+            continue
+        unmet = [test for test in preferences if not _holds(test, values)]
+        if not unmet:
+            return Selection(plan, reason, passed_over)
+        fallback = fallback or Selection(plan, "the first that can run", list(passed_over))
+        passed_over.append((variant.id, f"is preferred only when {spell(unmet[0])}"))
+    if fallback:
+        return fallback
+    # The last variant is the most general, so its reason is the one that stands in the way.
+    headline = passed_over[-1][1]
+    others = [f"{variant}: {why}" for variant, why in passed_over]
+    raise Refusal(f"no variant can run this call: {headline}", notes=others)
+
+
+def _holds(test: Tree, values: Mapping[str, int]) -> bool:
+    try:
+        return bool(evaluate(test, values))
+    except Refusal:
+        return False

@@ -1,0 +1,99 @@
+"""Writing a pack, and telling how a folder differs from one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from shadergen import __version__, folder
+from shadergen.diagnostics import Location, ShadergenError
+from shadergen.files import file_sha256, inside, sha256
+from shadergen.pack.manifest import FORMAT, MANIFEST
+from shadergen.pack.reader import Pack, check_format
+
+RECORD = "build.json"
+
+_SHADER_FOLDERS = ("wgsl", "glsl", "spirv")
+
+
+class BuildRecord(msgspec.Struct):
+    """How a pack was made, and which files shadergen wrote and may therefore replace."""
+
+    format: int
+    shadergen: str
+    tools: dict[str, str]
+    skipped: list[str]
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Drift:
+    missing: list[str]
+    stale: list[str]
+    orphaned: list[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.missing or self.stale or self.orphaned)
+
+
+def manifest_bytes(profile: str, entries: Mapping[str, bytes]) -> bytes:
+    ops = b",".join(b'\n"%s":%s' % (name.encode(), entries[name]) for name in sorted(entries))
+    return b'{"format":%d,"profile":"%s","ops":{%s\n}}\n' % (FORMAT, profile.encode(), ops)
+
+
+def record_bytes(tools: Mapping[str, str], skipped: list[str], files: list[str]) -> bytes:
+    record = BuildRecord(FORMAT, __version__, dict(sorted(tools.items())), skipped, sorted(files))
+    return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"
+
+
+def owned(out: Path) -> set[str]:
+    """The files that shadergen wrote, by the build record or, failing that, by the manifest."""
+    try:
+        record = msgspec.json.decode((out / RECORD).read_bytes(), type=BuildRecord)
+    except (OSError, ValueError, RecursionError):
+        try:
+            manifest = Pack(out).manifest
+        except ShadergenError:
+            return set()
+        return {
+            MANIFEST,
+            RECORD,
+            *(file.path for op in manifest.ops.values() for file in op.files()),
+        }
+    check_format(record.format, "pack", Location(out / RECORD))
+    ours = (*_SHADER_FOLDERS, "licenses")
+    return {MANIFEST, RECORD, *(name for name in record.files if name.split("/")[0] in ours)}
+
+
+def write(out: Path, files: Mapping[str, bytes | None]) -> list[str]:
+    return folder.update(out, files, owned(out), seal=MANIFEST)
+
+
+def drift(out: Path, files: Mapping[str, bytes | None]) -> Drift:
+    """The build record is left out: other tool versions that give the same pack are no drift."""
+    found = {
+        name: file_sha256(inside(out, name))
+        for name, data in files.items()
+        if data is not None and name != RECORD
+    }
+    present = {
+        path.relative_to(out).as_posix()
+        for name in _SHADER_FOLDERS
+        for path in (out / name).rglob("*")
+        if path.suffix in (".wgsl", ".comp", ".spv")
+    }
+    present |= {
+        name for name in owned(out) | folder.interrupted(out) if inside(out, name).is_file()
+    }
+    return Drift(
+        sorted(name for name, digest in found.items() if digest is None),
+        sorted(
+            name
+            for name, digest in found.items()
+            if digest not in (None, sha256(files[name] or b""))
+        ),
+        sorted(present - files.keys()),
+    )
