@@ -1,0 +1,1 @@
+"""A variant to shader source, and generated lines back to their origins."""

@@ -1,0 +1,1 @@
+"""YAML to typed ops to variants."""

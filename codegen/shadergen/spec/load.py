@@ -1,0 +1,176 @@
+"""Reading a spec into an `Op`: includes merged, shorthands spelt out and names checked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from shadergen import limits
+from shadergen.diagnostics import LimitError, Location, ShadergenError, Text, suggest
+from shadergen.files import Inputs, OutsideError
+from shadergen.pack.reader import check_format
+from shadergen.spec import document, schema
+from shadergen.spec.convert import convert
+from shadergen.spec.discover import search_folders
+from shadergen.spec.document import Items, Node, Scalar, Table
+from shadergen.spec.names import check_names
+
+_PASS_KEYS = schema.Dispatch.__struct_fields__
+_KERNEL_KEYS = (*_PASS_KEYS, "tunables", "features", "when", "scratch", "passes")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: Text
+    spec: schema.Kernel
+    passes: dict[Text, schema.Pass]
+
+
+@dataclass(frozen=True)
+class Op:
+    path: Path
+    spec: schema.Spec
+    kernels: list[Kernel]
+    dimensions: list[str]
+    folders: list[Path]
+    inputs: Inputs
+
+    @property
+    def name(self) -> Text:
+        return self.spec.name
+
+
+def read_document(path: Path, inputs: Inputs, what: str) -> Node:
+    root = document.parse(inputs.read(path, limits.SPEC_BYTES), path)
+    version = _entry(root, "format")
+    if isinstance(version, Scalar) and isinstance(version.value, int):
+        check_format(version.value, what, version.where)
+    return root
+
+
+def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None) -> Op:
+    inputs = inputs or Inputs()
+    folders = search_folders(path, include)
+    root = _Includes(folders, inputs).op(read_document(path, inputs, "spec"))
+    spec = convert(root, schema.Spec)
+    kernels = _kernels(spec)
+    dimensions = check_names(
+        spec, [(kernel.name, kernel.spec, kernel.passes) for kernel in kernels]
+    )
+    return Op(path, spec, kernels, dimensions, folders, inputs)
+
+
+def _entry(node: Node, key: str) -> Node | None:
+    return node.entries.get(Text(key, node.where)) if isinstance(node, Table) else None
+
+
+class _Includes:
+    def __init__(self, folders: list[Path], inputs: Inputs) -> None:
+        self.folders = folders
+        self.inputs = inputs
+        self.count = 0
+
+    def op(self, root: Node) -> Node:
+        root, *others = self.expand(root)
+        if others:
+            raise ShadergenError("an op includes a mapping, not a list", others[0].where)
+        if isinstance(kernels := _entry(root, "kernels"), Items):
+            kernels.items[:] = [each for kernel in kernels.items for each in self.expand(kernel)]
+        return root
+
+    def expand(self, node: Node) -> list[Node]:
+        """A mapping laid over the file that it includes, or over each entry of that file."""
+        name = _entry(node, "include")
+        if not isinstance(node, Table) or not isinstance(name, Scalar):
+            return [node]
+        self.count += 1
+        if self.count > limits.INCLUDE_DEPTH:
+            message = f"this spec is past the limit of {limits.INCLUDE_DEPTH} includes"
+            raise LimitError(message, name.where)
+        path = find_file(Text(name.text, name.where), self.folders, self.inputs)
+        base = read_document(path, self.inputs, "spec")
+        own = Table(node.where, {k: v for k, v in node.entries.items() if k != "include"})
+        entries = base.items if isinstance(base, Items) else [base]
+        if not entries or not all(isinstance(entry, Table) for entry in entries):
+            raise ShadergenError("expected a mapping, or a list of mappings", base.where)
+        return [_merge(each, own) for entry in entries for each in self.expand(entry)]
+
+
+def find_file(name: Text, folders: list[Path], inputs: Inputs) -> Path:
+    try:
+        path = inputs.find(name, folders)
+    except OutsideError as error:
+        raise ShadergenError(error.diagnostics[0].message, name.where) from None
+    if path is None:
+        known = names_under(folders, Path(name).suffix)
+        raise ShadergenError(f"cannot find `{name}`{suggest(name, known)}", name.where)
+    return path
+
+
+def names_under(folders: list[Path], suffix: str) -> set[str]:
+    """The files, down to one folder deep, from which to suggest a name."""
+    return {
+        path.relative_to(folder).as_posix()
+        for folder in folders
+        for path in (*folder.glob("*"), *folder.glob("*/*"))
+        if path.name.endswith(suffix)
+    }
+
+
+def _merge(base: Node, over: Node, key: str = "") -> Node:
+    """Mappings merge and lists of entries join. A list that is one value is replaced whole."""
+    if isinstance(base, Table) and isinstance(over, Table):
+        entries = dict(base.entries)
+        for name, node in over.entries.items():
+            entries[name] = _merge(entries[name], node, name) if name in entries else node
+        return Table(over.where, entries)
+    joined = ("exclude", "onRequest", "requires", "when", "reads", "writes", "kernels", "cases")
+    if isinstance(base, Items) and isinstance(over, Items) and key in joined:
+        return Items(over.where, base.items + over.items)
+    return over
+
+
+def _take(section: msgspec.Struct, keys: Sequence[str]) -> dict[str, object]:
+    return {key: getattr(section, key) for key in keys if getattr(section, key)}
+
+
+def _misplaced(keys: dict[str, object], owner: str, where: Location) -> ShadergenError:
+    key = next(iter(keys)).replace("_size", "Size")
+    return ShadergenError(f"`{key}` cannot stand beside `{owner}`; move it into one of them", where)
+
+
+def _kernels(spec: schema.Spec) -> list[Kernel]:
+    own = _take(spec, _KERNEL_KEYS)
+    if spec.kernels and own:
+        raise _misplaced(own, "kernels", spec.name.where)
+    kernels = []
+    for kernel in spec.kernels or [schema.Kernel(**own)]:  # type: ignore[arg-type]
+        if kernel.name is None and len(spec.kernels) > 1:
+            where = kernel.template or kernel.source or spec.name
+            raise ShadergenError("each of several kernels needs a `name`", where.where)
+        name = kernel.name or Text("main", spec.name.where)
+        kernels.append(Kernel(name, kernel, _passes(kernel, name.where)))
+    return kernels
+
+
+def _passes(kernel: schema.Kernel, where: Location) -> dict[Text, schema.Pass]:
+    own = _take(kernel, _PASS_KEYS)
+    if kernel.passes and own:
+        raise _misplaced(own, "passes", where)
+    passes: dict[Text, schema.Pass] = {}
+    for index, step in enumerate(kernel.passes or [schema.Pass(**own)], 1):  # type: ignore[arg-type]
+        shader = step.template or step.source
+        if shader is None or (step.template and step.source):
+            raise ShadergenError(
+                "give either `template` or `source`", shader.where if shader else where
+            )
+        if step.defines and (not step.source or step.source.lower().endswith(".wgsl")):
+            raise ShadergenError("`defines` is only for a GLSL `source`", shader.where)
+        name = step.name or Text(f"pass{index}" if len(kernel.passes) > 1 else "main", shader.where)
+        if name.lower() in map(str.lower, passes):
+            raise ShadergenError(f"two passes are named `{name}`", name.where)
+        passes[name] = step
+    return passes

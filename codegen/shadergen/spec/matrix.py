@@ -1,0 +1,211 @@
+"""Expanding an op's axes and tunables into the points to build."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from shadergen import limits
+from shadergen.diagnostics import LimitError, ShadergenError, Text
+from shadergen.expressions.expression import Expression
+from shadergen.expressions.sandbox import LIMIT_ERRORS, bounded
+from shadergen.files import sha256
+from shadergen.pack.manifest import Value, spell_value
+from shadergen.spec import schema
+from shadergen.spec.document import plain_value
+from shadergen.spec.load import Kernel, Op
+from shadergen.spec.request import Request, Vocabulary
+
+_ID_LENGTH = 100
+_PLAIN_WORD = re.compile("[a-z][a-z0-9_]*")
+
+
+@dataclass(frozen=True)
+class Point:
+    """One kernel, with a value for each axis and tunable. `values` adds the derived ones."""
+
+    op: Op
+    kernel: Kernel
+    axes: dict[str, Value]
+    tunables: dict[str, Value]
+    values: dict[str, Any]
+    on_request: bool
+
+    @property
+    def id(self) -> str:
+        """Readable, and made of this point's own values alone, so that others cannot change it."""
+        chosen = self.axes | self.tunables
+        words = [str(self.op.name)]
+        words += [] if self.kernel.name == "main" else [self.kernel.name]
+        words += [_word(name, value) for name, value in chosen.items() if value is not False]
+        readable = "-".join(words)
+        lowered = [name.lower() for name in (*chosen, *(kernel.name for kernel in self.op.kernels))]
+        exact = len(readable) <= _ID_LENGTH and len(set(lowered)) == len(lowered)
+        if exact and all(_speaks_for_itself(value, lowered) for value in chosen.values()):
+            return readable
+        return f"{readable[:_ID_LENGTH]}-{sha256(repr((self.kernel.name, chosen)))[:10]}"
+
+    @property
+    def unlisted(self) -> bool:
+        listed = self.kernel.spec.tunables
+        return any(self.tunables[name] not in values for name, values in listed.items())
+
+
+def _word(name: str, value: Value) -> str:
+    if isinstance(value, bool):
+        return name
+    return re.sub(r"\W", "_", value if isinstance(value, str) else f"{name}{value}", flags=re.ASCII)
+
+
+def _speaks_for_itself(value: Value, names: list[str]) -> bool:
+    """Whether no other value could give this one's word, even on a disk that ignores case."""
+    if isinstance(value, str):
+        taken = value in names or value.rstrip("0123456789") in names
+        return bool(_PLAIN_WORD.fullmatch(value)) and not taken
+    return isinstance(value, int) and value >= 0
+
+
+def derive(scope: schema.Scope, values: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(values)
+    for name, source in scope.derive.items():
+        result[str(name)] = Expression(source).value(result)
+    return result
+
+
+def expand(op: Op, request: Request) -> list[Point]:
+    """The points that a request asks for: by axes, then kernel, then tunables, as written."""
+    settings = dict(request.settings)
+    axes = {
+        str(name): [v for v in values if name not in settings or _is_among(v, settings[name])]
+        for name, values in op.spec.axes.items()
+    }
+    tunables = [_tunable_values(kernel, settings) for kernel in op.kernels]
+    count = _size(axes) * sum(map(_size, tunables))
+    if count > limits.VARIANTS:
+        message = f"{count:,} combinations are past the limit of {limits.VARIANTS:,} variants"
+        raise LimitError(message, op.name.where)
+    where = Expression(request.where) if request.where else None
+    points = []
+    for chosen in _product(axes):
+        for kernel, options in zip(op.kernels, tunables, strict=True):
+            for tuned in _product(options):
+                point = make_point(op, kernel, chosen, tuned, list(settings))
+                if not point or (point.on_request and not request.everything):
+                    continue
+                if where is None or matches(where, point.kernel.name, point.values):
+                    points.append(point)
+    return points
+
+
+def matches(where: Expression, kernel: str, values: Mapping[str, Any]) -> bool:
+    """A variant that lacks a name which the test needs does not match."""
+    try:
+        with bounded():
+            return bool(where.root.value({"kernel": str(kernel), **values}))
+    except jinja2.UndefinedError:
+        return False
+    except (Exception, *LIMIT_ERRORS) as error:
+        raise where.failure(error) from None
+
+
+def make_point(
+    op: Op, kernel: Kernel, axes: dict[str, Value], tunables: dict[str, Value], asked: list[str]
+) -> Point | None:
+    """None if it is excluded. `asked` are the names that `--set` gave, which lift `onRequest`."""
+    values: dict[str, Any] = axes | tunables
+    pending = [Expression(source) for source in op.spec.exclude + kernel.spec.exclude]
+    with bounded():
+        # Each rule is tried as soon as its names have values, so that it can shield a `derive`.
+        for scope in (None, op.spec, kernel.spec):
+            values = derive(scope, values) if scope else values
+            ready = [rule for rule in pending if all(name in values for name in rule.names)]
+            if any(rule.value(values) for rule in ready):
+                return None
+            pending = [rule for rule in pending if rule not in ready]
+        rules = [Expression(source) for source in op.spec.on_request + kernel.spec.on_request]
+        on_request = any(
+            not _lifted(rule, asked, tunables) and rule.value(values) for rule in rules
+        )
+    return Point(op, kernel, axes, tunables, values, on_request)
+
+
+def _lifted(rule: Expression, asked: list[str], tunables: Mapping[str, Value]) -> bool:
+    """A rule about tunables is lifted by setting one of them, and any other rule by an axis."""
+    subjects = [name for name in rule.names if name in tunables] or rule.names
+    return any(name in asked for name in subjects)
+
+
+def _size(matrix: Mapping[str, list[Value]]) -> int:
+    return math.prod(map(len, matrix.values()))
+
+
+def _product(matrix: Mapping[str, list[Value]]) -> Iterator[dict[str, Value]]:
+    for values in itertools.product(*matrix.values()):
+        plain = (str(value) if isinstance(value, str) else value for value in values)
+        yield dict(zip(matrix, plain, strict=True))
+
+
+def _is_among(value: Value, words: Sequence[str]) -> bool:
+    return any(word == spell_value(value) or _same(plain_value(word), value) for word in words)
+
+
+def _same(first: object, second: object) -> bool:
+    return first == second and isinstance(first, bool) == isinstance(second, bool)
+
+
+def _tunable_values(
+    kernel: Kernel, settings: Mapping[str, Sequence[str]]
+) -> dict[str, list[Value]]:
+    return {
+        str(name): list(dict.fromkeys(_tunable(name, word, listed) for word in settings[name]))
+        if name in settings
+        else listed
+        for name, listed in kernel.spec.tunables.items()
+    }
+
+
+def _tunable(name: Text, word: str, listed: list[Value]) -> Value:
+    """A tunable's value from `--set`. It need not be listed, but must be of a listed type."""
+    for value in listed:
+        if _is_among(value, [word]):
+            return value
+    return check_tunable(name, plain_value(word), listed)
+
+
+def check_tunable(name: Text, value: Value | None, listed: list[Value]) -> Value:
+    """An unlisted value becomes shader text, so it must look like the listed ones."""
+    if isinstance(value, str):
+        sound = value in listed or (
+            any(isinstance(other, str) for other in listed) and bool(_PLAIN_WORD.fullmatch(value))
+        )
+    elif isinstance(value, bool) or value is None:
+        sound = any(type(other) is type(value) for other in listed)
+    else:
+        floats = any(isinstance(other, float) for other in listed)
+        sound = (floats or any(type(other) is type(value) for other in listed)) and abs(
+            value
+        ) < 2**63
+    if not sound or value is None:
+        examples = ", ".join(map(spell_value, listed))
+        raise ShadergenError(f"`{name}` takes values like {examples}, not `{value}`", name.where)
+    return value
+
+
+def vocabulary(op: Op) -> Vocabulary:
+    """What `--set` may name (an axis with its values, a tunable with None), and `--where` too."""
+    settable: dict[str, list[str] | None] = {
+        str(name): None for kernel in op.kernels for name in kernel.spec.tunables
+    }
+    settable |= {str(name): list(map(spell_value, values)) for name, values in op.spec.axes.items()}
+    scopes = [op.spec, *(kernel.spec for kernel in op.kernels)]
+    return settable, [
+        *settable,
+        "kernel",
+        *(str(name) for scope in scopes for name in scope.derive),
+    ]

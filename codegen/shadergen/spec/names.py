@@ -1,0 +1,213 @@
+"""An op's one namespace: each name is declared once, and used only where it has a value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+from shadergen import limits
+from shadergen.diagnostics import ShadergenError, Text, suggest
+from shadergen.expressions.expression import Expression
+from shadergen.expressions.sandbox import FUNCTIONS
+from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_value
+from shadergen.spec import schema
+
+NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{limits.NAME_LENGTH - 1}}}")
+
+_RESERVED = {
+    *FUNCTIONS,
+    *DTYPE_BYTES,
+    *("env", "tunables", "params", "DISPATCH_FOLD_WIDTH", "range", "self", "loop"),
+    *(
+        "true",
+        "false",
+        "none",
+        "True",
+        "False",
+        "None",
+        "and",
+        "or",
+        "not",
+        "if",
+        "else",
+        "in",
+        "is",
+    ),
+}
+_BUILD_TIME = ("an axis", "a tunable", "a derived value")
+_RUN_TIME = ("a dimension", "an attribute", "a `let`")
+_TENSORS = ("an input", "an output", "a scratch buffer")
+
+
+def check_spelling(name: Text) -> None:
+    if not NAME.fullmatch(name):
+        raise ShadergenError(
+            f"`{name[:100]}` is not a name: start with a letter, then use ASCII letters, digits "
+            f"and `_`, up to the limit of {limits.NAME_LENGTH}",
+            name.where,
+        )
+
+
+class _Namespace:
+    def __init__(self, roles: Mapping[Text, str]) -> None:
+        self.roles = dict(roles)
+
+    def declare(self, name: Text, role: str) -> None:
+        check_spelling(name)
+        if name in _RESERVED:
+            raise ShadergenError(f"`{name}` is reserved; choose another name", name.where)
+        if name in self.roles:
+            first = next(other for other in self.roles if other == name)
+            message = f"`{name}` is already {self.roles[name]}, from {first.where}"
+            raise ShadergenError(message, name.where)
+        self.roles[name] = role
+
+    def having(self, roles: Iterable[str]) -> list[str]:
+        return [name for name, role in self.roles.items() if role in roles]
+
+    def use(self, roles: tuple[str, ...], *sources: Text | list[Text] | None) -> None:
+        for source in sources:
+            for text in source if isinstance(source, list) else [source]:
+                if text is not None:
+                    self._use(Expression(text), roles)
+
+    def _use(self, expression: Expression, roles: tuple[str, ...]) -> None:
+        for name, role in self.roles.items():
+            if name in expression.names and role not in roles:
+                tail = "has no value" if role in _TENSORS else "has no value until run time"
+                raise ShadergenError(f"`{name}` is {role}, and {tail}", expression.where)
+        expression.check_names(self.having(roles), "; put a string in quotes inside the expression")
+
+    def build_time(self, *sources: Text | list[Text] | None) -> None:
+        self.use(_BUILD_TIME, *sources)
+
+    def run_time(self, *sources: Text | list[Text] | None) -> None:
+        self.use(_BUILD_TIME + _RUN_TIME, *sources)
+
+    def matrix(self, matrix: dict[Text, list[Value]], role: str) -> None:
+        for name, values in matrix.items():
+            self.declare(name, role)
+            spellings = [spell_value(value) for value in values]
+            if not values or len(set(spellings)) != len(values) or len(set(values)) != len(values):
+                raise ShadergenError(
+                    f"`{name}` needs one or more values, all different", name.where
+                )
+            if any(isinstance(value, float) and value - value != 0 for value in values):
+                raise ShadergenError(f"the values of `{name}` must be finite", name.where)
+            if any(isinstance(value, int) and not -(2**63) <= value < 2**63 for value in values):
+                raise ShadergenError(f"the values of `{name}` must fit 64 bits", name.where)
+
+    def derive(self, scope: schema.Scope) -> None:
+        for name, source in scope.derive.items():
+            self.build_time(source)
+            self.declare(name, "a derived value")
+
+    def let(self, scope: schema.Scope) -> None:
+        for name, source in scope.let.items():
+            self.run_time(source)
+            self.declare(name, "a `let`")
+
+    def dtype(self, name: Text | None) -> None:
+        known = [*DTYPE_BYTES, *self.having(_BUILD_TIME)]
+        if name is not None and name not in known:
+            tail = suggest(name, known) or f"; the types are {', '.join(DTYPE_BYTES)}"
+            raise ShadergenError(f"unknown type `{name}`{tail}", name.where)
+
+    def tensors(self, tensors: Iterable[schema.Tensor]) -> None:
+        for tensor in tensors:
+            self.dtype(tensor.dtype)
+            self.build_time(tensor.condition)
+            self.run_time(tensor.shape)
+
+    def conditions(self, method: schema.Method) -> None:
+        self.build_time(method.exclude, method.on_request)
+        for entry in method.requires:
+            if isinstance(entry, schema.Requirement):
+                self.build_time(entry.condition)
+            self.run_time(entry.test if isinstance(entry, schema.Requirement) else entry)
+
+    def buffers(self, names: Iterable[Text], roles: tuple[str, ...], what: str) -> None:
+        known = self.having(roles)
+        for name in names:
+            if name not in known:
+                raise ShadergenError(f"`{name}` is not {what}{suggest(name, known)}", name.where)
+
+
+def check_names(
+    spec: schema.Spec, kernels: list[tuple[Text, schema.Kernel, dict[Text, schema.Pass]]]
+) -> list[str]:
+    """Check every name of a spec, and return its run-time dimensions."""
+    check_spelling(spec.name)
+    names = _Namespace({})
+    names.matrix(spec.axes, "an axis")
+    # An op with one kernel may hold that kernel's tunables, which its `derive` can then use.
+    names.matrix(spec.tunables, "a tunable")
+    names.derive(spec)
+    for name, attribute in spec.attributes.items():
+        names.dtype(attribute.type)
+        names.declare(name, "an attribute")
+    for name, tensor in spec.inputs.items():
+        names.declare(name, "an input")
+        for size in tensor.shape:
+            if NAME.fullmatch(size) and size not in names.having((*_BUILD_TIME, "a dimension")):
+                names.declare(size, "a dimension")
+    for name, output in spec.outputs.items():
+        if name not in spec.inputs:
+            names.declare(name, "an output")
+        names.buffers([output.alias] if output.alias else [], ("an input",), "an input")
+        if output.alias_if and not output.alias:
+            raise ShadergenError("`aliasIf` needs `alias`", output.alias_if.where)
+        names.build_time(output.alias_if)
+    names.let(spec)
+    names.tensors([*spec.inputs.values(), *spec.outputs.values()])
+    names.conditions(spec)
+    seen: set[str] = set()
+    for name, kernel, passes in kernels:
+        check_spelling(name)
+        if name.lower() in seen:
+            raise ShadergenError(f"two kernels are named `{name}`", name.where)
+        seen.add(name.lower())
+        _check_kernel(_Namespace(names.roles), spec, kernel, passes)
+    return [str(name) for name in names.having(["a dimension"])]
+
+
+def _check_kernel(
+    names: _Namespace, spec: schema.Spec, kernel: schema.Kernel, passes: dict[Text, schema.Pass]
+) -> None:
+    if spec.kernels:
+        names.matrix(kernel.tunables, "a tunable")
+    names.derive(kernel)
+    names.let(kernel)
+    for name in kernel.scratch:
+        names.declare(name, "a scratch buffer")
+    names.tensors(kernel.scratch.values())
+    names.conditions(kernel)
+    names.run_time(kernel.when)
+    for name, step in passes.items():
+        check_spelling(name)
+        _check_pass(_Namespace(names.roles), spec, step)
+
+
+def _check_pass(names: _Namespace, spec: schema.Spec, step: schema.Pass) -> None:
+    names.build_time(step.condition)
+    names.derive(step)
+    names.let(step)
+    names.buffers([*step.reads, *step.writes, *step.vectorize], _TENSORS, "a tensor of this op")
+    names.buffers([n for n in step.bindings if n != "params"], _TENSORS, "a tensor of this op")
+    for name in step.writes:
+        if name in spec.inputs and name not in spec.outputs:
+            message = f"`{name}` is an input; to update it in place, list it under `outputs` too"
+            raise ShadergenError(message, name.where)
+    for name in step.defines:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise ShadergenError(f"`{name}` cannot be a macro's name", name.where)
+    for values in (step.vectorize, step.defines, step.constants):
+        names.build_time(list(values.values()))
+    names.build_time(step.workgroup_size)
+    names.run_time(step.workgroups)
+    for name, param in step.params.items():
+        check_spelling(name)
+        if isinstance(param, schema.Param):
+            names.dtype(param.type)
+            names.build_time(param.condition)
+        names.run_time(param.value if isinstance(param, schema.Param) else param)

@@ -1,0 +1,54 @@
+"""Which variants a command asks for. Light to import, since a no-op build needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shadergen.diagnostics import ShadergenError, suggest
+
+Vocabulary = tuple[dict[str, list[str] | None], list[str]]
+
+
+@dataclass(frozen=True)
+class Request:
+    """`--set`, `--where`, and whether to add all that is built only on request."""
+
+    settings: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    where: str | None = None
+    everything: bool = False
+
+    def check(self, vocabularies: Sequence[Vocabulary]) -> None:
+        """A name or value that means nothing to some ops is fine; to all of them, a mistake."""
+        for name, words in self.settings:
+            offers = [settable[name] for settable, _ in vocabularies if name in settable]
+            if not offers:
+                known = {known for settable, _ in vocabularies for known in settable}
+                raise ShadergenError(f"--set: no axis or tunable `{name}`{suggest(name, known)}")
+            listed = list(dict.fromkeys(value for offer in offers for value in offer or ()))
+            for word in words:
+                if None not in offers and not _is_listed(word, listed):
+                    tail = suggest(word, listed) or f"; it has {', '.join(listed)}"
+                    raise ShadergenError(f"--set: the axis `{name}` has no value `{word}`{tail}")
+        if self.where:
+            from shadergen.expressions.expression import Expression
+
+            names = {name for _, names in vocabularies for name in names}
+            Expression(self.where).check_names(names, " in --where; put a string in quotes")
+
+
+def _is_listed(word: str, listed: list[str]) -> bool:
+    if word in listed:
+        return True
+    from shadergen.spec.document import plain_value
+
+    return plain_value(word) in map(plain_value, listed)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How an engine wants a pass's resources bound."""
+
+    group: int = 0
+    push_constants: bool = True
+    read_write: bool = False

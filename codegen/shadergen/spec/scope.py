@@ -1,0 +1,67 @@
+"""The values that a variant's expressions can see."""
+
+from __future__ import annotations
+
+import typing
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from shadergen.diagnostics import ShadergenError, Text
+from shadergen.expressions.expression import Expression
+from shadergen.expressions.lowering import lower
+from shadergen.expressions.tree import Tree, kind_of
+from shadergen.pack.manifest import DTYPE_BYTES, DType, ScalarType
+
+
+class Scope:
+    """Build-time values, and what each run-time name stands for.
+
+    Sizes refer to a `let` by name. Conditions have it written out instead, since they are tested
+    first: `groups > 0` must get its say before `channels // groups` is computed.
+    """
+
+    def __init__(self, values: Mapping[str, Any], outer: Scope | None = None) -> None:
+        self.values = values
+        self._named: dict[str, Tree] = dict(outer._named) if outer else {}
+        self._written_out: dict[str, Tree] = dict(outer._written_out) if outer else {}
+
+    def bind(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._named[name] = self._written_out[name] = str(name)
+
+    def let(self, sources: Mapping[Text, Text]) -> dict[str, Tree]:
+        """Add `let` values, and return those that are worth a name in the manifest."""
+        kept: dict[str, Tree] = {}
+        for name, source in sources.items():
+            expression = Expression(source)
+            tree = lower(expression, self.values, self._named)
+            self._written_out[name] = lower(expression, self.values, self._written_out)
+            if isinstance(tree, list) and kind_of(tree) == "int":
+                kept[str(name)] = tree
+            self._named[name] = str(name) if name in kept else tree
+        return kept
+
+    def value(self, source: Text) -> Any:
+        return Expression(source).value(self.values)
+
+    def holds(self, source: Text | None) -> bool:
+        return source is None or bool(self.value(source))
+
+    def integer(self, source: Text) -> Tree:
+        return lower(Expression(source), self.values, self._named, "int")
+
+    def condition(self, source: Text) -> Tree:
+        return lower(Expression(source), self.values, self._written_out, "bool")
+
+    def dtype(self, name: Text) -> DType:
+        value = self.values.get(name, name)
+        if not isinstance(value, str) or value not in DTYPE_BYTES:
+            message = f"`{name}` is `{value}`, which is not one of {', '.join(DTYPE_BYTES)}"
+            raise ShadergenError(message, name.where)
+        return typing.cast(DType, str(value))
+
+    def scalar_type(self, name: Text) -> ScalarType:
+        kind = self.dtype(name)
+        if kind == "f16":
+            raise ShadergenError("an attribute or param cannot be f16; use f32", name.where)
+        return kind
