@@ -1,0 +1,112 @@
+"""Installing the pinned tools. The only code that uses the network."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from filelock import FileLock
+
+from shadergen.diagnostics import ShadergenError
+from shadergen.extras import require_extra
+from shadergen.toolchain import locate, pins
+from shadergen.toolchain.pins import Component
+
+Report = Callable[[str], None]
+
+
+def install(report: Report, *, driver: bool = True, require_naga_cli: bool = False) -> None:
+    pins.home().mkdir(parents=True, exist_ok=True)
+    with FileLock(pins.home() / "lock"):
+        _ensure(pins.COMPILERS, _from_conda, report)
+        if driver:
+            _ensure(pins.DRIVER, _from_conda, report)
+        if not (locate.program("node") and shutil.which("npm")):
+            _ensure(pins.NODE, _from_conda, report)
+        _ensure(pins.TINT, _from_npm, report)
+        _ensure_naga(report, require_naga_cli)
+
+
+def _ensure(component: Component, fetch: Callable[[Component], None], report: Report) -> None:
+    if component.installed():
+        return
+    report(f"installing {', '.join(component.packages)}")
+    # Conda packages cannot be moved once installed, so a marker takes the place of a rename.
+    shutil.rmtree(component.folder, ignore_errors=True)
+    component.folder.mkdir(parents=True)
+    fetch(component)
+    component.marker.touch()
+
+
+def _ensure_naga(report: Report, required: bool) -> None:
+    """Build naga-cli, unless the pinned version is at hand or a build has already failed."""
+    found = locate.program("naga")
+    if found and _call([str(found), "--version"]).strip() == pins.NAGA_VERSION:
+        return
+    failed = pins.NAGA.folder / "failed"
+    if failed.exists() and not required:
+        return
+    try:
+        if not shutil.which("cargo"):
+            raise ShadergenError("naga-cli is built with cargo, and there is no cargo on PATH")
+        _ensure(pins.NAGA, _from_cargo, report)
+    except ShadergenError as error:
+        if required:
+            raise
+        if pins.NAGA.folder.is_dir():
+            failed.touch()
+        report(f"not building naga-cli: {error.diagnostics[0].message}")
+        report("to try again, pass --require-naga-cli")
+
+
+def _from_conda(component: Component) -> None:
+    require_extra("toolchain", "rattler")
+    import asyncio
+
+    import rattler
+
+    async def fetch() -> None:
+        records = await rattler.solve(
+            ["conda-forge"], component.packages, virtual_packages=rattler.VirtualPackage.detect()
+        )
+        await rattler.install(records, component.folder, show_progress=False)
+
+    try:
+        asyncio.run(fetch())
+    except Exception as error:  # rattler's exceptions share no other base
+        raise ShadergenError(
+            f"could not install {', '.join(component.packages)} from conda-forge",
+            notes=str(error).splitlines()[:10],
+        ) from None
+
+
+def _from_npm(component: Component) -> None:
+    folders = (
+        [str(pins.NODE.prefix / "bin"), str(pins.NODE.folder)] if pins.NODE.installed() else []
+    )
+    path = os.pathsep.join([*folders, os.environ.get("PATH", "")])
+    options = ["--prefix", str(component.folder), "--ignore-scripts", "--no-audit", "--no-fund"]
+    _call([shutil.which("npm", path=path) or "npm", "install", *options, *component.packages], path)
+
+
+def _from_cargo(component: Component) -> None:
+    _call(["cargo", "install", "--locked", "--root", str(component.folder), *component.packages])
+
+
+def _call(command: Sequence[str], path: str | None = None) -> str:
+    done = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env={**os.environ, "PATH": path} if path else None,
+        check=False,
+    )
+    if done.returncode:
+        what = f"{Path(command[0]).stem} {command[1]}"
+        raise ShadergenError(f"`{what}` failed", notes=done.stderr.splitlines()[-10:])
+    return done.stdout

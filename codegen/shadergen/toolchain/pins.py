@@ -1,0 +1,60 @@
+"""The versions that `toolchain install` fetches, and where it puts them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from shadergen.files import sha256
+
+NAGA_VERSION = "30.0.1"
+
+
+def home() -> Path:
+    if chosen := os.environ.get("SHADERGEN_TOOLCHAIN_DIR"):
+        return Path(chosen).absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("shadergen", appauthor=False) / "toolchain"
+
+
+@dataclass(frozen=True)
+class Component:
+    """Packages that are installed together, into a folder named for their versions."""
+
+    name: str
+    packages: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return home() / f"{self.name}-{sha256(' '.join(self.packages))[:8]}"
+
+    @property
+    def marker(self) -> Path:
+        """Written last. Without it, the folder is what an interrupted install left."""
+        return self.folder / "complete"
+
+    @property
+    def prefix(self) -> Path:
+        """Where a conda package's `bin`, `lib` and `share` are."""
+        library = self.folder / "Library"
+        return library if sys.platform == "win32" and library.is_dir() else self.folder
+
+    def installed(self) -> bool:
+        return self.marker.is_file()
+
+
+COMPILERS = Component("compilers", ("glslang==16.6.0", "shaderc==2026.3", "spirv-tools==2026.4"))
+DRIVER = Component(
+    "driver",
+    (
+        "mesa-lavapipe==26.2.3",
+        "libvulkan-loader==1.4.341.0",
+        "vulkan-validation-layers==1.4.341.0",
+    ),
+)
+NODE = Component("node", ("nodejs=22",))
+TINT = Component("tint", ("webgpu@0.6.2",))
+NAGA = Component("naga", (f"naga-cli@{NAGA_VERSION}",))

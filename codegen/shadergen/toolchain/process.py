@@ -1,0 +1,112 @@
+"""Running an outside tool that may crash, flood its output or never end."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from shadergen import limits
+from shadergen.diagnostics import ShadergenError
+
+_LOG = "output.log"
+_POLL_SECONDS = 0.1
+
+
+class ToolFault(ShadergenError):
+    """The tool misbehaved, so it gave no verdict. `str()` continues a sentence about it."""
+
+    def __init__(self, what: str, output: str = "") -> None:
+        super().__init__(what)
+        self.what = what
+        self.output = output
+
+    def __str__(self) -> str:
+        return self.what
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str
+
+
+def patience() -> float:
+    """How many seconds a tool may go without a sign of progress."""
+    chosen = os.environ.get("SHADERGEN_TOOL_TIMEOUT") or str(limits.TOOL_SECONDS)
+    with contextlib.suppress(ValueError):
+        if float(chosen) > 0:
+            return float(chosen)
+    raise ShadergenError(f"SHADERGEN_TOOL_TIMEOUT is `{chosen}`, not a number of seconds")
+
+
+def run(
+    command: Sequence[str],
+    folder: Path,
+    seconds: float | None = None,
+    cancel: threading.Event | None = None,
+) -> Finished:
+    """Run a tool in `folder`. Each new file there counts as progress, and renews its time."""
+    seconds = seconds or patience()
+    log = folder / _LOG
+    with log.open("wb") as sink:
+        try:
+            child = subprocess.Popen(
+                command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=sink,
+                env={**os.environ, "NO_COLOR": "1"},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ToolFault(f"could not be started: {error.strerror}") from None
+    try:
+        fault = _watch(child, folder, seconds, cancel)
+    finally:
+        _end(child)
+    with log.open("rb") as file:
+        output = file.read(limits.TOOL_OUTPUT_BYTES).decode(errors="replace")
+    if log.stat().st_size > limits.TOOL_OUTPUT_BYTES:
+        fault = f"printed more than the limit of {limits.TOOL_OUTPUT_BYTES >> 20} MiB"
+    elif not fault and child.returncode < 0:
+        fault = f"crashed ({signal.strsignal(-child.returncode)})"
+    if fault:
+        raise ToolFault(fault, output)
+    return Finished(child.returncode, output)
+
+
+def _watch(
+    child: subprocess.Popen[bytes], folder: Path, seconds: float, cancel: threading.Event | None
+) -> str | None:
+    progress, since = 0, time.monotonic()
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(_POLL_SECONDS)
+            return None
+        if (cancel and cancel.is_set()) or (
+            folder / _LOG
+        ).stat().st_size > limits.TOOL_OUTPUT_BYTES:
+            return "was stopped"
+        if (changed := folder.stat().st_mtime_ns) != progress:
+            progress, since = changed, time.monotonic()
+        elif time.monotonic() - since > seconds:
+            return f"hung: no progress within the time limit of {seconds:g} s"
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    if child.poll() is None:
+        if sys.platform == "win32":
+            child.kill()
+        else:
+            # A wrapper script's children must go too.
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()

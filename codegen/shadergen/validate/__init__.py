@@ -1,0 +1,1 @@
+"""A module for each validator, reflection of SPIR-V, and device limits."""

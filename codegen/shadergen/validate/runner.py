@@ -1,0 +1,139 @@
+"""Putting shaders through their validators: cached, batched and in parallel."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from shadergen.cache import Cache, key_of
+from shadergen.diagnostics import ShadergenError
+from shadergen.expressions.tree import ceil_div
+from shadergen.toolchain.locate import STAND_IN
+from shadergen.validate.glslang import Glslang
+from shadergen.validate.naga import Naga, NagaReflection
+from shadergen.validate.profiles import PROFILES
+from shadergen.validate.tint import Tint
+from shadergen.validate.tools import Toolset
+from shadergen.validate.verdict import Batch, Shader, ShaderFault, Validator, Verdict
+
+Progress = Callable[[str, int, int], None]
+
+_ROLES = {"glsl": ("glslang",), "wgsl": ("naga", "tint"), "naga": ("naga",), "tint": ("tint",)}
+# Starting a child takes a few descriptors, which must not run out under a low `ulimit -n`.
+_DESCRIPTORS_A_JOB = 6
+
+
+class Runner:
+    def __init__(self, tools: Toolset, cache: Cache, jobs: int | None, progress: Progress) -> None:
+        self.tools = tools
+        self.cache = cache
+        self.jobs = _workers(jobs)
+        self.progress = progress
+        self.fresh: set[Shader] = set()
+
+    def validate(self, shaders: Iterable[Shader]) -> dict[Shader, Verdict]:
+        """One verdict for each shader, with naga's errors before Tint's."""
+        unique = list(dict.fromkeys(shaders))
+        self.tools.require("glsl" if shader.form == "glsl" else "wgsl" for shader in unique)
+        work: dict[str, list[Shader]] = defaultdict(list)
+        for shader in unique:
+            for role in _ROLES[shader.form]:
+                if role not in self.tools.checks.skip:
+                    work[role].append(shader)
+        results = self._run([(self._validator(role), work[role]) for role in sorted(work)])
+        merged = {shader: Verdict() for shader in unique}
+        for verdicts in results:
+            for shader, verdict in verdicts.items():
+                verdict.problems = merged[shader].problems + verdict.problems
+                merged[shader] = verdict
+        return merged
+
+    @property
+    def reflects_wgsl(self) -> bool:
+        return "naga" not in self.tools.checks.skip and self.tools.tool("naga").name != STAND_IN
+
+    def reflect_wgsl(self, shaders: Iterable[Shader]) -> dict[Shader, Verdict]:
+        unique = list(dict.fromkeys(shaders))
+        if not unique or not self.reflects_wgsl:
+            return {}
+        identity = ("reflection", self.tools.identity("naga"))
+        return self._run([(NagaReflection(self.tools.tool("naga"), identity), unique)])[0]
+
+    def _validator(self, role: str) -> Validator:
+        tools, checks = self.tools, self.tools.checks
+        if role == "naga":
+            return Naga(tools.tool(role), (role, tools.identity(role)))
+        if role == "tint":
+            small = PROFILES[checks.profile].invocations < PROFILES["webgpu"].invocations
+            return Tint(tools.tool(role), (role, tools.identity(role), small), small)
+        checker = None if "spirv-val" in checks.skip else tools.tool("spirv-val")
+        identity = (tools.identities(["glsl"]), checks.target, checks.optimize)
+        return Glslang(tools.tool(role), checker, identity, checks.target, checks.optimize)
+
+    def _run(self, work: Sequence[tuple[Validator, list[Shader]]]) -> list[dict[Shader, Verdict]]:
+        results: list[dict[Shader, Verdict]] = []
+        batches = []
+        for validator, shaders in work:
+            known = {s: self.cache.get(_key(validator, s), Verdict) for s in shaders}
+            results.append({shader: verdict for shader, verdict in known.items() if verdict})
+            missing = [shader for shader in shaders if shader not in results[-1]]
+            self.fresh.update(missing)
+            batches += [(validator, part, results[-1]) for part in self._split(validator, missing)]
+        total, done = sum(len(part) for _, part, _ in batches), 0
+        cancel = threading.Event()
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            futures = {pool.submit(self._check, v, part, cancel): into for v, part, into in batches}
+            for future in as_completed(futures):
+                futures[future].update(future.result())
+                done += len(future.result())
+                self.progress("validating", done, total)
+        except ShaderFault as fault:
+            lines = [line[:200] for line in fault.output.strip().splitlines()[:5]]
+            raise ShadergenError(str(fault), notes=[f"> {line}" for line in lines]) from None
+        finally:
+            cancel.set()
+            pool.shutdown(cancel_futures=True)
+        return results
+
+    def _split(self, validator: Validator, shaders: list[Shader]) -> list[list[Shader]]:
+        fewest, most = validator.batch_sizes
+        count = max(ceil_div(len(shaders), most), min(self.jobs, ceil_div(len(shaders), fewest)))
+        return [shaders[start::count] for start in range(count)]
+
+    def _check(
+        self, validator: Validator, shaders: list[Shader], cancel: threading.Event
+    ) -> dict[Shader, Verdict]:
+        with tempfile.TemporaryDirectory(prefix="shadergen-") as folder:
+            verdicts = validator.check(Batch(shaders, Path(folder), cancel))
+        for shader, verdict in zip(shaders, verdicts, strict=True):
+            # A failure may be the tool's, so it is never remembered.
+            if verdict.error is None:
+                self.cache.put(_key(validator, shader), verdict)
+        return dict(zip(shaders, verdicts, strict=True))
+
+
+def _key(validator: Validator, shader: Shader) -> str:
+    return key_of(
+        validator.identity,
+        shader.text,
+        shader.stage,
+        shader.constants,
+        shader.bindings,
+        shader.loose,
+    )
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _workers(jobs: int | None) -> int:
+    descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    wanted = jobs or cores()
+    return wanted if descriptors < 0 else max(1, min(wanted, descriptors // _DESCRIPTORS_A_JOB - 2))

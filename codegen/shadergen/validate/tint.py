@@ -1,0 +1,96 @@
+"""WGSL through Tint, Chrome's compiler, as far as a compute pipeline."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from dataclasses import dataclass
+
+import msgspec
+
+from shadergen.pack.manifest import Limits
+from shadergen.toolchain.locate import Tool
+from shadergen.toolchain.process import ToolFault
+from shadergen.validate.profiles import PROFILES
+from shadergen.validate.verdict import Batch, Problem, Shader, ShaderFault, Verdict
+
+# Dawn's null device has only the default limits, but its refusals give the shader's own figure.
+_SIZE = re.compile(r"workgroup_size\((\d+), (\d+), (\d+)\) that exceeds")
+_FIGURES = (
+    re.compile(r"number of workgroup invocations \((\d+)\)"),
+    re.compile(r"use of workgroup storage \((\d+) bytes\)"),
+    re.compile(r"number of storage buffers \((\d+)\)"),
+)
+_NOT_ONE_PIPELINE = re.compile(
+    "Compatible entry point for stage|entry-point is defaulted|uninitialized pipeline overridable"
+)
+_DEEPEST_WORKGROUP = 64
+
+
+class _Result(msgspec.Struct):
+    line: int
+    column: int
+    error: str | None
+    pipeline: str | None
+
+
+@dataclass(frozen=True)
+class Tint:
+    """With `small`, figures are also reported from 128 invocations up."""
+
+    tool: Tool
+    identity: object
+    small: bool
+    batch_sizes = (200, 1000)
+
+    def check(self, batch: Batch) -> list[Verdict]:
+        jobs = [_job(batch.write(i, "wgsl"), shader) for i, shader in enumerate(batch.shaders)]
+        (batch.folder / "jobs.json").write_text(json.dumps({"jobs": jobs, "small": self.small}))
+        failure = None
+        try:
+            done = batch.run([*self.tool.command, "jobs.json"])
+            fault = ToolFault(f"exited with status {done.status} and no verdict", done.output)
+        except ToolFault as raised:
+            failure = fault = raised
+        verdicts = []
+        for index, shader in enumerate(batch.shaders):
+            try:
+                answer = (batch.folder / f"{index}.wgsl.json").read_bytes()
+                verdicts.append(_verdict(msgspec.json.decode(answer, type=_Result), shader))
+            except (OSError, ValueError):
+                raise ShaderFault("tint", shader, fault) from None
+        if failure or done.status:
+            raise ShaderFault("tint", batch.shaders[-1], fault)
+        return verdicts
+
+
+def _job(file: str, shader: Shader) -> dict[str, object]:
+    bindings = None
+    if shader.bindings is not None:
+        storage = sum(kind != "uniform" for _, _, kind in shader.bindings)
+        if storage <= PROFILES["webgpu"].storage_buffers:
+            bindings = [{"group": g, "binding": b, "type": kind} for g, b, kind in shader.bindings]
+    overrides = {name: float(value) for name, value in shader.constants}
+    return {"file": file, "bindings": bindings, "overrides": overrides}
+
+
+def _verdict(result: _Result, shader: Shader) -> Verdict:
+    if result.error is not None:
+        return Verdict(
+            [Problem(result.error.strip().split("\n")[0], "tint", result.line, result.column)]
+        )
+    refusal = result.pipeline
+    if refusal is None or (shader.loose and _NOT_ONE_PIPELINE.search(refusal)):
+        return Verdict()
+    figures = [int(found[1]) if (found := each.search(refusal)) else 0 for each in _FIGURES]
+    if (size := _SIZE.search(refusal)) and int(size[3]) <= _DEEPEST_WORKGROUP:
+        figures[0] = math.prod(map(int, size.groups()))
+    if any(figures):
+        invocations, memory, buffers = (min(figure, 2**32 - 1) for figure in figures)
+        return Verdict(excess=Limits(invocations, memory, buffers, 0))
+    reason, *context = refusal.split("\n")
+    reason = re.sub(r"\s*\[[^\]]*\(unlabeled\)\]", "", reason)
+    if entry := re.search(r"@group\(\d+\) @binding\(\d+\)", "\n".join(context)):
+        reason = f"{entry[0]} disagrees with the spec: {reason}"
+    return Verdict([Problem(reason, "tint")])

@@ -1,0 +1,93 @@
+"""What goes into a validator, and what comes out."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from shadergen.pack.manifest import Limits
+from shadergen.toolchain import process
+from shadergen.toolchain.process import Finished, ToolFault
+from shadergen.validate.reflection import Reflection
+
+
+@dataclass(frozen=True)
+class Shader:
+    """Text to validate. `form` is `glsl`, `wgsl`, or WGSL for one reader: `tint` or `naga`.
+
+    `bindings` holds (group, binding, WebGPU buffer type), where a spec declares them. A `loose`
+    shader is no pass of a pack, so it need not be one compute pipeline.
+    """
+
+    form: str
+    text: str
+    label: str = field(compare=False)
+    stage: str = "comp"
+    constants: tuple[tuple[str, float], ...] = ()
+    bindings: tuple[tuple[int, int, str], ...] | None = None
+    loose: bool = False
+
+
+class Problem(msgspec.Struct):
+    """An error, or with a `warning` name, a warning."""
+
+    message: str
+    tool: str
+    line: int = 0
+    column: int = 0
+    warning: str | None = None
+
+
+class Verdict(msgspec.Struct):
+    """`excess` holds the figures by which Tint found a pipeline past a default limit."""
+
+    problems: list[Problem] = []
+    spirv: bytes = b""
+    reflection: Reflection | None = None
+    excess: Limits | None = None
+
+    @property
+    def error(self) -> Problem | None:
+        return next((problem for problem in self.problems if not problem.warning), None)
+
+
+class ShaderFault(Exception):
+    """A tool misbehaved while it held this shader."""
+
+    def __init__(self, tool: str, shader: Shader, fault: ToolFault) -> None:
+        super().__init__(f"{tool} {fault} on {shader.label}")
+        self.output = fault.output
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Shaders that share one process, in a folder of their own."""
+
+    shaders: Sequence[Shader]
+    folder: Path
+    cancel: threading.Event
+
+    def write(self, index: int, suffix: str) -> str:
+        name = f"{index}.{suffix}"
+        (self.folder / name).write_bytes(self.shaders[index].text.encode())
+        return name
+
+    def run(self, command: Sequence[str]) -> Finished:
+        return process.run(command, self.folder, cancel=self.cancel)
+
+
+class Validator(Protocol):
+    @property
+    def identity(self) -> object:
+        """All that a verdict depends on, apart from the shader."""
+
+    @property
+    def batch_sizes(self) -> tuple[int, int]:
+        """The fewest shaders that are worth a process, and the most that one should get."""
+
+    def check(self, batch: Batch) -> list[Verdict]: ...
