@@ -1,0 +1,1 @@
+"""The pipeline from specs to a pack."""

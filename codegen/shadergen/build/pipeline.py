@@ -1,0 +1,136 @@
+"""A whole build. Where the cache has every op, nothing heavy is imported and no tool starts."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shadergen import folder
+from shadergen.build.options import Built, Options
+from shadergen.cache import Cache, key_of
+from shadergen.diagnostics import Location, ShadergenError, shown
+from shadergen.files import file_sha256, library_folder, sha256, unchanged
+from shadergen.pack import writer
+from shadergen.pack.manifest import MANIFEST
+from shadergen.spec.discover import find_specs
+from shadergen.validate.tools import Toolset
+
+if TYPE_CHECKING:
+    from shadergen.build.rendering import Chooser
+
+
+@dataclass
+class Outcome:
+    ops: dict[Path, Built]
+    tools: dict[str, str] = field(default_factory=dict)
+    rebuilt: list[str] = field(default_factory=list)
+    validated: int = 0
+    changed: list[str] = field(default_factory=list)
+    drift: writer.Drift | None = None
+
+
+@dataclass(frozen=True)
+class Build:
+    """`choose` replaces the usual expansion of a request. `accept` may veto before any write."""
+
+    specs: Sequence[Path]
+    out: Path
+    options: Options = field(default_factory=Options)
+    jobs: int | None = None
+    progress: Callable[[str, int, int], None] = lambda *_: None
+    choose: Chooser | None = None
+    accept: Callable[[Outcome], None] = lambda _: None
+
+    def run(self, *, check: bool = False) -> Outcome:
+        """Bring the pack up to date or, with `check`, only say how it differs."""
+        if self.out.exists() and not self.out.is_dir():
+            raise ShadergenError("the pack needs a folder, and this is a file", Location(self.out))
+        cache = Cache(writable=not check)
+        tools = Toolset(self.options.checks, cache)
+        paths = find_specs(self.specs)
+        if not check and (outcome := self._settled(paths, cache, tools)):
+            return outcome
+        with contextlib.nullcontext() if check else folder.locked(self.out):
+            outcome = Outcome(self._reusable(paths, cache, tools))
+            files: dict[str, bytes | None] = dict(self._compile(paths, outcome, cache, tools))
+            files = dict.fromkeys(n for op in outcome.ops.values() for n in op.files) | files
+            files |= self._index(outcome)
+            if check:
+                outcome.drift = writer.drift(self.out, files)
+            else:
+                outcome.changed = writer.write(self.out, files)
+        return outcome
+
+    def _settled(self, paths: list[Path], cache: Cache, tools: Toolset) -> Outcome | None:
+        """The outcome of a build that would change nothing."""
+        outcome = Outcome(self._reusable(paths, cache, tools))
+        if len(outcome.ops) != len(paths) or (self.out / folder.STAGING).exists():
+            return None
+        index = self._index(outcome)
+        same = all(file_sha256(self.out / name) == sha256(data) for name, data in index.items())
+        return outcome if same else None
+
+    def _key(self, path: Path) -> str:
+        return key_of(
+            "op", path, self.options, library_folder(), self.choose and self.choose.__name__
+        )
+
+    def _remembered(self, path: Path, cache: Cache, tools: Toolset) -> Built | None:
+        built = cache.get(self._key(path), Built)
+        if built and unchanged(built.inputs) and built.tools == tools.identities(built.languages):
+            return built
+        return None
+
+    def _reusable(self, paths: list[Path], cache: Cache, tools: Toolset) -> dict[Path, Built]:
+        """The ops whose inputs and tools are unchanged, and whose files are already in the pack."""
+        remembered = {path: self._remembered(path, cache, tools) for path in paths}
+        return {
+            path: built
+            for path, built in remembered.items()
+            if built
+            and all(file_sha256(self.out / n) == digest for n, digest in built.files.items())
+        }
+
+    def _compile(
+        self, paths: list[Path], outcome: Outcome, cache: Cache, tools: Toolset
+    ) -> dict[str, bytes]:
+        from shadergen.build.compile import compile_ops
+        from shadergen.validate.runner import Runner
+
+        runner = Runner(tools, cache, self.jobs, self.progress)
+        others = [built.vocabulary for built in outcome.ops.values()]
+        wanted = [path for path in paths if path not in outcome.ops]
+        contents: dict[str, bytes] = {}
+        for path, (built, files) in compile_ops(
+            wanted, self.options, runner, others, self.choose
+        ).items():
+            cache.put(self._key(path), built)
+            outcome.ops[path] = built
+            outcome.rebuilt += [built.name] if built.entry else []
+            contents |= files
+        outcome.ops = {path: outcome.ops[path] for path in paths}
+        outcome.validated = len(runner.fresh)
+        return contents
+
+    def _index(self, outcome: Outcome) -> dict[str, bytes]:
+        """The manifest and the build record, once the ops are known to make a pack together."""
+        self.options.request.check([built.vocabulary for built in outcome.ops.values()])
+        seen: dict[str, Path] = {}
+        for path, built in outcome.ops.items():
+            if (first := seen.setdefault(built.name.lower(), path)) != path:
+                message = f"{shown(first)} also has an op named `{built.name}`"
+                raise ShadergenError(message, Location(path, built.line))
+        ops = [built for built in outcome.ops.values() if built.entry]
+        if not ops:
+            raise ShadergenError("no variant is left to build; see --set, --where and `requires`")
+        outcome.tools = {name: tool[0] for built in ops for name, tool in built.tools.items()}
+        self.accept(outcome)
+        checks = self.options.checks
+        files = [name for built in ops for name in built.files]
+        return {
+            MANIFEST: writer.manifest_bytes(checks.profile, {op.name: op.entry for op in ops}),
+            writer.RECORD: writer.record_bytes(outcome.tools, sorted(checks.skip), files),
+        }

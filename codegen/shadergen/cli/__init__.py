@@ -1,0 +1,1 @@
+"""Thin commands: the only layer that prints or exits."""

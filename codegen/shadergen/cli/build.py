@@ -1,0 +1,163 @@
+"""`shadergen build`"""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from shadergen.build.depfile import write_depfile
+from shadergen.build.options import Options
+from shadergen.build.pipeline import Build, Outcome
+from shadergen.cli import options, warnings
+from shadergen.cli.output import Output, pass_output
+from shadergen.diagnostics import Diagnostic, Location, ManyErrors, counted, shown
+from shadergen.pack.manifest import MANIFEST
+from shadergen.spec.discover import absolute
+from shadergen.spec.request import Layout, Request
+from shadergen.toolchain.locate import STAND_IN
+from shadergen.validate.tools import Checks
+
+_DRIFT = {
+    "missing": "missing: a build would write this file",
+    "stale": "stale: a build would change this file",
+    "orphaned": "orphaned: no spec makes this file",
+}
+
+
+@click.command("build")
+@options.specs
+@click.option(
+    "-o", "--out", type=options.PATH, default="out", show_default=True, help="The pack's folder."
+)
+@options.jobs
+@options.include
+@options.settings
+@options.where
+@options.everything
+@options.profile
+@click.option(
+    "--tuning", type=options.PATH, metavar="FILE", help="Build and prefer the winners of `tune`."
+)
+@click.option(
+    "--glsl-params",
+    type=click.Choice(["push", "uniform"]),
+    default="push",
+    show_default=True,
+    help="Take GLSL's params as push constants or a uniform buffer.",
+)
+@click.option(
+    "--group", type=click.IntRange(0, 3), default=0, help="The bind group, or descriptor set."
+)
+@click.option("--read-write", is_flag=True, help="Declare every storage buffer read-write.")
+@options.compiler
+@click.option("--optimize", is_flag=True, help="Ship SPIR-V that glslang has optimised.")
+@options.skip
+@warnings.options
+@click.option("--check", is_flag=True, help="Write nothing, and fail if the pack is out of date.")
+@click.option(
+    "--depfile", type=options.PATH, metavar="FILE", help="List the inputs for Make or Ninja."
+)
+@options.format_option("github")
+@pass_output
+def build_command(output: Output, /, **given: Any) -> None:
+    """Make a shader pack from specs.
+
+    The pack is all that SPECS describe (by default, specs/): ops that are not given are removed.
+
+    \b
+    Example:
+      shadergen build specs/ -o out --set dtype=f16
+    """
+    wanted = Options(
+        Request(given["settings"], given["where"], given["everything"]),
+        Layout(given["group"], given["glsl_params"] == "push", given["read_write"]),
+        Checks(given["profile"], given["compiler"], given["optimize"], given["skip"]),
+        given["include"],
+        given["tuning"] and absolute(given["tuning"]),
+    )
+    build = Build(given["specs"], given["out"], wanted, given["jobs"])
+    policy = warnings.Policy(given["allow"], given["deny"])
+    outcome = _build_once(output, build, policy, given["check"], given["depfile"])
+    if outcome.drift:
+        raise SystemExit(1)
+
+
+def _build_once(
+    output: Output, build: Build, policy: warnings.Policy, check: bool, depfile: Path | None
+) -> Outcome:
+    started = time.monotonic()
+    diagnostics: list[Diagnostic] = []
+
+    def accept(outcome: Outcome) -> None:
+        notices = [notice for built in outcome.ops.values() for notice in built.notices]
+        diagnostics[:] = policy.apply((notice.name, notice.diagnostic()) for notice in notices)
+        if any(diagnostic.severity == "error" for diagnostic in diagnostics):
+            raise ManyErrors(diagnostics)
+
+    with output.progress() as progress:
+        outcome = dataclasses.replace(build, progress=progress, accept=accept).run(check=check)
+    if depfile and not check:
+        read = [Path(p) for op in outcome.ops.values() for p, seen in op.inputs.items() if seen]
+        folders = [absolute(path) for path in build.specs if path.is_dir()]
+        write_depfile(depfile, build.out / MANIFEST, [*read, *folders])
+    drift = dataclasses.asdict(outcome.drift) if outcome.drift is not None else {}
+    for kind, names in drift.items():
+        diagnostics += [Diagnostic(_DRIFT[kind], Location(build.out / name)) for name in names]
+    data = _facts(build, outcome) | drift
+    output.result(_summary(build, outcome, data, time.monotonic() - started), data, diagnostics)
+    return outcome
+
+
+def _facts(build: Build, outcome: Outcome) -> dict[str, Any]:
+    ops = [built for built in outcome.ops.values() if built.entry]
+    names = [name for built in ops for name in built.files if not name.endswith(".naga.wgsl")]
+    files = Counter(name.split("/")[0] for name in names)
+    return {
+        "ops": {built.name: built.variants for built in ops},
+        "shaders": {language: files[language] for language in ("wgsl", "glsl")},
+        "rebuilt": outcome.rebuilt,
+        "validated": outcome.validated,
+        "changed": len(outcome.changed),
+        "leftOut": {name: why for built in ops for name, why in built.left_out.items()},
+        "tools": outcome.tools,
+        "skipped": list(build.options.checks.skip),
+    }
+
+
+def _summary(build: Build, outcome: Outcome, facts: dict[str, Any], seconds: float) -> list[str]:
+    shaders = " and ".join(f"{n:,} {name.upper()}" for name, n in facts["shaders"].items() if n)
+    lines = [
+        f"{shown(absolute(build.out))}: {counted(len(facts['ops']), 'op')}, "
+        f"{counted(sum(facts['ops'].values()), 'variant')}, {shaders} shaders"
+    ]
+    for built in outcome.ops.values():
+        for reason, count in Counter(built.left_out.values()).items():
+            profile = build.options.checks.profile
+            lines.append(
+                f"left out for `{profile}`: {counted(count, 'variant')} of {built.name}; "
+                f"each {reason}"
+            )
+    lines += tool_lines(outcome.tools, build.options.checks.skip)
+    if outcome.drift:
+        lines.append("out of date; run `shadergen build`")
+    elif outcome.changed:
+        lines.append(
+            f"rebuilt {counted(len(outcome.rebuilt), 'op')}, validated "
+            f"{counted(outcome.validated, 'shader')} and changed "
+            f"{counted(len(outcome.changed), 'file')} in {seconds:.1f} s"
+        )
+    else:
+        lines.append("up to date")
+    return lines
+
+
+def tool_lines(tools: dict[str, str], skipped: tuple[str, ...]) -> list[str]:
+    lines = [f"checked by {', '.join(tools)}"] if tools else []
+    if STAND_IN in tools:
+        lines.append(f"there is no naga-cli, so the {tools[STAND_IN]} stood in")
+    return lines + ([f"NOT checked by {', '.join(skipped)} (--skip)"] if skipped else [])

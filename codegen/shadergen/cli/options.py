@@ -1,0 +1,112 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from shadergen.cli.output import Output
+from shadergen.spec.discover import absolute
+from shadergen.validate.profiles import PROFILES
+from shadergen.validate.tools import COMPILERS, SKIPPABLE
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+Settings = tuple[tuple[str, tuple[str, ...]], ...]
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def format_option(*extra: str) -> Callable[[F], F]:
+    def choose(context: click.Context, _: click.Parameter, value: str) -> None:
+        context.ensure_object(Output).format = value
+
+    return click.option(
+        "--format",
+        type=click.Choice(["text", "json", *extra]),
+        default="text",
+        callback=choose,
+        expose_value=False,
+        is_eager=True,
+        help="How to report.",
+    )
+
+
+def pairs(
+    _: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> list[tuple[str, str]]:
+    """The callback of an option that takes NAME=VALUE."""
+    split = [value.partition("=") for value in values]
+    if not all(name.strip() and value for name, _, value in split):
+        raise click.BadParameter(f"write it as {option.metavar}")
+    return [(name.strip(), value) for name, _, value in split]
+
+
+def _settings(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Settings:
+    merged: dict[str, tuple[str, ...]] = {}
+    for name, words in pairs(context, option, values):
+        merged[name] = (*merged.get(name, ()), *(word.strip() for word in words.split(",")))
+    return tuple(merged.items())
+
+
+specs = click.argument(
+    "specs", nargs=-1, type=PATH, callback=lambda _, __, paths: paths or (Path("specs"),)
+)
+include = click.option(
+    "-I",
+    "include",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(path_type=Path, exists=True, file_okay=False),
+    callback=lambda _, __, paths: tuple(map(absolute, paths)),
+    help="Also look here for templates and includes.",
+)
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=V,V",
+    callback=_settings,
+    help="Take only these values of an axis or tunable, even if they are on request.",
+)
+where = click.option("--where", metavar="EXPR", help="Take only the variants for which this holds.")
+everything = click.option(
+    "--all", "everything", is_flag=True, help="Also take every variant that is on request."
+)
+ops = click.option(
+    "--op", "ops", multiple=True, metavar="OP", help="Take only this op. Repeatable."
+)
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes at once. [default: cores]"
+)
+profile = click.option(
+    "--profile",
+    type=click.Choice(list(PROFILES)),
+    default="webgpu",
+    show_default=True,
+    help="The device limits to keep within.",
+)
+compiler = click.option(
+    "--compiler", type=click.Choice(COMPILERS), help="For GLSL. [default: the first that is found]"
+)
+skip = click.option(
+    "--skip",
+    multiple=True,
+    type=click.Choice(SKIPPABLE),
+    callback=lambda _, __, names: tuple(sorted(set(names))),
+    help="Leave a validator out. Repeatable.",
+)
+device = click.option(
+    "--device", metavar="NAME", help="Part of the device's name, or `cpu`. [default: a GPU, if any]"
+)

@@ -1,0 +1,1 @@
+"""Testing, timing and tuning a pack on a device."""
