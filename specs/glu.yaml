@@ -1,0 +1,57 @@
+name: glu
+summary: Gate one tensor by an activation of another.
+description: |
+  `y = activation(gate) * up`. `gelu` uses erf, to within 1e-6, and `gelu_tanh` the tanh
+  approximation. No activation gives NaN for a finite input.
+
+axes:
+  dtype: [f32, f16]
+  activation: [silu, gelu, gelu_tanh]
+
+inputs:
+  gate: {dtype: dtype, shape: [n]}
+  up: {dtype: dtype, shape: [n]}
+outputs:
+  y: {dtype: dtype, shape: [n]}
+
+tunables:
+  vector: [4, 1]
+  workgroupSize: [128, 256]
+  depth: [2, 1, 4]
+onRequest: [workgroupSize != 128, depth != 2]
+requires:
+  - n % vector == 0
+
+template: glu
+reads: [gate, up]
+writes: [y]
+vectorize: {gate: vector, up: vector, y: vector}
+params: {chunks: n // vector}
+workgroups: ceilDiv(n // vector, workgroupSize * depth)
+
+reference: glu.py:reference
+
+tests:
+  calls:
+    - {n: 20000}
+  random:
+    gate: {low: -8, high: 8}
+  tolerance: {relative: 1e-6, absolute: 5e-7}
+  cases:
+    - name: tanh overflows
+      where: activation == "gelu_tanh"
+      call: {n: 4}
+      data: {gate: [-20, 20], up: [1]}
+      expect: {y: [0, 20]}
+    - name: the ends of f16
+      call: {n: 8}
+      data: {gate: [-65504, 65504, -100, 100, 0, 1e-7, -1e-7, -12], up: [1]}
+    - name: the ends of f32
+      where: dtype == "f32"
+      call: {n: 8}
+      data: {gate: [-3.4e38, 3.4e38, -1e20, 1e20, -1e13, 1e13, 1e-38, -89], up: [1]}
+
+benchmarks:
+  axes: {dtype: [f32, f16], activation: [silu, gelu, gelu_tanh]}
+  cases:
+    - {name: 2^26, call: {n: 67108864}, quick: {n: 65536}}

@@ -1,0 +1,31 @@
+name: layer_norm
+summary: Normalise each row to mean 0 and variance 1.
+description: |
+  ONNX LayerNormalization over the last axis: `y = (x - mean) / sqrt(variance + epsilon) * gamma + beta`.
+  The variance is summed about the mean, and a constant row gives exactly `beta`.
+include: norm/plain.yaml
+derive: {centred: true}
+reference: layer_norm.py:reference
+
+tests:
+  cases:
+    - name: variance cancels
+      where: dtype == "f32"
+      call: {rows: 1, width: 4}
+      data: {x: [20000, 20002, 20004, 20006], gamma: [1], beta: [0]}
+      expect: {y: [-1.3416, -0.4472, 0.4472, 1.3416]}
+    - name: rounded mean, tiny epsilon
+      call: {rows: 1, width: 768, epsilon: 1e-12}
+      data: {x: [3.3], beta: [0]}
+      expect: {y: [0]}
+      tolerance: {relative: 0, absolute: 0}
+    - name: a constant row gives beta
+      call: {rows: 2, width: 28}
+      data: {x: [-777.7]}
+      tolerance: {relative: 0, absolute: 0}
+    - name: NaN stays in its row
+      call: {rows: 3, width: 8}
+      data: {x: {fill: [1, 2, 4], at: {13: .nan}}}
+
+benchmarks:
+  axes: {hasBeta: [true]}

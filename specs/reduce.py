@@ -1,0 +1,30 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def reference(x: NDArray[Any], op: str) -> Any:
+    # Integers keep their type, and so wrap.
+    integers = x.dtype.kind == "i"
+    lowest, highest = (-(2**31), 2**31 - 1) if integers else (-np.inf, np.inf)
+
+    def total(terms: NDArray[Any]) -> Any:
+        return terms.sum(axis=1, dtype=x.dtype)
+
+    def logsumexp() -> Any:
+        peak = np.where(np.isfinite(x), x, -1e300).max(axis=1, initial=-1e300)
+        return peak + np.log(total(np.exp(x - peak[:, None])))
+
+    return {
+        "sum": lambda: total(x),
+        "mean": lambda: total(x) / x.shape[1],
+        "prod": lambda: x.prod(axis=1, dtype=x.dtype),
+        "max": lambda: x.max(axis=1, initial=lowest),
+        "min": lambda: x.min(axis=1, initial=highest),
+        "l1": lambda: total(np.abs(x)),
+        "l2": lambda: np.sqrt(total(x * x)),
+        "sumsquare": lambda: total(x * x),
+        "logsum": lambda: np.log(total(x)),
+        "logsumexp": logsumexp,
+    }[op]()

@@ -1,0 +1,22 @@
+# How x[outer, size, inner] is seen as [outer, steps, columns] of vectors, and cut into tiles.
+tunables:
+  layout: [rows, columns, scalar]
+  workgroupSize: [256, 128]
+  depth: [8, 4]
+  tile: [32, 16]
+onRequest:
+  - workgroupSize != (128 if layout == "scalar" else 256)
+  - depth != 8
+  - tile != 32
+derive:
+  vector: 1 if layout == "scalar" else 4
+  alongRows: layout == "rows"
+requires:
+  - {test: inner == 1 and size % 4 == 0, if: layout == "rows"}
+  - {test: inner % 4 == 0, if: layout == "columns"}
+  - workgroupSize >= tile
+let:
+  steps: size // 4 if alongRows else size
+  columns: 1 if alongRows else inner // vector
+  tileColumns: max(1, min(columns, tile))
+  tiles: ceilDiv(columns, tileColumns)
