@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import importlib
 import io
 import sys
@@ -72,6 +73,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # A build makes millions of objects and keeps most, so frequent collections find nothing.
+    gc.set_threshold(100_000, 10, 10)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

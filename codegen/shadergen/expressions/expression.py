@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
 from jinja2.parser import Parser
 
+from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
-from shadergen.expressions.sandbox import FUNCTIONS, LIMIT_ERRORS, Sandbox, explain
+from shadergen.expressions.bounds import LIMIT_ERRORS, Overrun, bounded, explain
+from shadergen.expressions.sandbox import FUNCTIONS, Sandbox
 
 _SANDBOX = Sandbox()
 _BUILT_IN = {*FUNCTIONS, "range"}
@@ -32,21 +34,28 @@ class Fragment:
         return _SANDBOX.from_string(nodes.Template([assignment], lineno=1))
 
     def value(self, scope: Mapping[str, Any]) -> Any:
-        if isinstance(self.node, nodes.Const):
-            return self.node.value
-        if isinstance(self.node, nodes.Name) and self.node.name in scope:
-            return scope[self.node.name]
+        node = self.node
+        if type(node) is nodes.Const:
+            return node.value
+        if type(node) is nodes.Name and node.name in scope:
+            return scope[node.name]
         used = {name: scope[name] for name in self.names if name in scope}
         key = repr(used)
         if key not in self._results:
-            self._results[key] = _plain(vars(self._template.make_module(used))["result"])
+            with bounded():
+                result = _plain(vars(self._template.make_module(used))["result"])
+                if len(repr(result)) > limits.VALUE_SIZE:
+                    raise Overrun(
+                        f"the value is over the limit of {limits.VALUE_SIZE:,} characters"
+                    )
+            self._results[key] = result
         return self._results[key]
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, jinja2.Undefined):
         value._fail_with_undefined_error()
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, list | tuple | range | Iterator):
         return [_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}

@@ -5,14 +5,16 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from jinja2 import nodes
 
 from shadergen import limits
 from shadergen.expressions import tree as trees
+from shadergen.expressions.bounds import LIMIT_ERRORS, Overrun, bounded
 from shadergen.expressions.expression import Expression, Fragment
-from shadergen.expressions.sandbox import FUNCTIONS, LIMIT_ERRORS, Overrun
+from shadergen.expressions.sandbox import FUNCTIONS
 from shadergen.expressions.tree import Kind, Tree
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
@@ -42,9 +44,10 @@ def lower(
     key = (expression.source, used, kind)
     if key not in _lowered:
         try:
-            term = _Lowering(values, runtime).term(expression.root.node)
-            tree = {"int": _integer, "bool": _boolean, None: _tree}[kind](term)
-            if sum(1 for _ in trees.leaves(tree)) > limits.EXPRESSION_NODES:
+            with bounded():
+                term = _Lowering(values, runtime).term(expression.root.node)
+                tree = {"int": _integer, "bool": _boolean, None: _tree}[kind](term)
+            if any(True for _ in islice(trees.leaves(tree), limits.EXPRESSION_NODES, None)):
                 raise Overrun(f"it is over the limit of {limits.EXPRESSION_NODES:,} terms")
             if flaw := trees.flaw(tree, trees.kind_of(tree), trees.names_in(tree)):
                 raise ValueError(flaw)

@@ -103,7 +103,10 @@ def _declare_glsl(views: Sequence[View], params: Params | None) -> str:
 
 
 def wgsl_enabled(text: str) -> set[str]:
-    return {name.strip() for names in _WGSL_ENABLE.findall(text) for name in names.split(",")}
+    # Directives come first, so the search need not go past the line of the last.
+    last = text.rfind("enable")
+    found = _WGSL_ENABLE.findall(text, 0, text.find(";", last) + 1 or last) if last >= 0 else []
+    return {name.strip() for names in found for name in names.split(",")}
 
 
 def without_subgroups_directive(text: str) -> str:
@@ -128,9 +131,10 @@ def header(language: Language, text: str, features: Sequence[str]) -> tuple[int,
         f"#extension {extension} : require"
         for feature in features
         for extension in _GLSL_EXTENSIONS[feature]
-        if not re.search(rf"^[ \t]*#[ \t]*extension\s+{extension}\b", text, re.MULTILINE)
+        if extension not in text
+        or not re.search(rf"^[ \t]*#[ \t]*extension\s+{extension}\b", text, re.MULTILINE)
     ]
-    if version := GLSL_VERSION.search(text):
+    if "version" in text and (version := GLSL_VERSION.search(text)):
         return text.count("\n", 0, version.end()) + 1, lines
     return 0, ["#version 450", *lines]
 

@@ -4,76 +4,46 @@ from __future__ import annotations
 
 import functools
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from jinja2.bccache import Bucket, BytecodeCache
 
 from shadergen.diagnostics import LimitError, Location, ShadergenError, Text, suggest
-from shadergen.expressions.sandbox import (
-    LIMIT_ERRORS,
-    Sandbox,
-    bounded,
-    check_output_size,
-    explain,
-)
+from shadergen.expressions.bounds import LIMIT_ERRORS, bounded, check_output_size, explain
 from shadergen.files import Inputs, OutsideError
-from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Value
-from shadergen.render.languages import LANGUAGES, Language, header
+from shadergen.pack.manifest import Value
+from shadergen.render.environment import Environment
+from shadergen.render.languages import Language, header
 from shadergen.render.origins import Tracer, unmarked
 from shadergen.render.source import Source
 from shadergen.render.tidy import tidy
 from shadergen.spec.load import names_under
 from shadergen.spec.passes import Draft
 
-
-class _Loader(jinja2.BaseLoader):
-    def __init__(self, folders: list[Path], inputs: Inputs) -> None:
-        self.folders = folders
-        self.inputs = inputs
-
-    def get_source(
-        self, environment: jinja2.Environment, template: str
-    ) -> tuple[str, str, Callable[[], bool]]:
-        path = self.inputs.find(template, self.folders)
-        if path is None:
-            raise jinja2.TemplateNotFound(template)
-        return self.inputs.read(path), str(path), lambda: True
+_PIECES_AT_ONCE = 64
 
 
-class _Compiled(BytecodeCache):
-    """Compiled templates, shared by the ops of one process."""
+@dataclass
+class _Renders:
+    """What a template has given so far, by the values of the names that it has been seen to read.
 
-    def __init__(self) -> None:
-        self.entries: dict[str, tuple[str, Any]] = {}
+    A pass often ignores some axes and tunables, so that many variants share one render.
+    """
 
-    def load_bytecode(self, bucket: Bucket) -> None:
-        checksum, code = self.entries.get(bucket.key, ("", None))
-        bucket.code = code if checksum == bucket.checksum else None
+    names: list[str] = field(default_factory=list)
+    results: dict[str, Source | ShadergenError] = field(default_factory=dict)
 
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self.entries[bucket.key] = (bucket.checksum, bucket.code)
+    def key(self, context: Mapping[str, Any], features: list[str]) -> str:
+        return repr((features, [(name, context[name]) for name in self.names if name in context]))
 
-
-_COMPILED = {name: _Compiled() for name in LANGUAGES}
-
-
-def _require(condition: object, message: str) -> str:
-    if not condition:
-        raise ValueError(message)
-    return ""
-
-
-def _printed(value: object) -> object:
-    if isinstance(value, str | jinja2.Undefined):
-        return value
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, int | float):
-        return value
-    raise TypeError(f"a {type(value).__name__} cannot be written into a shader")
+    def widen(self, names: set[str]) -> None:
+        if not names.issubset(self.names):
+            self.names = sorted(names.union(self.names))
+            self.results.clear()
 
 
 class Templates:
@@ -81,29 +51,16 @@ class Templates:
 
     def __init__(self, language: Language, folders: list[Path], inputs: Inputs) -> None:
         self.language = language
-        self._loader = _Loader(folders, inputs)
-        self._jinja = self._environment(bytecode_cache=_COMPILED[language.name])
+        self._folders = folders
+        self._inputs = inputs
+        self._jinja = Environment(language, folders, inputs)
         self._paths: dict[str, Path | None] = {}
-
-    def _environment(self, **options: Any) -> Sandbox:
-        jinja = Sandbox(
-            loader=self._loader,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-            auto_reload=False,
-            finalize=_printed,
-            **options,
-        )
-        language = self.language
-        jinja.filters.update(type=language.type, cast=language.cast, literal=language.literal)
-        jinja.globals.update(DISPATCH_FOLD_WIDTH=DISPATCH_FOLD_WIDTH, require=_require)
-        return jinja
+        self._renders: dict[str, _Renders] = {}
 
     def path_of(self, name: Text) -> Path | None:
         if name not in self._paths:
             try:
-                self._paths[name] = self._loader.inputs.find(self._file(name), self._loader.folders)
+                self._paths[name] = self._inputs.find(self._file(name), self._folders)
             except OutsideError as error:
                 raise ShadergenError(error.diagnostics[0].message, name.where) from None
         return self._paths[name]
@@ -112,32 +69,46 @@ class Templates:
         return f"{name}.{self.language.name}.jinja"
 
     def render(self, draft: Draft, tunables: Mapping[str, Value]) -> Source:
-        raw = self._expand(self._jinja, draft, tunables)
-        text = "".join(f"{line}\n" for _, line in self._lay_out(raw, draft))
-        return Source(self.language.name, text, functools.partial(self._origin, draft, tunables))
-
-    def _expand(self, jinja: Sandbox, draft: Draft, tunables: Mapping[str, Value]) -> str:
         declarations = self.language.declare(draft.views, draft.record.params)
         env = {self.language.name: {"resourceDeclarations": declarations}}
         context = {**draft.values, "tunables": tunables, "env": env}
-        pieces, size = [], 0
+        renders = self._renders.setdefault(draft.shader, _Renders())
+        result = renders.results.get(renders.key(context, draft.features))
+        if result is None:
+            result = self._source(draft, context)
+            renders.widen(self._jinja.names_read)
+            renders.results[renders.key(context, draft.features)] = result
+        if isinstance(result, ShadergenError):
+            raise result.with_traceback(None)
+        return result
+
+    def _source(self, draft: Draft, context: dict[str, Any]) -> Source | ShadergenError:
         try:
-            with bounded():
-                for piece in jinja.get_template(self._file(draft.shader)).generate(context):
-                    pieces.append(piece)
-                    size += len(piece)
-                    check_output_size(size)
-                raw = "".join(pieces)
-                raw.encode()
+            raw = self._expand(self._jinja, draft, context)
         except (Exception, *LIMIT_ERRORS) as error:
-            raise self._located(error, draft, context) from None
+            return self._located(error, draft, context)
+        text = "\n".join([line for _, line in self._lay_out(raw, draft)]) + "\n"
+        origin = functools.cache(functools.partial(self._origin, draft, context, text))
+        return Source(self.language.name, text, origin)
+
+    def _expand(self, jinja: Environment, draft: Draft, context: dict[str, Any]) -> str:
+        jinja.begin()
+        parts, size = [], 0
+        with bounded():
+            pieces = jinja.get_template(self._file(draft.shader)).generate(context)
+            while some := list(islice(pieces, _PIECES_AT_ONCE)):
+                size += sum(map(len, some))
+                check_output_size(size)
+                parts += some
+        raw = "".join(parts)
+        check_output_size(len(raw.encode()))
         return raw
 
     def _lay_out(self, raw: str, draft: Draft) -> list[tuple[int | None, str]]:
         """The final lines, each with its index in the raw text if it has one."""
         lines: list[tuple[int | None, str]] = list(tidy(raw))
         before, directives = header(self.language, raw, draft.features)
-        position = sum(1 for index, _ in lines if index is not None and index < before)
+        position = before and sum(1 for index, _ in lines if index is not None and index < before)
         if directives and not position:
             directives.append("")
         lines[position:position] = [(None, directive) for directive in directives]
@@ -145,26 +116,27 @@ class Templates:
         return [(None, f"// Generated by shadergen from {origin}. Do not edit."), *lines]
 
     @functools.cached_property
-    def _tracing(self) -> Sandbox:
-        return self._environment(extensions=[Tracer])
+    def _tracing(self) -> Environment:
+        return Environment(self.language, self._folders, self._inputs, Tracer)
 
     def _origin(
-        self, draft: Draft, tunables: Mapping[str, Value], line: int, column: int
+        self, draft: Draft, context: dict[str, Any], text: str, line: int, column: int
     ) -> Location:
         whole = Location(self.path_of(draft.shader) or draft.shader.where.path)
-        raw = self._expand(self._jinja, draft, tunables)
-        lines = self._lay_out(raw, draft)
-        index, text = lines[min(line, len(lines)) - 1] if line else (None, "")
+        if not line:
+            return whole
         try:
-            marked = self._expand(self._tracing, draft, tunables)
-        except ShadergenError:
+            marked = self._expand(self._tracing, draft, context)
+        except (Exception, *LIMIT_ERRORS):
             # A template that computes with its own captured text trips over the markers.
             return whole
-        if index is None or unmarked(marked).count("\n") != raw.count("\n"):
+        lines = self._lay_out(unmarked(marked), draft)
+        index, text_of_line = lines[min(line, len(lines)) - 1]
+        if index is None or len(lines) != text.count("\n"):
             return whole
         tracer = self._tracing.extensions[Tracer.identifier]
         assert isinstance(tracer, Tracer)
-        offset = max(0, column - 1 - (len(text) - len(text.lstrip())))
+        offset = max(0, column - 1 - (len(text_of_line) - len(text_of_line.lstrip())))
         return tracer.origin(marked, index, offset) or whole
 
     def _located(
@@ -174,7 +146,7 @@ class Templates:
             return error
         where = Location(self.path_of(draft.shader) or draft.shader.where.path)
         for frame, number in traceback.walk_tb(error.__traceback__):
-            if frame.f_code.co_filename in self._loader.inputs.seen:
+            if frame.f_code.co_filename in self._inputs.seen:
                 # Jinja rewrites the line numbers of an Exception's frames, but not an Overrun's.
                 template = frame.f_globals.get("__jinja_template__")
                 line = template.get_corresponding_lineno(number) if template else number
@@ -186,7 +158,7 @@ class Templates:
             where = Location(Path(error.filename or where.path), error.lineno)
             message = error.message or message
         elif isinstance(error, jinja2.TemplateNotFound):
-            known = names_under(self._loader.folders, ".jinja")
+            known = names_under(self._folders, ".jinja")
             message = f"cannot find `{error.name}`{suggest(str(error.name), known)}"
         elif isinstance(error, jinja2.UndefinedError) and message.endswith("' is undefined"):
             name = message.split("'")[1]

@@ -2,42 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from typing import NamedTuple
 
-_INDENT = "    "
-_DEEPEST = 20
+_INDENTS = ["    " * level for level in range(21)]
 _STATEMENT_ENDS = (";", "{", "}", ",", ":", "(")
 
 
-def tidy(text: str) -> Iterator[tuple[int, str]]:
+class _Line(NamedTuple):
+    """What one line says about the layout, whatever its neighbours."""
+
+    text: str
+    is_code: bool
+    opens: int
+    is_unfinished: bool
+    starts_verbatim: bool
+
+
+def tidy(text: str) -> list[tuple[int, str]]:
     """Each line indented by its brackets, with its index in `text`. Runs of blank lines shrink."""
-    depth = 0
+    result = []
+    depth, deepest = 0, len(_INDENTS) - 1
     previous, gap = "", None
     verbatim = continued = False
     for index, raw in enumerate(text.split("\n")):
-        line = raw.strip()
         if verbatim:
-            yield index, raw.rstrip()
+            line = raw.rstrip()
+            result.append((index, line))
             verbatim = line.endswith("\\") if previous.endswith("\\") else "*/" not in line
             previous = line
             continue
+        line, is_code, opens, is_unfinished, verbatim = _read(raw)
         if not line:
             gap = index
             continue
-        if gap is not None and previous and not previous.endswith("{") and line[0] != "}":
-            yield gap, ""
+        first = line[0]
+        if gap is not None and previous and previous[-1] != "{" and first != "}":
+            result.append((gap, ""))
         previous, gap = line, None
-        code = line.partition("//")[0].rstrip()
-        verbatim = line.endswith("\\") or code.rfind("/*") > code.rfind("*/")
-        if line[0] == "#":
-            yield index, line
-            continue
-        level = depth - (line[0] in "})") + (continued and line[0] not in "{})")
-        yield index, _INDENT * min(level, _DEEPEST) + line
-        if code and not code.startswith("/*"):
-            depth += code.count("{") + code.count("(") - code.count("}") - code.count(")")
-            depth = max(depth, 0)
-            continued = depth > 0 and not code.endswith(_STATEMENT_ENDS) and not _is_argument(code)
+        level = depth - 1 if first in "})" else depth + (continued and first != "{")
+        if level > 0 and first != "#":
+            line = _INDENTS[level if level < deepest else deepest] + line
+        result.append((index, line))
+        if is_code:
+            if opens:
+                depth = max(depth + opens, 0)
+            continued = is_unfinished and depth > 0
+    return result
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _read(raw: str) -> _Line:
+    line = raw.strip()
+    code = line.partition("//")[0].rstrip()
+    return _Line(
+        line,
+        is_code=bool(code) and not code.startswith(("/*", "#")),
+        opens=code.count("{") + code.count("(") - code.count("}") - code.count(")"),
+        is_unfinished=not code.endswith(_STATEMENT_ENDS) and not _is_argument(code),
+        starts_verbatim=line.endswith("\\") or code.rfind("/*") > code.rfind("*/"),
+    )
 
 
 def _is_argument(code: str) -> bool:

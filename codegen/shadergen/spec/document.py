@@ -16,6 +16,7 @@ import yaml
 from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError, Text
 
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, bool | float | None] = {
     **dict.fromkeys(["true", "True", "TRUE"], True),
     **dict.fromkeys(["false", "False", "FALSE"], False),
@@ -71,7 +72,7 @@ def parse(text: str, path: Path) -> Node:
         notes = []
         if error.context and error.context_mark and error.context_mark.line + 1 != line:
             notes.append(f"{error.context} that starts on line {error.context_mark.line + 1}")
-        if "'\\t'" in str(error.problem):
+        if text.split("\n")[line - 1].lstrip(" ").startswith("\t"):
             notes.append("indent with spaces, not tabs")
         elif re.search("[\"']", text.split("\n")[line - 1]):
             notes.append("an expression that starts with a quote must be quoted as a whole")
@@ -79,14 +80,14 @@ def parse(text: str, path: Path) -> Node:
             f"invalid YAML: {error.problem}", Location(path, line), notes
         ) from None
     except yaml.reader.ReaderError as error:
-        where = Location(path, text.count("\n", 0, error.position) + 1)
-        raise ShadergenError(f"invalid YAML: {error.reason}", where) from None
+        line = text.count("\n", 0, max(0, text.find(chr(max(0, error.character))))) + 1
+        raise ShadergenError(f"invalid YAML: {error.reason}", Location(path, line)) from None
 
 
 class _Builder:
     def __init__(self, text: str, path: Path) -> None:
         self.path = path
-        self.events: Iterator[yaml.Event] = yaml.parse(text, Loader=yaml.SafeLoader)
+        self.events: Iterator[yaml.Event] = yaml.parse(text, Loader=_LOADER)
         self.anchors: dict[str, tuple[Node, int]] = {}
         self.count = 0
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import re
@@ -13,8 +14,8 @@ import jinja2
 
 from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text
+from shadergen.expressions.bounds import LIMIT_ERRORS
 from shadergen.expressions.expression import Expression
-from shadergen.expressions.sandbox import LIMIT_ERRORS, bounded
 from shadergen.files import sha256
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
@@ -37,7 +38,7 @@ class Point:
     values: dict[str, Any]
     on_request: bool
 
-    @property
+    @functools.cached_property
     def id(self) -> str:
         """Readable, and made of this point's own values alone, so that others cannot change it."""
         chosen = self.axes | self.tunables
@@ -91,11 +92,19 @@ def expand(op: Op, request: Request) -> list[Point]:
         message = f"{count:,} combinations are past the limit of {limits.VARIANTS:,} variants"
         raise LimitError(message, op.name.where)
     where = Expression(request.where) if request.where else None
+    asked = list(settings)
+    rules = [_leaving_out(op, kernel, asked, request.everything) for kernel in op.kernels]
+    # Most of a matrix is, as a rule, left out by its axes alone or by its tunables alone.
+    tunings = [
+        [tuned for tuned in _product(options) if not _ruled_out(own, tuned)]
+        for options, own in zip(tunables, rules, strict=True)
+        if count
+    ]
     points = []
-    for chosen in _product(axes):
-        for kernel, options in zip(op.kernels, tunables, strict=True):
-            for tuned in _product(options):
-                point = make_point(op, kernel, chosen, tuned, list(settings))
+    for chosen in _product(axes) if count else ():
+        for kernel, own, tuning in zip(op.kernels, rules, tunings, strict=True):
+            for tuned in () if _ruled_out(own, chosen) else tuning:
+                point = make_point(op, kernel, dict(chosen), dict(tuned), asked)
                 if not point or (point.on_request and not request.everything):
                     continue
                 if where is None or matches(where, point.kernel.name, point.values):
@@ -103,11 +112,29 @@ def expand(op: Op, request: Request) -> list[Point]:
     return points
 
 
+def _leaving_out(op: Op, kernel: Kernel, asked: list[str], everything: bool) -> list[Expression]:
+    rules = [Expression(source) for source in op.spec.exclude + kernel.spec.exclude]
+    return rules if everything else rules + _on_request(op, kernel, asked)
+
+
+def _ruled_out(rules: list[Expression], values: Mapping[str, Value]) -> bool:
+    """Whether some values settle it. An error waits for `make_point`: a rule may yet shield it."""
+    try:
+        return any(_is_ready(rule, values) and rule.value(values) for rule in rules)
+    except LimitError:
+        raise
+    except ShadergenError:
+        return False
+
+
+def _is_ready(rule: Expression, values: Mapping[str, Any]) -> bool:
+    return all(map(values.__contains__, rule.names))
+
+
 def matches(where: Expression, kernel: str, values: Mapping[str, Any]) -> bool:
     """A variant that lacks a name which the test needs does not match."""
     try:
-        with bounded():
-            return bool(where.root.value({"kernel": str(kernel), **values}))
+        return bool(where.root.value({"kernel": str(kernel), **values}))
     except jinja2.UndefinedError:
         return False
     except (Exception, *LIMIT_ERRORS) as error:
@@ -120,25 +147,34 @@ def make_point(
     """None if it is excluded. `asked` are the names that `--set` gave, which lift `onRequest`."""
     values: dict[str, Any] = axes | tunables
     pending = [Expression(source) for source in op.spec.exclude + kernel.spec.exclude]
-    with bounded():
-        # Each rule is tried as soon as its names have values, so that it can shield a `derive`.
-        for scope in (None, op.spec, kernel.spec):
-            values = derive(scope, values) if scope else values
-            ready = [rule for rule in pending if all(name in values for name in rule.names)]
-            if any(rule.value(values) for rule in ready):
-                return None
-            pending = [rule for rule in pending if rule not in ready]
-        rules = [Expression(source) for source in op.spec.on_request + kernel.spec.on_request]
-        on_request = any(
-            not _lifted(rule, asked, tunables) and rule.value(values) for rule in rules
-        )
+    # Each rule is tried as soon as its names have values, so that it can shield a `derive`.
+    for scope in (None, op.spec, kernel.spec):
+        values = derive(scope, values) if scope else values
+        ready = [rule for rule in pending if _is_ready(rule, values)]
+        if any(rule.value(values) for rule in ready):
+            return None
+        pending = [rule for rule in pending if rule not in ready]
+    on_request = any(rule.value(values) for rule in _on_request(op, kernel, asked))
     return Point(op, kernel, axes, tunables, values, on_request)
 
 
-def _lifted(rule: Expression, asked: list[str], tunables: Mapping[str, Value]) -> bool:
+def _on_request(op: Op, kernel: Kernel, asked: list[str]) -> list[Expression]:
     """A rule about tunables is lifted by setting one of them, and any other rule by an axis."""
-    subjects = [name for name in rule.names if name in tunables] or rule.names
-    return any(name in asked for name in subjects)
+    rules = []
+    for rule in map(Expression, op.spec.on_request + kernel.spec.on_request):
+        subjects = _sources(rule.names, op, kernel) if asked else set()
+        if (subjects & kernel.spec.tunables.keys() or subjects).isdisjoint(asked):
+            rules.append(rule)
+    return rules
+
+
+def _sources(names: list[str], op: Op, kernel: Kernel) -> set[str]:
+    """The names, and all from which they are derived."""
+    sources = set(names)
+    for name, source in reversed((op.spec.derive | kernel.spec.derive).items()):
+        if name in sources:
+            sources.update(Expression(source).names)
+    return sources
 
 
 def _size(matrix: Mapping[str, list[Value]]) -> int:

@@ -8,7 +8,6 @@ from typing import Any
 
 from shadergen.diagnostics import ShadergenError, Text
 from shadergen.expressions.expression import Expression
-from shadergen.expressions.sandbox import bounded
 from shadergen.expressions.tree import Tree, names_in
 from shadergen.pack import manifest
 from shadergen.pack.manifest import spell_values
@@ -32,11 +31,6 @@ class Resolved:
 
 def resolve(point: Point, layout: Layout) -> Resolved | None:
     """None where the kernel's `requires` can hold for no call at all."""
-    with bounded():
-        return _resolve(point, layout)
-
-
-def _resolve(point: Point, layout: Layout) -> Resolved | None:
     spec, kernel = point.op.spec, point.kernel.spec
     scope = Scope(point.values)
     attributes = {str(name): scope.scalar_type(a.type) for name, a in spec.attributes.items()}
