@@ -1,0 +1,1 @@
+"""Starting a project: the starter op, or ops copied from the library."""

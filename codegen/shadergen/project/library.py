@@ -1,0 +1,48 @@
+"""The files that make up an op of the shipped library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import jinja2
+import jinja2.meta
+
+from shadergen.diagnostics import ShadergenError, suggest
+from shadergen.files import library_folder
+from shadergen.render.languages import LANGUAGES
+from shadergen.spec.discover import find_specs
+from shadergen.spec.load import Op, load
+
+
+def op_files(name: str) -> dict[str, str]:
+    """An op's spec, reference and templates, and all that they include, by relative path."""
+    root = library_folder()
+    specs = {path.stem: path for path in find_specs([root / "specs"])}
+    if name not in specs:
+        raise ShadergenError(
+            f"the library has no op `{name}`{suggest(name, specs)}",
+            notes=[f"it has: {', '.join(specs)}"],
+        )
+    op = load(specs[name])
+    paths = {Path(path) for path, digest in op.inputs.seen.items() if digest}
+    paths.update(_templates(op))
+    if op.spec.reference:
+        paths.add(op.path.parent / op.spec.reference.partition(":")[0])
+    return {path.relative_to(root).as_posix(): op.inputs.read(path) for path in sorted(paths)}
+
+
+def _templates(op: Op) -> Iterator[Path]:
+    pending = {
+        f"{step.template}.{language}.jinja"
+        for kernel in op.kernels
+        for step in kernel.passes.values()
+        for language in LANGUAGES
+    }
+    visited = set()
+    while pending:
+        visited.add(name := pending.pop())
+        if path := op.inputs.find(name, op.folders):
+            yield path
+            tree = jinja2.Environment().parse(op.inputs.read(path))
+            pending |= set(filter(None, jinja2.meta.find_referenced_templates(tree))) - visited

@@ -1,0 +1,33 @@
+name: shaders
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+env:
+  # Where shadergen comes from: git+https://HOST/PATH/shadergen.git@COMMIT
+  SHADERGEN_URL: ""
+  # Both lie outside the checkout, where a pull request cannot supply them.
+  SHADERGEN_TOOLCHAIN_DIR: /home/runner/shadergen/toolchain
+  SHADERGEN_CACHE_DIR: /home/runner/shadergen/cache
+
+jobs:
+  shaders:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/cache@v4
+        with:
+          path: ${{ env.SHADERGEN_TOOLCHAIN_DIR }}
+          key: shadergen-${{ runner.os }}-${{ runner.arch }}-driver-${{ env.SHADERGEN_URL }}
+      - name: Install shadergen
+        run: pip install "shadergen[run,toolchain] @ ${SHADERGEN_URL:?set it at the top of this file}"
+      - run: shadergen toolchain install
+      - run: shadergen build specs/ --format github
+      - run: shadergen test specs/
