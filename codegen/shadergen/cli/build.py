@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +18,7 @@ from shadergen.build.options import Options
 from shadergen.build.pipeline import Build, Outcome
 from shadergen.cli import options, warnings
 from shadergen.cli.output import Output, pass_output
-from shadergen.diagnostics import Diagnostic, Location, ManyErrors, counted, shown
+from shadergen.diagnostics import Diagnostic, Location, ManyErrors, ShadergenError, counted, shown
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.discover import absolute
 from shadergen.spec.request import Layout, Request
@@ -59,6 +62,7 @@ _DRIFT = {
 @options.skip
 @warnings.options
 @click.option("--check", is_flag=True, help="Write nothing, and fail if the pack is out of date.")
+@click.option("--watch", is_flag=True, help="Build again whenever an input is saved.")
 @click.option(
     "--depfile", type=options.PATH, metavar="FILE", help="List the inputs for Make or Ninja."
 )
@@ -82,9 +86,28 @@ def build_command(output: Output, /, **given: Any) -> None:
     )
     build = Build(given["specs"], given["out"], wanted, given["jobs"])
     policy = warnings.Policy(given["allow"], given["deny"])
-    outcome = _build_once(output, build, policy, given["check"], given["depfile"])
-    if outcome.drift:
+    once = functools.partial(_build_once, output, build, policy, given["check"], given["depfile"])
+    if given["watch"]:
+        _watch(output, build, once)
+    elif once().drift:
         raise SystemExit(1)
+
+
+def _watch(output: Output, build: Build, once: Callable[[], Outcome]) -> None:
+    from shadergen.build.watch import Watcher
+
+    watcher = Watcher(build)
+    with contextlib.suppress(KeyboardInterrupt):
+        for _ in watcher.saves():
+            try:
+                watcher.remember(once())
+            except ShadergenError as error:
+                output.failure(error.diagnostics)
+            except OSError as error:
+                if isinstance(error, BrokenPipeError):
+                    raise
+                output.failure([Diagnostic(str(error))])
+            output.line("watching for changes; Ctrl-C stops")
 
 
 def _build_once(

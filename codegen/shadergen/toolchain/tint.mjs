@@ -1,6 +1,6 @@
 // Usage: node tint.mjs PACKAGE (--version | JOBS.json)
 // Puts WGSL through Chrome's compiler on Dawn's null back end, and writes JOB.file + ".json" for
-// each job: the compiler's errors, and what creating the compute pipeline said.
+// each job: the compiler's errors, and what creating its compute pipelines said.
 import { readFileSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -47,15 +47,17 @@ async function check(device, job) {
     const { messages } = await module.getCompilationInfo();
     const first = messages.find(({ type }) => type === "error");
     const error = first ?? { lineNum: 0, linePos: 0, message: refusal };
-    return { line: error.lineNum, column: error.linePos, error: error.message, pipeline: null };
+    return { line: error.lineNum, column: error.linePos, error: error.message, refusals: [] };
   }
-  const pipeline = await errorOf(device, () =>
-    device.createComputePipeline({
-      layout: layoutOf(device, job.bindings),
-      compute: { module, constants: job.overrides },
-    }),
-  );
-  return { line: 0, column: 0, error: null, pipeline };
+  const refusals = [];
+  for (const entryPoint of job.entryPoints.length ? job.entryPoints : [undefined]) {
+    const compute = { module, entryPoint, constants: job.overrides };
+    const message = await errorOf(device, () =>
+      device.createComputePipeline({ layout: layoutOf(device, job.bindings), compute }),
+    );
+    if (message !== null) refusals.push(message);
+  }
+  return { line: 0, column: 0, error: null, refusals };
 }
 
 const { jobs, small } = JSON.parse(readFileSync(request, "utf8"));
@@ -65,9 +67,9 @@ const compatibility = small ? await open("compatibility") : null;
 
 for (const job of jobs) {
   const result = await check(core, job);
-  if (compatibility && result.error === null && result.pipeline === null) {
-    const { pipeline } = await check(compatibility, job);
-    if (pipeline?.includes("exceeds the maximum allowed")) result.pipeline = pipeline;
+  if (compatibility && result.error === null && result.refusals.length === 0) {
+    const { refusals } = await check(compatibility, job);
+    result.refusals = refusals.filter((each) => each.includes("exceeds the maximum allowed"));
   }
   writeFileSync(`${job.file}.json`, JSON.stringify(result));
 }

@@ -17,13 +17,20 @@ from shadergen.toolchain.locate import STAND_IN
 from shadergen.validate.glslang import Glslang
 from shadergen.validate.naga import Naga, NagaReflection
 from shadergen.validate.profiles import PROFILES
+from shadergen.validate.spirv_val import SpirvVal
 from shadergen.validate.tint import Tint
 from shadergen.validate.tools import Toolset
 from shadergen.validate.verdict import Batch, Shader, ShaderFault, Validator, Verdict
 
 Progress = Callable[[str, int, int], None]
 
-_ROLES = {"glsl": ("glslang",), "wgsl": ("naga", "tint"), "naga": ("naga",), "tint": ("tint",)}
+_ROLES = {
+    "glsl": ("glslang",),
+    "spirv": ("spirv-val",),
+    "wgsl": ("naga", "tint"),
+    "naga": ("naga",),
+    "tint": ("tint",),
+}
 # Starting a child takes a few descriptors, which must not run out under a low `ulimit -n`.
 _DESCRIPTORS_A_JOB = 6
 
@@ -39,7 +46,7 @@ class Runner:
     def validate(self, shaders: Iterable[Shader]) -> dict[Shader, Verdict]:
         """One verdict for each shader, with naga's errors before Tint's."""
         unique = list(dict.fromkeys(shaders))
-        self.tools.require("glsl" if shader.form == "glsl" else "wgsl" for shader in unique)
+        self.tools.require(shader.language for shader in unique)
         work: dict[str, list[Shader]] = defaultdict(list)
         for shader in unique:
             for role in _ROLES[shader.form]:
@@ -71,9 +78,12 @@ class Runner:
         if role == "tint":
             small = PROFILES[checks.profile].invocations < PROFILES["webgpu"].invocations
             return Tint(tools.tool(role), (role, tools.identity(role), small), small)
+        if role == "spirv-val":
+            identity = (role, tools.identity(role), checks.target)
+            return SpirvVal(tools.tool(role), identity, checks.target)
         checker = None if "spirv-val" in checks.skip else tools.tool("spirv-val")
-        identity = (tools.identities(["glsl"]), checks.target, checks.optimize)
-        return Glslang(tools.tool(role), checker, identity, checks.target, checks.optimize)
+        settings = (tools.identities(["glsl"]), checks.target, checks.optimize)
+        return Glslang(tools.tool(role), checker, settings, checks.target, checks.optimize)
 
     def _run(self, work: Sequence[tuple[Validator, list[Shader]]]) -> list[dict[Shader, Verdict]]:
         results: list[dict[Shader, Verdict]] = []

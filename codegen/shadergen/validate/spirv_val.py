@@ -4,14 +4,30 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import Finished, ToolFault
 from shadergen.validate.spirv import MAGIC
-from shadergen.validate.verdict import Batch, Problem, ShaderFault
+from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
 
 # Silence is spirv-val's approval, so it must also be heard to refuse a module that is cut short.
 _CANARY = "canary.spv"
+
+
+@dataclass(frozen=True)
+class SpirvVal:
+    """For modules that were compiled elsewhere."""
+
+    tool: Tool
+    identity: object
+    target: str
+    batch_sizes = (200, 1000)
+
+    def check(self, batch: Batch) -> list[Verdict]:
+        modules = dict(enumerate(bytes.fromhex(shader.text) for shader in batch.shaders))
+        problems = spirv_val(self.tool, self.target, batch, modules)
+        return [Verdict([problems[index]] if index in problems else []) for index in modules]
 
 
 def spirv_val(

@@ -23,7 +23,8 @@ _FIGURES = (
     re.compile(r"number of storage buffers \((\d+)\)"),
 )
 _NOT_ONE_PIPELINE = re.compile(
-    "Compatible entry point for stage|entry-point is defaulted|uninitialized pipeline overridable"
+    "Compatible entry point for stage|entry-point is defaulted|doesn't exist in the shader module|"
+    "uninitialized pipeline overridable"
 )
 _DEEPEST_WORKGROUP = 64
 
@@ -32,7 +33,7 @@ class _Result(msgspec.Struct):
     line: int
     column: int
     error: str | None
-    pipeline: str | None
+    refusals: list[str]
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def _job(file: str, shader: Shader) -> dict[str, object]:
         if storage <= PROFILES["webgpu"].storage_buffers:
             bindings = [{"group": g, "binding": b, "type": kind} for g, b, kind in shader.bindings]
     overrides = {name: float(value) for name, value in shader.constants}
-    return {"file": file, "bindings": bindings, "overrides": overrides}
+    entries = shader.entry_points() if shader.loose else []
+    return {"file": file, "bindings": bindings, "overrides": overrides, "entryPoints": entries}
 
 
 def _verdict(result: _Result, shader: Shader) -> Verdict:
@@ -80,17 +82,28 @@ def _verdict(result: _Result, shader: Shader) -> Verdict:
         return Verdict(
             [Problem(result.error.strip().split("\n")[0], "tint", result.line, result.column)]
         )
-    refusal = result.pipeline
-    if refusal is None or (shader.loose and _NOT_ONE_PIPELINE.search(refusal)):
+    needs = []
+    for refusal in result.refusals:
+        if any(figures := _figures(refusal)):
+            needs.append(figures)
+        elif not (shader.loose and _NOT_ONE_PIPELINE.search(refusal)):
+            return Verdict([Problem(_reason(refusal), "tint")])
+    if not needs:
         return Verdict()
+    invocations, memory, buffers = (min(max(each), 2**32 - 1) for each in zip(*needs, strict=True))
+    return Verdict(excess=Limits(invocations, memory, buffers, 0))
+
+
+def _figures(refusal: str) -> list[int]:
     figures = [int(found[1]) if (found := each.search(refusal)) else 0 for each in _FIGURES]
     if (size := _SIZE.search(refusal)) and int(size[3]) <= _DEEPEST_WORKGROUP:
         figures[0] = math.prod(map(int, size.groups()))
-    if any(figures):
-        invocations, memory, buffers = (min(figure, 2**32 - 1) for figure in figures)
-        return Verdict(excess=Limits(invocations, memory, buffers, 0))
+    return figures
+
+
+def _reason(refusal: str) -> str:
     reason, *context = refusal.split("\n")
     reason = re.sub(r"\s*\[[^\]]*\(unlabeled\)\]", "", reason)
     if entry := re.search(r"@group\(\d+\) @binding\(\d+\)", "\n".join(context)):
-        reason = f"{entry[0]} disagrees with the spec: {reason}"
-    return Verdict([Problem(reason, "tint")])
+        return f"{entry[0]} disagrees with the spec: {reason}"
+    return reason

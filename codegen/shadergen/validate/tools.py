@@ -12,7 +12,7 @@ from shadergen.toolchain.locate import Tool
 
 SKIPPABLE = ("naga", "tint", "spirv-val")
 COMPILERS = ("glslc", "glslangValidator")
-TARGETS = ("1.0", "1.1", "1.2", "1.3")
+TARGETS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 
 _ROLES = {"wgsl": ("naga", "tint"), "glsl": ("glslang", "spirv-val")}
 _SOURCES = {

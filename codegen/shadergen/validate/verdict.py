@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,10 +16,14 @@ from shadergen.toolchain import process
 from shadergen.toolchain.process import Finished, ToolFault
 from shadergen.validate.reflection import Reflection
 
+_WGSL_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_WGSL_ENTRY_POINT = re.compile(r"@\s*compute\b[^{;]{0,1000}?\bfn\s+(\w+)")
+
 
 @dataclass(frozen=True)
 class Shader:
-    """Text to validate. `form` is `glsl`, `wgsl`, or WGSL for one reader: `tint` or `naga`.
+    """Text to validate. `form` is `glsl`, `wgsl`, WGSL for one reader (`tint` or `naga`), or
+    `spirv`, whose text is in hex.
 
     `bindings` holds (group, binding, WebGPU buffer type), where a spec declares them. A `loose`
     shader is no pass of a pack, so it need not be one compute pipeline.
@@ -31,6 +36,16 @@ class Shader:
     constants: tuple[tuple[str, float], ...] = ()
     bindings: tuple[tuple[int, int, str], ...] | None = None
     loose: bool = False
+
+    @property
+    def language(self) -> str:
+        """The language whose tools it needs."""
+        return "glsl" if self.form in ("glsl", "spirv") else "wgsl"
+
+    def entry_points(self) -> list[str]:
+        """The names of valid WGSL's compute entry points."""
+        code = _WGSL_COMMENT.sub(" ", self.text)
+        return list(dict.fromkeys(_WGSL_ENTRY_POINT.findall(code)))
 
 
 class Problem(msgspec.Struct):

@@ -1,0 +1,1 @@
+"""Validating shaders that shadergen did not render: loose files, folders and packs."""
