@@ -1,10 +1,15 @@
 """Reading users' files, and remembering what was read."""
 
+# ruff: noqa: PTH113, PTH114
+
 from __future__ import annotations
 
 import hashlib
 import io
+import os
 import re
+import stat
+from collections.abc import Mapping
 from pathlib import Path
 
 from shadergen import limits
@@ -18,19 +23,31 @@ def sha256(data: bytes | str) -> str:
     return hashlib.sha256(raw).hexdigest()
 
 
-def file_sha256(path: Path) -> str | None:
-    """The hash of a file's bytes, or None where there is no such file."""
-    if not path.is_file():
+def file_sha256(path: Path | str) -> str | None:
+    """The hash of a file's bytes, or None where there is no such file.
+
+    A build that has nothing to do spends most of its time here, hence the bare system calls.
+    """
+    if not os.path.isfile(path):
         return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        while block := os.read(descriptor, 1 << 16):
+            digest.update(block)
+    finally:
+        os.close(descriptor)
+    return digest.hexdigest()
 
 
 def read_text(path: Path, limit: int = limits.SHADER_BYTES) -> str:
     """UTF-8 text with any BOM dropped and every line ended by a bare newline."""
     try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise ShadergenError("this is not a regular file", Location(path))
         with path.open("rb") as file:
-            data = file.read(min(limit, path.stat().st_size) + 1)
+            data = file.read(min(limit, status.st_size) + 1)
     except OSError as error:
         raise ShadergenError(f"cannot read this file: {error.strerror}", Location(path)) from None
     if len(data) > limit:
@@ -38,19 +55,21 @@ def read_text(path: Path, limit: int = limits.SHADER_BYTES) -> str:
     try:
         return io.StringIO(data.decode("utf-8-sig"), newline=None).read()
     except UnicodeDecodeError as error:
-        where = Location(path, data.count(b"\n", 0, error.start) + 1)
+        where = Location(path, error.object.count(b"\n", 0, error.start) + 1)
         raise ShadergenError("this file is not UTF-8; save it as UTF-8", where) from None
 
 
 def inside(folder: Path, name: str) -> Path:
     """`folder/name`, for a name from a manifest or lock file, which must not lead outside it."""
-    path = folder / name
     if not _PLAIN_PATH.fullmatch(name) or len(name) > 250:
         raise ShadergenError(f"`{name}` is not a plain path inside this folder", Location(folder))
-    for part in (path, *path.parents[: name.count("/")]):
-        if part.is_symlink():
-            raise ShadergenError("this is a link, which shadergen does not follow", Location(part))
-    return path
+    path = str(folder)
+    for part in name.split("/"):
+        path += os.sep + part
+        if os.path.islink(path):
+            message = "this is a link, which shadergen does not follow"
+            raise ShadergenError(message, Location(Path(path)))
+    return folder / name
 
 
 def library_folder() -> Path:
@@ -90,12 +109,20 @@ class OutsideError(ShadergenError):
     """A name that leads out of the folders in which it may be looked up."""
 
 
-def unchanged(seen: dict[str, str | None]) -> bool:
-    """Whether the disk still looks as `Inputs.seen` found it."""
-    try:
-        return all(
-            (sha256(read_text(Path(path))) if Path(path).is_file() else None) == digest
-            for path, digest in seen.items()
-        )
-    except (ShadergenError, OSError):
-        return False
+class Disk:
+    """The input files as they are now. Ops share most of theirs, so each is read only once."""
+
+    def __init__(self) -> None:
+        self._digests: dict[str, str | None] = {}
+
+    def matches(self, seen: Mapping[str, str | None]) -> bool:
+        """Whether the disk still looks as `Inputs.seen` found it."""
+        try:
+            return all(self._digest(path) == digest for path, digest in seen.items())
+        except ShadergenError:
+            return False
+
+    def _digest(self, path: str) -> str | None:
+        if path not in self._digests:
+            self._digests[path] = sha256(read_text(Path(path))) if os.path.isfile(path) else None
+        return self._digests[path]

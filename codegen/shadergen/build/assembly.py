@@ -69,7 +69,7 @@ def assemble(
         name=str(op.name),
         line=op.name.where.line,
         entry=entry,
-        files={path: sha256(data) for path, data in contents.items()},
+        files={file.path: file.sha256 for file in record.files()} if kept else {},
         inputs=op.inputs.seen,
         languages=sorted(work.languages),
         tools=tools.identities(work.languages),

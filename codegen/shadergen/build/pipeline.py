@@ -12,7 +12,7 @@ from shadergen import folder
 from shadergen.build.options import Built, Options
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import Location, ShadergenError, shown
-from shadergen.files import file_sha256, library_folder, sha256, unchanged
+from shadergen.files import Disk, file_sha256, library_folder, sha256
 from shadergen.pack import writer
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.discover import find_specs
@@ -78,20 +78,16 @@ class Build:
             "op", path, self.options, library_folder(), self.choose and self.choose.__name__
         )
 
-    def _remembered(self, path: Path, cache: Cache, tools: Toolset) -> Built | None:
-        built = cache.get(self._key(path), Built)
-        if built and unchanged(built.inputs) and built.tools == tools.identities(built.languages):
-            return built
-        return None
-
     def _reusable(self, paths: list[Path], cache: Cache, tools: Toolset) -> dict[Path, Built]:
         """The ops whose inputs and tools are unchanged, and whose files are already in the pack."""
-        remembered = {path: self._remembered(path, cache, tools) for path in paths}
+        disk, out = Disk(), str(self.out)
         return {
             path: built
-            for path, built in remembered.items()
-            if built
-            and all(file_sha256(self.out / n) == digest for n, digest in built.files.items())
+            for path in paths
+            if (built := cache.get(self._key(path), Built))
+            and disk.matches(built.inputs)
+            and built.tools == tools.identities(built.languages)
+            and all(file_sha256(f"{out}/{name}") == digest for name, digest in built.files.items())
         }
 
     def _compile(
