@@ -53,7 +53,12 @@ class Cache:
         body = msgspec.msgpack.encode(value)
         path = self.folder / key[:1] / key
         with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if not self.folder.exists():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                (self.folder / ".gitignore").write_text("*\n")
+            path.parent.mkdir(exist_ok=True)
+            # What lies there may be a link, which must not be written through.
+            path.unlink(missing_ok=True)
             path.write_bytes(_checksum(key, body) + body)
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-import copy
 import math
+from collections import defaultdict
+from collections.abc import Mapping
+
+from msgspec.structs import replace
 
 from shadergen.diagnostics import Location, ShadergenError, suggest
-from shadergen.pack.manifest import Binding, Constant, Field, Params, Pass, fits
+from shadergen.pack.manifest import Binding, Constant, Field, Params, Pass
 from shadergen.spec.passes import Draft, View
+from shadergen.validate.constants import holds
 from shadergen.validate.reflection import Block, Reflection, Resource
 
 _ACCESS = {"read": "only reads", "write": "only writes", "readWrite": "reads and writes"}
@@ -16,6 +20,8 @@ _ACCESS = {"read": "only reads", "write": "only writes", "readWrite": "reads and
 def reconcile(draft: Draft, reflection: Reflection, *, from_glsl: bool) -> None:
     """Complete the draft's record, or raise where the two disagree."""
     record = draft.record
+    if from_glsl:
+        record.constants = _constants(draft, reflection.constants)
     _workgroup_size(draft, reflection.workgroup_size)
     resources = list(reflection.resources)
     params = _params_of(record, reflection, resources)
@@ -23,17 +29,20 @@ def reconcile(draft: Draft, reflection: Reflection, *, from_glsl: bool) -> None:
         _check_params(draft, record.params, params, from_glsl)
     else:
         record.params = params
+    # GLSL may declare one binding several times, with different types.
+    aliases: dict[tuple[int, int], list[Resource]] = defaultdict(list)
+    for resource in resources:
+        aliases[resource.binding.set, resource.binding.binding].append(resource)
     if draft.declares_resources:
-        views = {(view.binding.set, view.binding.binding): view for view in draft.views}
-        for resource in resources:
-            place = (resource.binding.set, resource.binding.binding)
-            _check_resource(draft, resource, views.get(place))
+        _check_resources(draft, aliases, from_glsl)
     else:
-        # GLSL may declare several views of one binding.
-        unique = {(r.binding.set, r.binding.binding): r.binding for r in reversed(resources)}
-        record.bindings = [copy.copy(unique[place]) for place in sorted(unique)]
-    if from_glsl:
-        record.constants = _constants(draft, reflection.constants)
+        record.bindings = [_merged(group) for group in aliases.values()]
+
+
+def _merged(aliases: list[Resource]) -> Binding:
+    bindings = [resource.binding for resource in aliases]
+    mixed = len({binding.access for binding in bindings}) > 1
+    return replace(bindings[0], access="readWrite" if mixed else bindings[0].access)
 
 
 def _disagreement(where: Location, draft: Draft, how: str) -> ShadergenError:
@@ -103,29 +112,56 @@ def _same_type(field: Field, theirs: dict[int, Field]) -> bool:
     return found[0] == field.type or (field.type == "i64" and found == ["u32", "u32"])
 
 
-def _check_resource(draft: Draft, resource: Resource, view: View | None) -> None:
-    found: Binding = resource.binding
-    place = f"binding {found.binding}" + (f" of set {found.set}" if found.set else "")
-    if view is None or found.kind != "storage":
-        how = f"the shader has `{found.name}` ({found.kind}) at {place}, which the spec lacks"
-        raise _disagreement(draft.shader.where, draft, how)
-    declared = view.binding
-    listed = [name for name in draft.spec.writes + draft.spec.reads if name == declared.name]
-    where = listed[0].where
-    clash = f"{place} is `{declared.name}`"
-    elsewhere = {other.binding.name for other in draft.views} - {declared.name}
-    if found.name in elsewhere:
-        how = f"{clash} here, and `{found.name}` in the shader; `bindings` gives the order"
-        raise _disagreement(where, draft, how)
-    if found.access != "readWrite" and declared.access not in (found.access, "readWrite"):
-        ours, theirs = _ACCESS[declared.access], _ACCESS[found.access]
-        how = f"{clash}, which the pass {ours}; the shader {theirs} it"
-        raise _disagreement(where, draft, how)
+def _check_resources(
+    draft: Draft, aliases: Mapping[tuple[int, int], list[Resource]], from_glsl: bool
+) -> None:
+    views = {(view.binding.set, view.binding.binding): view for view in draft.views}
+    for place, group in aliases.items():
+        found = _merged(group)
+        if place not in views or found.kind != "storage":
+            what = f"`{found.name}` ({found.kind}) at {_place(found)}"
+            raise _disagreement(
+                draft.shader.where, draft, f"the shader has {what}, which the spec lacks"
+            )
+        declared = views[place].binding
+        if how := _difference(draft, views[place], group):
+            raise _disagreement(_listing(draft, declared), draft, f"{_is(declared)}{how}")
+        declared.element_bytes = math.lcm(declared.element_bytes, found.element_bytes or 1)
+        if not from_glsl and declared.access == "read":
+            # WebGPU wants a layout to say what the shader declares, whatever it does.
+            declared.access = found.access
+    # naga's SPIR-V leaves out what is declared and never used; glslang's does not.
+    absent = [view.binding for place, view in views.items() if place not in aliases]
+    if absent and from_glsl and draft.spec.source:
+        declared = absent[0]
+        how = f"{_is(declared)}, which the shader lacks"
+        raise _disagreement(_listing(draft, declared), draft, how)
+
+
+def _difference(draft: Draft, view: View, aliases: list[Resource]) -> str | None:
+    declared, found = view.binding, _merged(aliases)
+    if found.name in {other.binding.name for other in draft.views} - {declared.name}:
+        return f" here, and `{found.name}` in the shader; `bindings` gives the order"
+    writes = found.access == "write" or any(resource.written for resource in aliases)
+    if writes if declared.access == "read" else found.access == "read":
+        theirs = "writes" if writes else "only reads"
+        return f", which the pass {_ACCESS[declared.access]}; the shader {theirs} it"
     # Unsigned words are how shaders commonly carry packed types.
-    if resource.scalar not in (None, view.dtype, "u32", "u16", "u8"):
-        how = f"{clash}, of type {view.dtype}; the shader has an array of {resource.scalar}"
-        raise _disagreement(where, draft, how)
-    declared.element_bytes = math.lcm(declared.element_bytes, found.element_bytes or 1)
+    if not any(each.scalar in (None, view.dtype, "u32", "u16", "u8") for each in aliases):
+        return f", of type {view.dtype}; the shader has an array of {aliases[0].scalar}"
+    return None
+
+
+def _place(binding: Binding) -> str:
+    return f"binding {binding.binding}" + (f" of set {binding.set}" if binding.set else "")
+
+
+def _is(binding: Binding) -> str:
+    return f"{_place(binding)} is `{binding.name}`"
+
+
+def _listing(draft: Draft, binding: Binding) -> Location:
+    return next(name for name in draft.spec.writes + draft.spec.reads if name == binding.name).where
 
 
 def _constants(draft: Draft, found: list[Constant]) -> list[Constant]:
@@ -135,7 +171,7 @@ def _constants(draft: Draft, found: list[Constant]) -> list[Constant]:
             how = f"the shader has no specialization constant `{name}`{suggest(name, known)}"
             raise _disagreement(name.where, draft, how)
         kind = known[name].type
-        if not (value in (0, 1) if kind == "bool" else fits(value, kind)):
+        if not holds(kind, value):
             raise _disagreement(name.where, draft, f"`{name}` is {kind}, which cannot hold {value}")
     casts = {"bool": bool, "f32": float, "i32": int, "u32": int}
     return [

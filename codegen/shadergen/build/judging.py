@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 
 import msgspec
@@ -14,7 +15,9 @@ from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.pack.manifest import Limits
 from shadergen.render.languages import wgsl_enabled
 from shadergen.spec.resolve import Resolved
-from shadergen.validate.verdict import Shader, Verdict
+from shadergen.validate.verdict import Problem, Shader, Verdict
+
+UNREFLECTED = "unreflected"
 
 Verdicts = Mapping[Shader, Verdict]
 
@@ -73,12 +76,20 @@ class Judge:
             if language in failed:
                 continue
             for problem in [error] if error else verdict.problems:
-                where = rendered.sources[language].origin(problem.line, problem.column)
+                column = problem.column or _column_of(problem, shader.text)
+                where = rendered.sources[language].origin(problem.line, column)
                 diagnostic = Diagnostic(f"{problem.message} ({problem.tool})", where)
                 into = warnings[problem.warning] if problem.warning else self.failures
                 into.add(diagnostic, resolved.point, language, rendered.draft.record.name)
             if error:
                 failed.add(language)
+        draft = rendered.draft
+        if draft.spec.source and not self.reflections and needs_reflection(rendered, self.verdicts):
+            message = (
+                f"only naga-cli can reflect `{draft.shader}`, so the manifest has no more of it "
+                f"than the spec says, unverified ({UNREFLECTED})"
+            )
+            warnings[UNREFLECTED].add(Diagnostic(message, draft.shader.where), resolved.point)
 
     def _complete(self, rendered: Rendered) -> list[Limits]:
         draft, record = rendered.draft, rendered.draft.record
@@ -97,6 +108,15 @@ class Judge:
         pushed = record.params and record.params.push_constants and "glsl" in rendered.shaders
         push = record.params.size if record.params and pushed else 0
         return [*needs, Limits(invocations, 0, storage, push)]
+
+
+def _column_of(problem: Problem, text: str) -> int:
+    """glslang gives no column, but quotes a token, which may have come from a macro."""
+    token = re.search(r"`(\w+)`", problem.message)
+    if token is None or not 0 < problem.line <= text.count("\n"):
+        return 0
+    found = re.search(rf"\b{token[1]}\b", text.split("\n")[problem.line - 1])
+    return found.start() + 1 if found else 0
 
 
 def _largest(needs: Iterable[Limits]) -> Limits:

@@ -9,6 +9,7 @@ from shadergen.build.failures import Failures
 from shadergen.build.options import Options
 from shadergen.diagnostics import LimitError, ShadergenError
 from shadergen.expressions.tree import Tree
+from shadergen.pack.manifest import spell_values
 from shadergen.render.languages import wgsl_enabled, without_subgroups_directive
 from shadergen.render.renderer import Renderer
 from shadergen.render.source import Source
@@ -64,6 +65,7 @@ def prepare(
     winners = [(winner, point) for winner, point in winners if point.axes in built]
     for _, point in winners:
         points.setdefault(point.id, point)
+    failed = False
     for point in points.values():
         try:
             if resolved := resolve(point, options.layout):
@@ -74,6 +76,10 @@ def prepare(
             raise
         except ShadergenError as error:
             failures.add(error.diagnostics[0], point)
+            failed = True
+    if not (work.variants or failed or options.request.settings or options.request.where):
+        message = "every variant is excluded, on request, or ruled out by `requires`"
+        raise ShadergenError(message, op.name.where)
     by_id = {resolved.variant.id: resolved for resolved in work.variants}
     for winner, point in winners:
         if resolved := by_id.get(point.id):
@@ -86,9 +92,14 @@ def prepare(
 
 
 def _distinct(points: list[Point]) -> list[Point]:
-    if len({point.id.lower() for point in points}) != len(points):
-        message = "two variants would get one file name; make their values differ in more than case"
-        raise ShadergenError(message, points[0].op.name.where)
+    seen: dict[str, Point] = {}
+    for point in points:
+        if (other := seen.setdefault(point.id.lower(), point)) is not point:
+            raise ShadergenError(
+                f"two variants would both be named `{point.id}`; use a word in place of `false`",
+                point.op.name.where,
+                [spell_values(each.axes | each.tunables) for each in (other, point)],
+            )
     return points
 
 
@@ -116,7 +127,8 @@ def _shaders(source: Source, draft: Draft, label: str) -> dict[str, Shader]:
     if source.language == "glsl":
         return {"glsl": Shader("glsl", source.text, label, constants=constants)}
     bindings = None
-    if draft.declares_resources:
+    # A plain file is held to its spec by reflection, which can say more.
+    if draft.declares_resources and not draft.spec.source:
         layout = [(b.set, b.binding, _BUFFER_TYPES[b.access]) for b in draft.record.bindings]
         if params := draft.record.params:
             layout.append((params.set, params.binding, "uniform"))

@@ -156,7 +156,8 @@ def _summary(build: Build, outcome: Outcome, facts: dict[str, Any], seconds: flo
     shaders = " and ".join(f"{n:,} {name.upper()}" for name, n in facts["shaders"].items() if n)
     lines = [
         f"{shown(absolute(build.out))}: {counted(len(facts['ops']), 'op')}, "
-        f"{counted(sum(facts['ops'].values()), 'variant')}, {shaders} shaders"
+        f"{counted(sum(facts['ops'].values()), 'variant')}, {shaders} shader"
+        + ("s" if sum(facts["shaders"].values()) > 1 else "")
     ]
     for built in outcome.ops.values():
         for reason, count in Counter(built.left_out.values()).items():

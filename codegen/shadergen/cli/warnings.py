@@ -10,7 +10,7 @@ import click
 from shadergen.cli.options import together
 from shadergen.diagnostics import Diagnostic
 
-NAMES = ("writeonly-read", "signed-modulo", "idle-axis")
+NAMES = ("writeonly-read", "signed-modulo", "idle-axis", "unreflected")
 
 _CHOICE = click.Choice([*NAMES, "all"])
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from shadergen.validate.spirv import Decoration, Module, Op
+from shadergen.validate.spirv import ATOMIC_UPDATES, CHAINS, Decoration, Module, Op
 from shadergen.validate.verdict import Problem
 
 WRITEONLY_READ = "writeonly-read"
 SIGNED_MODULO = "signed-modulo"
-WARNINGS = (WRITEONLY_READ, SIGNED_MODULO)
 
-_CHAINS = (Op.ACCESS_CHAIN, Op.IN_BOUNDS_ACCESS_CHAIN)
-# OpAtomicStore, 228, is the only atomic that does not read.
-_READS = {Op.LOAD, 227, *range(229, 243)}
-_OF_INTEREST = {*_CHAINS, *_READS, Op.LINE, Op.S_MOD, Op.S_REM}
+_READS = {Op.LOAD, Op.ATOMIC_LOAD, *ATOMIC_UPDATES}
+_OF_INTEREST = {*CHAINS, *_READS, Op.LINE, Op.S_MOD, Op.S_REM}
 
 
 def lint(module: Module) -> list[Problem]:
@@ -25,7 +22,7 @@ def lint(module: Module) -> list[Problem]:
             continue
         if opcode == Op.LINE:
             line = operands[1]
-        elif opcode in _CHAINS:
+        elif opcode in CHAINS:
             base, first_index = [*operands, 0][2:4]
             if name := unreadable.get(base) or _writeonly(module, base, first_index):
                 unreadable[operands[1]] = name

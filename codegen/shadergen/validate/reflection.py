@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -35,11 +36,15 @@ class Block(msgspec.Struct):
 
 
 class Resource(msgspec.Struct):
-    """A storage buffer has the `scalar` type of its array; a uniform buffer has a `block`."""
+    """A storage buffer has the `scalar` type of its array; a uniform buffer has a `block`.
+
+    `written` is set on a read-write buffer that the code does store to.
+    """
 
     binding: Binding
     scalar: str | None = None
     block: Block | None = None
+    written: bool = False
 
 
 class Reflection(msgspec.Struct):
@@ -65,6 +70,7 @@ class Reflection(msgspec.Struct):
 def reflect(module: Module, given: Mapping[str, float]) -> Reflection:
     values, constants = specialize(module, given)
     types = _Types(module, values)
+    written = functools.cache(module.written)
     resources, push_constants, workgroup_bytes = [], None, 0
     for variable, (storage, pointee) in module.variables.items():
         if storage == Storage.WORKGROUP:
@@ -73,7 +79,9 @@ def reflect(module: Module, given: Mapping[str, float]) -> Reflection:
         elif storage == Storage.PUSH_CONSTANT:
             push_constants = types.block(pointee)
         elif storage in (Storage.UNIFORM_CONSTANT, Storage.UNIFORM, Storage.STORAGE_BUFFER):
-            resources.append(_resource(types, variable, storage, pointee))
+            resource = _resource(types, variable, storage, pointee)
+            resource.written = resource.binding.access == "readWrite" and variable in written()
+            resources.append(resource)
     resources.sort(key=lambda each: (each.binding.set, each.binding.binding))
     features = sorted({_FEATURES[each] for each in module.capabilities if each in _FEATURES})
     size = _workgroup_size(module, values)

@@ -39,12 +39,15 @@ class Op(IntEnum):
     FUNCTION = 54
     VARIABLE = 59
     LOAD = 61
+    STORE = 62
     ACCESS_CHAIN = 65
     IN_BOUNDS_ACCESS_CHAIN = 66
     DECORATE = 71
     MEMBER_DECORATE = 72
     S_REM = 138
     S_MOD = 139
+    ATOMIC_LOAD = 227
+    ATOMIC_STORE = 228
     EXECUTION_MODE_ID = 331
 
 
@@ -68,6 +71,10 @@ class Storage(IntEnum):
     PUSH_CONSTANT = 9
     STORAGE_BUFFER = 12
 
+
+CHAINS = (Op.ACCESS_CHAIN, Op.IN_BOUNDS_ACCESS_CHAIN)
+# The atomics that both read and write.
+ATOMIC_UPDATES = {*range(229, 243), 5614, 5615, 6035}
 
 Instruction = tuple[int, Sequence[int]]
 
@@ -98,6 +105,19 @@ class Module:
 
     def body(self) -> Iterator[tuple[int, int, Sequence[int]]]:
         return self._scan(self._body)
+
+    def written(self) -> set[int]:
+        """The variables that the code stores to."""
+        roots: dict[int, int] = {}
+        pointers = set()
+        for _, opcode, operands in self.body():
+            if opcode in CHAINS:
+                roots[operands[1]] = roots.get(operands[2], operands[2])
+            elif opcode in (Op.STORE, Op.ATOMIC_STORE):
+                pointers.add(operands[0])
+            elif opcode in ATOMIC_UPDATES:
+                pointers.add(operands[2])
+        return {roots.get(pointer, pointer) for pointer in pointers}
 
     def _scan(self, position: int) -> Iterator[tuple[int, int, Sequence[int]]]:
         words = self._words
