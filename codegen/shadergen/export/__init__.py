@@ -1,0 +1,1 @@
+"""A pack as C, TypeScript or Rust."""

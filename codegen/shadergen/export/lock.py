@@ -1,0 +1,69 @@
+"""The lock file, format 1: what a vendored folder holds, and how to make it again."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from shadergen import limits
+from shadergen.diagnostics import Location, ShadergenError
+from shadergen.export.subset import FORMS, Request
+from shadergen.files import inside, read_text, sha256
+from shadergen.pack.manifest import Name
+from shadergen.pack.reader import check_format
+
+LOCK = "shadergen.lock"
+
+_ADVICE = "restore it from version control, or remove the vendored files and vendor again"
+
+
+class Origin(msgspec.Struct):
+    spec: str
+    variants: list[str]
+
+
+class Lock(msgspec.Struct):
+    format: Literal[1]
+    generator: str
+    options: Request
+    ops: dict[Name, Origin]
+    files: dict[str, Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]]
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_lock(folder: Path) -> Lock | None:
+    path = inside(folder, LOCK)
+    if not path.is_file():
+        return None
+    text = read_text(path, limits.MANIFEST_BYTES)
+    try:
+        check_format(msgspec.json.decode(text, type=_Header).format, "lock file", Location(path))
+        lock = msgspec.json.decode(text, type=Lock)
+        if lock.options.shaders not in FORMS[lock.options.language]:
+            raise msgspec.ValidationError("its language cannot embed its shaders")
+        if LOCK in lock.files:
+            raise msgspec.ValidationError("it lists itself")
+    except (msgspec.DecodeError, RecursionError) as error:
+        message = f"the lock file is damaged: {error}"
+        raise ShadergenError(message, Location(path), [_ADVICE]) from None
+    for name in lock.files:
+        inside(folder, name)
+    return lock
+
+
+def digest(data: bytes) -> str:
+    """Every vendored file is text, and a checkout that adds CRLF or a BOM has not edited it."""
+    return sha256(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
+
+
+def digest_on_disk(folder: Path, name: str) -> str | None:
+    path = inside(folder, name)
+    return digest(path.read_bytes()) if path.is_file() else None

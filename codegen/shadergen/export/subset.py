@@ -1,0 +1,95 @@
+"""What an export is asked for, and the part of a pack that answers it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from shadergen.diagnostics import Diagnostic, ShadergenError, counted
+from shadergen.expressions.expression import Expression
+from shadergen.pack.manifest import File, Name, Op, Pass, Variant
+from shadergen.pack.reader import Pack
+from shadergen.spec.matrix import matches
+
+Language = Literal["c", "ts", "rust"]
+Form = Literal["spirv", "wgsl", "wgsl-naga"]
+
+# The shader forms that each language can embed. The first is its default.
+FORMS: dict[Language, tuple[Form, ...]] = {
+    "c": ("spirv", "wgsl", "wgsl-naga"),
+    "ts": ("wgsl", "wgsl-naga"),
+    "rust": ("wgsl-naga", "wgsl", "spirv"),
+}
+DEFAULT_PREFIX = "shadergen"
+
+
+class Request(msgspec.Struct, frozen=True):
+    """The options of `vendor`. No `ops` means all of them."""
+
+    language: Language
+    shaders: Form
+    ops: tuple[Name, ...] = ()
+    where: str | None = None
+    prefix: Name = DEFAULT_PREFIX
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Each op with the variants to export, and a warning for each op that lost some."""
+
+    ops: dict[str, list[Variant]]
+    warnings: list[Diagnostic]
+
+
+def embedded(step: Pass, form: Form) -> File | None:
+    files = step.files
+    forms = {"spirv": files.spirv, "wgsl": files.wgsl, "wgsl-naga": files.wgsl_naga or files.wgsl}
+    return forms[form]
+
+
+def readable(step: Pass, form: Form) -> File | None:
+    return step.files.glsl if form == "spirv" else embedded(step, form)
+
+
+def narrow(pack: Pack, request: Request) -> Subset:
+    ops = {name: pack.op(name) for name in sorted(request.ops or pack.manifest.ops)}
+    where = _condition(request.where, list(ops.values())) if request.where else None
+    chosen, warnings = {}, []
+    for name, op in ops.items():
+        wanted = [
+            variant
+            for variant in op.variants
+            if where is None or matches(where, variant.kernel, variant.axes | variant.tunables)
+        ]
+        usable = [v for v in wanted if all(embedded(step, request.shaders) for step in v.passes)]
+        if len(usable) < len(wanted):
+            warnings.append(_lacking(name, len(wanted) - len(usable), request))
+        if usable:
+            chosen[name] = usable
+        elif request.ops:
+            raise _nothing(f"no variant of {name}", request, warnings[-1:] if wanted else [])
+    if not chosen:
+        raise _nothing("no variant", request, warnings)
+    return Subset(chosen, warnings)
+
+
+def _condition(source: str, ops: list[Op]) -> Expression:
+    names = {name for op in ops for v in op.variants for name in (*v.axes, *v.tunables)}
+    where = Expression(source)
+    where.check_names({"kernel", *names}, " in --where; put a string in quotes")
+    return where
+
+
+def _lacking(op: str, count: int, request: Request) -> Diagnostic:
+    missing, other = ("SPIR-V", "wgsl") if request.shaders == "spirv" else ("WGSL", "spirv")
+    advice = f"; `--shaders {other}` embeds the other" if other in FORMS[request.language] else ""
+    message = f"left out {counted(count, 'variant')} of {op} with no {missing}{advice}"
+    return Diagnostic(message, severity="warning")
+
+
+def _nothing(subject: str, request: Request, warnings: list[Diagnostic]) -> ShadergenError:
+    if warnings or not request.where:
+        return ShadergenError(f"{subject} can be vendored", notes=[w.message for w in warnings])
+    return ShadergenError(f"{subject} in the pack matches `{request.where}`")

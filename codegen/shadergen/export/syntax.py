@@ -1,0 +1,56 @@
+"""Run-time expressions in a host language, with every operation checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+
+from shadergen.expressions.tree import ARITHMETIC, Tree
+
+_FUNCTIONS = {"+": "add", "-": "sub", "*": "mul", "//": "div", "%": "rem", "ceilDiv": "ceil_div"}
+_CONNECTIVES = {"and": "&&", "or": "||"}
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """How a language writes each kind of node. `checked` calls a function that may refuse."""
+
+    number: Callable[[int], str]
+    local: Callable[[str], str]
+    attribute: Callable[[str], str]
+    checked: Callable[[str, str, str], str]
+    extremum: str
+    choice: str
+    compare: Callable[[Tree, str, str], str] | None = None
+
+    def spell(self, tree: Tree, attributes: Container[str]) -> str:
+        def plain(node: Tree) -> str:
+            return self.spell(node, attributes)
+
+        def grouped(node: Tree, loose: Container[str]) -> str:
+            return f"({plain(node)})" if _head(node) in loose else plain(node)
+
+        if isinstance(tree, bool):
+            return str(tree).lower()
+        if isinstance(tree, int):
+            return self.number(tree)
+        if isinstance(tree, str):
+            return self.attribute(tree) if tree in attributes else self.local(tree)
+        head, *operands = tree
+        if head in _FUNCTIONS:
+            return self.checked(_FUNCTIONS[head], *map(plain, operands))
+        if head in ARITHMETIC:
+            return self.extremum.format(head, *map(plain, operands))
+        if head == "if":
+            return self.choice.format(*map(plain, operands))
+        if head == "not":
+            return f"!({plain(operands[0])})"
+        if head in _CONNECTIVES:
+            others = _CONNECTIVES.keys() - {head}
+            return f" {_CONNECTIVES[head]} ".join(grouped(each, others) for each in operands)
+        left, right = (grouped(each, {"if"}) for each in operands)
+        return self.compare(tree, left, right) if self.compare else f"{left} {head} {right}"
+
+
+def _head(tree: Tree) -> str:
+    return tree[0] if isinstance(tree, list) else ""
