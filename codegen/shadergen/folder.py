@@ -6,26 +6,18 @@ import contextlib
 import errno
 import os
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors
 from shadergen.files import file_sha256, inside, sha256
+from shadergen.lock import locked
+
+__all__ = ["STAGING", "interrupted", "locked", "update"]
 
 STAGING = ".shadergen-staging"
 
 _JOURNAL = "journal"
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other shadergen processes out of a folder. The lock itself lies elsewhere."""
-    from filelock import FileLock
-
-    name = f"shadergen-{sha256(str(folder.resolve()))[:24]}.lock"
-    with FileLock(Path(tempfile.gettempdir()) / name, mode=0o666):
-        yield
 
 
 def interrupted(folder: Path) -> set[str]:
@@ -35,16 +27,20 @@ def interrupted(folder: Path) -> set[str]:
 
 
 def update(
-    folder: Path, wanted: Mapping[str, bytes | None], owned: Iterable[str], seal: str
+    folder: Path,
+    wanted: Mapping[str, bytes | None],
+    owned: Iterable[str],
+    seal: str,
+    plausible: Callable[[str], bool] = lambda _: True,
 ) -> list[str]:
     """Make `folder` hold `wanted`, and nothing else of `owned`. Returns the names that changed.
 
     A value of None keeps a file that is known to be right. `seal` is the file that vouches for
     the rest: it is absent while they change. Everything is staged first, so that a full disk
-    changes nothing, and a journal keeps the ownership of files across a kill. The caller holds
-    `locked(folder)`.
+    changes nothing, and a journal keeps the ownership of files across a kill. No record can claim
+    a name that is not `plausible`. The caller holds `locked(folder)`.
     """
-    mine = {*owned, *interrupted(folder)}
+    mine = set(filter(plausible, [*owned, *interrupted(folder)]))
     changed = {
         name: data
         for name, data in wanted.items()
@@ -60,6 +56,8 @@ def update(
         raise ManyErrors(Diagnostic(message, Location(path)) for path in foreign[:10])
     staging = folder / STAGING
     if changed or removed:
+        for name in (*changed, *removed):
+            _check_writable(folder / name)
         incoming = dict(sorted(changed.items(), key=lambda item: item[0] == seal))
         _stage(folder, incoming, sorted(mine | wanted.keys()))
         if seal in changed:
@@ -87,14 +85,16 @@ def _stage(folder: Path, incoming: Mapping[str, bytes], journal: list[str]) -> N
         if leftover.name != _JOURNAL:
             leftover.unlink()
     try:
-        for index, (name, data) in enumerate(incoming.items()):
-            _check_writable(folder / name)
+        for index, data in enumerate(incoming.values()):
             (staging / str(index)).write_bytes(data)
         (staging / "next").write_text("\n".join(journal))
         (staging / "next").replace(staging / _JOURNAL)
-    except BaseException:
+    except BaseException as error:
         if not (staging / _JOURNAL).exists():
             shutil.rmtree(staging, ignore_errors=True)
+        if isinstance(error, OSError):
+            # A failed write names no file.
+            error.filename = error.filename or str(folder)
         raise
 
 

@@ -64,12 +64,15 @@ def owned(out: Path) -> set[str]:
             *(file.path for op in manifest.ops.values() for file in op.files()),
         }
     check_format(record.format, "pack", Location(out / RECORD))
-    ours = (*_SHADER_FOLDERS, "licenses")
-    return {MANIFEST, RECORD, *(name for name in record.files if name.split("/")[0] in ours)}
+    return {MANIFEST, RECORD, *record.files}
+
+
+def _plausible(name: str) -> bool:
+    return name in (MANIFEST, RECORD) or name.split("/")[0] in (*_SHADER_FOLDERS, "licenses")
 
 
 def write(out: Path, files: Mapping[str, bytes | None]) -> list[str]:
-    return folder.update(out, files, owned(out), seal=MANIFEST)
+    return folder.update(out, files, owned(out), MANIFEST, _plausible)
 
 
 def drift(out: Path, files: Mapping[str, bytes | None]) -> Drift:
@@ -85,9 +88,8 @@ def drift(out: Path, files: Mapping[str, bytes | None]) -> Drift:
         for path in (out / name).rglob("*")
         if path.suffix in (".wgsl", ".comp", ".spv")
     }
-    present |= {
-        name for name in owned(out) | folder.interrupted(out) if inside(out, name).is_file()
-    }
+    recorded = filter(_plausible, owned(out) | folder.interrupted(out))
+    present |= {name for name in recorded if inside(out, name).is_file()}
     return Drift(
         sorted(name for name, digest in found.items() if digest is None),
         sorted(

@@ -92,9 +92,8 @@ def _watch(
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(_POLL_SECONDS)
             return None
-        if (cancel and cancel.is_set()) or (
-            folder / _LOG
-        ).stat().st_size > limits.TOOL_OUTPUT_BYTES:
+        flooded = (folder / _LOG).stat().st_size > limits.TOOL_OUTPUT_BYTES
+        if flooded or (cancel and cancel.is_set()):
             return "was stopped"
         if (changed := folder.stat().st_mtime_ns) != progress:
             progress, since = changed, time.monotonic()

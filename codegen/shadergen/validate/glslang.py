@@ -10,7 +10,7 @@ from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
 from shadergen.validate.lint import lint
 from shadergen.validate.reflection import reflect
-from shadergen.validate.spirv import MAGIC, Module
+from shadergen.validate.spirv import FUNCTION_END, MAGIC, Module
 from shadergen.validate.spirv_val import spirv_val
 from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
 
@@ -70,16 +70,11 @@ class Glslang:
         errors: dict[int, Problem] = {}
         for group in [indices] if together and indices else [[index] for index in indices]:
             names = {index: batch.write(index, batch.shaders[index].stage) for index in group}
+            target = f"vulkan{self.target}"
             if together:
-                options = ["-c", f"--target-env=vulkan{self.target}"]
+                options = ["-c", f"--target-env={target}"]
             else:
-                options = [
-                    "-V",
-                    "--target-env",
-                    f"vulkan{self.target}",
-                    "-o",
-                    f"{names[group[0]]}.spv",
-                ]
+                options = ["-V", "--target-env", target, "-o", f"{names[group[0]]}.spv"]
             self._call(batch, names, [*options, *flags], modules, errors)
         return modules, errors
 
@@ -95,7 +90,9 @@ class Glslang:
         try:
             done = batch.run([*self.compiler.command, *options, *names.values()])
             sound = done.status == 0
-            fault = ToolFault(f"exited with status {done.status} but wrote no SPIR-V", done.output)
+            fault = ToolFault(
+                f"exited with status {done.status} but wrote no whole SPIR-V", done.output
+            )
         except ToolFault as raised:
             sound, fault = False, raised
         reported = self._errors(fault.output, next(iter(names)))
@@ -105,7 +102,7 @@ class Glslang:
             output.unlink(missing_ok=True)
             if index in reported:
                 errors[index] = reported[index]
-            elif module.startswith(MAGIC):
+            elif module.startswith(MAGIC) and module.endswith(FUNCTION_END):
                 modules[index] = module
             else:
                 raise ShaderFault(self.compiler.name, batch.shaders[index], fault)

@@ -36,12 +36,13 @@ class Naga:
         try:
             reports = self._reports(batch, names)
         except ToolFault as fault:
-            for name, shader in zip(names, batch.shaders, strict=True):
+            # One at a time, to tell which shader it was. If none before, then the last.
+            for name, shader in zip(names[:-1], batch.shaders, strict=False):
                 try:
-                    self._reports(batch, [name] if len(names) > 1 else [])
+                    self._reports(batch, [name])
                 except ToolFault as own:
                     raise ShaderFault("naga", shader, own) from None
-            raise ShaderFault("naga", batch.shaders[0], fault) from None
+            raise ShaderFault("naga", batch.shaders[-1], fault) from None
         return [Verdict([_problem(reports[name])] if name in reports else []) for name in names]
 
     def _reports(self, batch: Batch, names: list[str]) -> dict[str, str]:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 MAGIC = b"\x03\x02\x23\x07"
+# The last instruction of every whole module.
+FUNCTION_END = b"\x38\x00\x01\x00"
 
 _HEADER_WORDS = 5
 

@@ -77,5 +77,6 @@ class Toolset:
 
     def identities(self, languages: Iterable[str]) -> dict[str, tuple[str, str]]:
         """Each tool's version and hash, by its own name."""
+        languages = set(languages)
         self.require(languages)
         return {self.tool(role).name: self.identity(role) for role in self.roles(languages)}
