@@ -22,17 +22,26 @@ def install(report: Report, *, driver: bool = True, require_naga_cli: bool = Fal
     pins.home().mkdir(parents=True, exist_ok=True)
     with FileLock(pins.home() / "lock"):
         _ensure(pins.COMPILERS, _from_conda, report)
-        if driver:
-            _ensure(pins.DRIVER, _from_conda, report)
         if not (locate.program("node") and shutil.which("npm")):
             _ensure(pins.NODE, _from_conda, report)
         _ensure(pins.TINT, _from_npm, report)
         _ensure_naga(report, require_naga_cli)
+        naga = locate.find("naga")
+        standing_in = naga is not None and naga.name == locate.STAND_IN
+        # The stand-in validates only on a device.
+        if driver or standing_in:
+            _ensure(pins.DRIVER, _from_conda, report)
+    if standing_in:
+        report("the naga inside wgpu stands in for naga-cli")
+    elif naga is None:
+        report("WGSL needs naga: install Rust, or the extra `shadergen[run]` as a stand-in")
 
 
 def _ensure(component: Component, fetch: Callable[[Component], None], report: Report) -> None:
     if component.installed():
         return
+    if fetch is _from_conda:
+        require_extra("toolchain", "rattler")
     report(f"installing {', '.join(component.packages)}")
     # Conda packages cannot be moved once installed, so a marker takes the place of a rename.
     shutil.rmtree(component.folder, ignore_errors=True)
@@ -63,7 +72,6 @@ def _ensure_naga(report: Report, required: bool) -> None:
 
 
 def _from_conda(component: Component) -> None:
-    require_extra("toolchain", "rattler")
     import asyncio
 
     import rattler

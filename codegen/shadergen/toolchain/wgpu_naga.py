@@ -12,7 +12,11 @@ def main(arguments: list[str]) -> int:
     expose(cpu_only=True)
     import wgpu
 
-    adapter = wgpu.gpu.request_adapter_sync()
+    try:
+        adapter = wgpu.gpu.request_adapter_sync()
+    except RuntimeError:
+        print("it needs a GPU, or the CPU driver that `shadergen toolchain install` gets")
+        return 1
     if arguments == ["--version"]:
         print(f"naga of wgpu {wgpu.__version__}")
         return 0
