@@ -93,7 +93,7 @@ def measure(command: Sequence[str | Path], folder: Path, *, watch: bool = False)
     environment["SHADERGEN_CACHE_DIR"] = str(folder / "cache")
     cost, started = Cost(), time.monotonic()
     with tempfile.TemporaryFile("w+") as log:
-        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=log)
+        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         while not (ended := os.wait4(child.pid, os.WNOHANG if watch else 0))[0]:
             children = children_of(child.pid)
             cost.children = max(cost.children, len(children))
@@ -137,7 +137,7 @@ def cold(folder: Path, ours: Cost, sample: int | None) -> Iterator[Result]:
         sys.exit("there is no glslangValidator; run `shadergen toolchain install`")
     shaders = sorted(folder.glob("out/glsl/*/*.comp"))
     timed = shaders[:: max(1, len(shaders) // sample)] if sample else shaders
-    command = [validator, "-V", "--target-env", "vulkan1.1", "-o", "one.spv"]
+    command = [str(validator), "-V", "--target-env", "vulkan1.1", "-o", "one.spv"]
     each = statistics.mean(measure([*command, shader], folder).cpu for shader in timed)
     ratio = each * len(shaders) / ours.cpu
     figure = (

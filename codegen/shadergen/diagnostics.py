@@ -56,7 +56,7 @@ class Diagnostic:
         if self.where and (quoted := self.where.source_line()):
             lines.append(f"{self.where.line:5} | {quoted}")
         lines += [f"  {note}" for note in self.notes]
-        return printable("\n".join(lines))
+        return printable("\n".join(["", *lines]))[1:]
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -125,7 +125,8 @@ def printable(text: str) -> str:
     """Text in which no line can act as a terminal escape or a CI runner's command."""
     lines = []
     for number, line in enumerate(text.split("\n")):
-        line = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
+        if not line.isprintable():
+            line = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
         if number and line.lstrip().startswith("::"):
             line = f"  | {line}"
         lines.append(line.replace("##[", "## ["))

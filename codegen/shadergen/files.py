@@ -15,6 +15,7 @@ from pathlib import Path
 from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError
 
+_PATH_LENGTH = 260
 _PLAIN_PATH = re.compile(r"[\w@+-][\w.@+-]*(/[\w@+-][\w.@+-]*)*", re.ASCII)
 
 
@@ -59,9 +60,14 @@ def read_text(path: Path, limit: int = limits.SHADER_BYTES) -> str:
         raise ShadergenError("this file is not UTF-8; save it as UTF-8", where) from None
 
 
+def is_plain_path(name: str) -> bool:
+    """Whether a name is a relative path that goes only downward, on any system."""
+    return len(name) <= _PATH_LENGTH and bool(_PLAIN_PATH.fullmatch(name))
+
+
 def inside(folder: Path, name: str) -> Path:
     """`folder/name`, for a name from a manifest or lock file, which must not lead outside it."""
-    if not _PLAIN_PATH.fullmatch(name) or len(name) > 250:
+    if not is_plain_path(name):
         raise ShadergenError(f"`{name}` is not a plain path inside this folder", Location(folder))
     path = str(folder)
     for part in name.split("/"):
@@ -83,25 +89,27 @@ class Inputs:
 
     def __init__(self) -> None:
         self.seen: dict[str, str | None] = {}
+        self._texts: dict[Path, str] = {}
 
     def read(self, path: Path, limit: int = limits.SHADER_BYTES) -> str:
-        text = read_text(path, limit)
-        self.seen.setdefault(str(path), sha256(text))
-        return text
+        """The same text each time, so that a save during a build cannot mix two versions."""
+        if path not in self._texts:
+            self._texts[path] = read_text(path, limit)
+            self.seen.setdefault(str(path), sha256(self._texts[path]))
+        return self._texts[path]
 
     def find(self, name: str, folders: list[Path], roots: list[Path] | None = None) -> Path | None:
         """The first `folder/name` that exists. It must lie under a root: by default, a folder."""
-        if not name.isprintable() or len(name) > 250:
+        if not name.isprintable() or len(name) > _PATH_LENGTH:
             return None
-        allowed = [root.resolve() for root in roots or folders]
         for folder in folders:
             path = folder / name
-            if not path.is_file():
-                self.seen.setdefault(str(path), None)
-            elif any(path.resolve().is_relative_to(root) for root in allowed):
-                return path
-            else:
+            if os.path.isfile(path):
+                target = path.resolve()
+                if any(target.is_relative_to(root.resolve()) for root in roots or folders):
+                    return path
                 raise OutsideError(f"`{name}` lies outside the search folders; add its own with -I")
+            self.seen.setdefault(str(path), None)
         return None
 
 

@@ -69,8 +69,6 @@ def _prepare(
             op = load(path, options.include)
             op.inputs.seen.update(shared.seen)
             work, own = prepare(op, options, tuning, failures, choose)
-            if not own and not options.request.settings and not options.request.where:
-                raise ShadergenError("every variant is excluded or on request", op.name.where)
         except LimitError:
             raise
         except ShadergenError as error:

@@ -74,9 +74,8 @@ class Build:
         return outcome if same else None
 
     def _key(self, path: Path) -> str:
-        return key_of(
-            "op", path, self.options, library_folder(), self.choose and self.choose.__name__
-        )
+        chooser = self.choose and self.choose.__name__
+        return key_of("op", ascii((path, self.options, library_folder(), chooser)))
 
     def _reusable(self, paths: list[Path], cache: Cache, tools: Toolset) -> dict[Path, Built]:
         """The ops whose inputs and tools are unchanged, and whose files are already in the pack."""
@@ -103,7 +102,9 @@ class Build:
         for path, (built, files) in compile_ops(
             wanted, self.options, runner, others, self.choose
         ).items():
-            cache.put(self._key(path), built)
+            # The cache holds UTF-8, so an op under a path that is not is rendered every time.
+            with contextlib.suppress(UnicodeEncodeError):
+                cache.put(self._key(path), built)
             outcome.ops[path] = built
             outcome.rebuilt += [built.name] if built.entry else []
             contents |= files

@@ -80,7 +80,7 @@ def render_command(
       shadergen render specs/rms_norm.yaml --lang wgsl --set dtype=f16
     """
     op = load(find_specs([spec])[0], include)
-    request = Request(settings)
+    request = Request(settings, everything=True)
     request.check([vocabulary(op)])
     kernels = [each.name for each in op.kernels]
     if kernel and kernel not in kernels:
@@ -93,6 +93,7 @@ def render_command(
         for point in expand(op, request)
         if kernel in (None, point.kernel.name) and all(name in point.values for name, _ in settings)
     ]
+    points.sort(key=lambda point: point.on_request)
     resolved = next(filter(None, (resolve(point, Layout()) for point in points)), None)
     if resolved is None:
         raise ShadergenError(

@@ -57,6 +57,9 @@ class _Commands(click.Group):
             named = isinstance(error.filename, str | Path)
             where = Location(Path(error.filename)) if named else None
             output.failure([Diagnostic(error.strerror or str(error), where)])
+        except UnicodeEncodeError as error:
+            text = str(error.object)[max(0, error.start - 100) : error.end + 100]
+            output.failure([Diagnostic(f"a path or argument is not UTF-8: {text}")])
         ctx.exit(1)
 
 

@@ -17,7 +17,10 @@ class Overrun(BaseException):
     """A limit was passed. Not an Exception, which Jinja's constant folding would swallow."""
 
 
-LIMIT_ERRORS = (Overrun, MemoryError, RecursionError)
+# Python answers with a SyntaxError where a template's blocks nest too deeply for it to compile.
+LIMIT_ERRORS = (Overrun, MemoryError, RecursionError, SyntaxError)
+
+_MESSAGE_LENGTH = 500
 
 _running = threading.Lock()
 
@@ -31,11 +34,11 @@ def explain(error: BaseException) -> str:
     """What went wrong inside the sandbox, in a user's terms."""
     if isinstance(error, MemoryError):
         return f"this needs more than the memory limit of {limits.TEMPLATE_MEMORY_BYTES >> 20} MiB"
-    if isinstance(error, RecursionError):
-        return "includes, macro calls or brackets are nested past the depth limit"
+    if isinstance(error, RecursionError | SyntaxError):
+        return "includes, macro calls, blocks or brackets are nested past the depth limit"
     if isinstance(error, ZeroDivisionError):
         return "division by zero"
-    return str(error) or type(error).__name__
+    return str(error)[:_MESSAGE_LENGTH] or type(error).__name__
 
 
 @contextlib.contextmanager
@@ -61,8 +64,17 @@ def _cap_time() -> Callable[[], object]:
     if sys.platform == "win32":
         return lambda: None
     handler = signal.signal(signal.SIGPROF, _time_is_up)
-    signal.setitimer(signal.ITIMER_PROF, limits.TEMPLATE_SECONDS)
-    return lambda: (signal.setitimer(signal.ITIMER_PROF, 0), signal.signal(signal.SIGPROF, handler))
+    signal.setitimer(signal.ITIMER_PROF, limits.TEMPLATE_SECONDS, 1)
+    # No handler runs in the middle of one long built-in operation. This signal needs none: it
+    # ends the process.
+    signal.setitimer(signal.ITIMER_VIRTUAL, limits.STUCK_SECONDS)
+
+    def undo() -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGPROF, handler)
+
+    return undo
 
 
 def _time_is_up(*_: object) -> NoReturn:

@@ -55,10 +55,12 @@ class Fragment:
 def _plain(value: Any) -> Any:
     if isinstance(value, jinja2.Undefined):
         value._fail_with_undefined_error()
-    if isinstance(value, list | tuple | range | Iterator):
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    if isinstance(value, list | range | Iterator):
         return [_plain(item) for item in value]
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {_plain(key): _plain(item) for key, item in value.items()}
     if value is None or isinstance(value, bool | int | float | str):
         return value
     raise TypeError("the result is not a number, string, boolean, list or mapping")
@@ -66,6 +68,8 @@ def _plain(value: Any) -> Any:
 
 @functools.cache
 def _parse(source: str) -> Fragment:
+    if len(source) > limits.EXPRESSION_LENGTH:
+        raise Overrun(f"it is over the limit of {limits.EXPRESSION_LENGTH:,} characters")
     parser = Parser(_SANDBOX, source, state="variable")
     node = parser.parse_expression()
     if not parser.stream.eos:
@@ -98,4 +102,4 @@ class Expression:
 
     def failure(self, error: BaseException) -> ShadergenError:
         kind = LimitError if isinstance(error, LIMIT_ERRORS) else ShadergenError
-        return kind(f"in `{self.source[:100]}`: {explain(error)}", self.where)
+        return kind(f"in `{self.source[:100].strip()}`: {explain(error)}", self.where)

@@ -141,7 +141,9 @@ class _Lowering:
                 raise TypeError("`/` gives a fraction; use `//` or `ceilDiv`")
             case nodes.Compare():
                 return self._comparison(node)
-            case nodes.Call(node=nodes.Name(name=name), kwargs=[]) if name in FUNCTIONS:
+            case nodes.Call(
+                node=nodes.Name(name=name), kwargs=[], dyn_args=None, dyn_kwargs=None
+            ) if name in FUNCTIONS:
                 if len(node.args) < 2 or (name == "ceilDiv" and len(node.args) > 2):
                     raise TypeError(f"`{name}` takes two arguments")
                 return functools.reduce(functools.partial(_apply, name), map(self.term, node.args))
@@ -168,7 +170,7 @@ class _Lowering:
         if isinstance(node, nodes.List | nodes.Tuple):
             return [self.term(item) for item in node.items]
         whole = self.term(node)
-        if not isinstance(whole, _Known) or not isinstance(whole.value, list):
+        if not isinstance(whole, _Known) or not isinstance(whole.value, list | tuple):
             raise TypeError("`in` needs a list on its right")
         return [_Known(item) for item in whole.value]
 

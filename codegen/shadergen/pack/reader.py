@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from shadergen import limits
-from shadergen.diagnostics import Location, ShadergenError, suggest
+from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
 from shadergen.expressions.tree import Kind, Tree, flaw
-from shadergen.files import inside, read_text, sha256
+from shadergen.files import inside, is_plain_path, read_text, sha256
 from shadergen.pack.manifest import (
     DTYPE_BYTES,
     FORMAT,
@@ -47,7 +47,11 @@ class Pack:
         path = inside(self.folder, file.path)
         if not path.is_file():
             raise ShadergenError("this file of the pack is missing", Location(path))
-        data = path.read_bytes()
+        with path.open("rb") as opened:
+            data = opened.read(min(path.stat().st_size, limits.PACK_FILE_BYTES) + 1)
+        if len(data) > limits.PACK_FILE_BYTES:
+            message = f"this file is over the size limit of {limits.PACK_FILE_BYTES:,} bytes"
+            raise LimitError(message, Location(path))
         if sha256(data) != file.sha256:
             raise ShadergenError(
                 "this file does not match its hash in the manifest", Location(path)
@@ -94,6 +98,9 @@ def _op_problems(op: Op) -> Iterator[str]:
     for name, attribute in op.attributes.items():
         if attribute.default is not None and not fits(attribute.default, attribute.type):
             yield f"the default of `{name}` does not fit its type"
+    for path in sorted({file.path for file in op.files()}):
+        if not is_plain_path(path):
+            yield f"`{path[:100]}` is not a plain path inside the pack"
     names_of = {}
     for variant in op.variants:
         sizes = [size for tensor in variant.inputs.values() for size in tensor.shape]

@@ -13,7 +13,7 @@ from jinja2.environment import TemplateModule
 from jinja2.runtime import Context, Macro
 
 from shadergen import limits
-from shadergen.expressions.sandbox import Sandbox
+from shadergen.expressions.sandbox import Sandbox, printed
 from shadergen.files import Inputs
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH
 from shadergen.render.languages import LANGUAGES, Language
@@ -92,7 +92,7 @@ class Environment(Sandbox):
             keep_trailing_newline=True,
             auto_reload=False,
             cache_size=-1,
-            finalize=_printed,
+            finalize=printed,
             extensions=extensions,
             bytecode_cache=None if extensions else _COMPILED[language.name],
         )
@@ -152,14 +152,3 @@ def _require(condition: object, message: str) -> str:
     if not condition:
         raise ValueError(message)
     return ""
-
-
-def _printed(value: object) -> object:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, int | float | jinja2.Undefined):
-        return value
-    kind = "none" if value is None else f"a {type(value).__name__}"
-    raise TypeError(f"{kind} cannot be written into a shader")

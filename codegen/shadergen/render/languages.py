@@ -18,7 +18,7 @@ _GLSL_EXTENSIONS = {
 _GLSL_QUALIFIERS = {"read": "readonly ", "write": "writeonly ", "readWrite": ""}
 
 GLSL_VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*$", re.MULTILINE)
-_WGSL_ENABLE = re.compile(r"^[ \t]*enable\s+([\w\s,]+);", re.MULTILINE)
+_WGSL_ENABLE = re.compile(r"^[ \t]*enable\s++([\w\s,]{1,200}+);", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ class Language:
     declare: Callable[[Sequence[View], Params | None], str]
 
     def type(self, dtype: str, vector: int = 1) -> str:
-        if dtype not in self.scalars or (vector != 1 and dtype not in self.vectors):
+        widths = (1, 2, 3, 4) if dtype in self.vectors else (1,)
+        if dtype not in self.scalars or vector not in widths:
             raise ValueError(f"there is no type for {vector} of `{dtype}`")
         return self.scalars[dtype] if vector == 1 else self.vectors[dtype].format(vector)
 
@@ -43,6 +44,8 @@ class Language:
         if dtype in ("f32", "f16"):
             digits = _float_digits(value, dtype)
             return digits if dtype == "f32" else f"{self.scalars[dtype]}({digits})"
+        if dtype == "bool" and isinstance(value, bool):
+            return str(value).lower()
         if dtype not in INTEGER_RANGES or not fits(value, dtype):
             raise ValueError(f"{value!r} does not fit `{dtype}`")
         number = int(value)
@@ -54,10 +57,15 @@ class Language:
 
 
 def _float_digits(value: float, dtype: str) -> str:
+    if not isinstance(value, int | float):
+        raise TypeError(f"`{value}` is not a number")
     if not math.isfinite(value):
         raise ValueError(f"{value} has no literal; use the macros in lib/float")
     code = "<f" if dtype == "f32" else "<e"
-    bits = struct.pack(code, value)
+    try:
+        bits = struct.pack(code, float(value))
+    except OverflowError:
+        raise ValueError(f"{value!r} does not fit `{dtype}`") from None
     exact = float(struct.unpack(code, bits)[0])
     # Tint refuses digits that lie past the largest float, even where they would round to it.
     candidates = (float(f"{exact:.{digits}g}") for digits in range(1, 10) if abs(exact) < 3.4e38)

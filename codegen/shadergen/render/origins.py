@@ -7,7 +7,7 @@ marker before every run of its text and before every `{{ }}`.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from jinja2.ext import Extension
@@ -48,7 +48,8 @@ class Tracer(Extension):
     def origin(self, marked: str, index: int, offset: int) -> Location | None:
         """Where the character came from that is `offset` past the indentation of a line."""
         lines = marked.split("\n")[: index + 1]
-        owner = _last(_MARKER.findall("\n".join(lines[:-1])))
+        earlier = (found[-1] for line in reversed(lines[:-1]) if (found := _MARKER.findall(line)))
+        owner = next(earlier, None)
         pieces = _MARKER.split(lines[-1])
         seen = pieces[0]
         for marker, text in zip(pieces[1::2], pieces[2::2], strict=True):
@@ -60,7 +61,3 @@ class Tracer(Extension):
 
 def unmarked(text: str) -> str:
     return _MARKER.sub("", text)
-
-
-def _last(markers: Iterable[str]) -> str | None:
-    return next(reversed(list(markers)), None)

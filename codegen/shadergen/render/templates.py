@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import functools
-import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from shadergen.diagnostics import LimitError, Location, ShadergenError, Text, suggest
-from shadergen.expressions.bounds import LIMIT_ERRORS, bounded, check_output_size, explain
+from shadergen.diagnostics import Location, ShadergenError, Text
+from shadergen.expressions.bounds import LIMIT_ERRORS, bounded, check_output_size
 from shadergen.files import Inputs, OutsideError
 from shadergen.pack.manifest import Value
 from shadergen.render.environment import Environment
+from shadergen.render.errors import template_error
 from shadergen.render.languages import Language, header
 from shadergen.render.origins import Tracer, unmarked
 from shadergen.render.source import Source
 from shadergen.render.tidy import tidy
-from shadergen.spec.load import names_under
 from shadergen.spec.passes import Draft
 
 _PIECES_AT_ONCE = 64
@@ -65,6 +62,9 @@ class Templates:
                 raise ShadergenError(error.diagnostics[0].message, name.where) from None
         return self._paths[name]
 
+    def _whole(self, draft: Draft) -> Location:
+        return Location(self.path_of(draft.shader) or draft.shader.where.path)
+
     def _file(self, name: str) -> str:
         return f"{name}.{self.language.name}.jinja"
 
@@ -86,7 +86,9 @@ class Templates:
         try:
             raw = self._expand(self._jinja, draft, context)
         except (Exception, *LIMIT_ERRORS) as error:
-            return self._located(error, draft, context)
+            return template_error(
+                error, self._whole(draft), self._inputs.seen, self._folders, context
+            )
         text = "\n".join([line for _, line in self._lay_out(raw, draft)]) + "\n"
         origin = functools.cache(functools.partial(self._origin, draft, context, text))
         return Source(self.language.name, text, origin)
@@ -122,7 +124,7 @@ class Templates:
     def _origin(
         self, draft: Draft, context: dict[str, Any], text: str, line: int, column: int
     ) -> Location:
-        whole = Location(self.path_of(draft.shader) or draft.shader.where.path)
+        whole = self._whole(draft)
         if not line:
             return whole
         try:
@@ -138,29 +140,3 @@ class Templates:
         assert isinstance(tracer, Tracer)
         offset = max(0, column - 1 - (len(text_of_line) - len(text_of_line.lstrip())))
         return tracer.origin(marked, index, offset) or whole
-
-    def _located(
-        self, error: BaseException, draft: Draft, context: dict[str, Any]
-    ) -> ShadergenError:
-        if isinstance(error, ShadergenError) and not isinstance(error, OutsideError):
-            return error
-        where = Location(self.path_of(draft.shader) or draft.shader.where.path)
-        for frame, number in traceback.walk_tb(error.__traceback__):
-            if frame.f_code.co_filename in self._inputs.seen:
-                # Jinja rewrites the line numbers of an Exception's frames, but not an Overrun's.
-                template = frame.f_globals.get("__jinja_template__")
-                line = template.get_corresponding_lineno(number) if template else number
-                where = Location(Path(frame.f_code.co_filename), line)
-        message = explain(error)
-        if isinstance(error, OutsideError):
-            message = error.diagnostics[0].message
-        elif isinstance(error, jinja2.TemplateSyntaxError):
-            where = Location(Path(error.filename or where.path), error.lineno)
-            message = error.message or message
-        elif isinstance(error, jinja2.TemplateNotFound):
-            known = names_under(self._folders, ".jinja")
-            message = f"cannot find `{error.name}`{suggest(str(error.name), known)}"
-        elif isinstance(error, jinja2.UndefinedError) and message.endswith("' is undefined"):
-            name = message.split("'")[1]
-            message = f"unknown name `{name}`{suggest(name, context)}"
-        return (LimitError if isinstance(error, LIMIT_ERRORS) else ShadergenError)(message, where)

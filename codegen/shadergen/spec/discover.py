@@ -26,6 +26,10 @@ def find_specs(paths: Iterable[Path]) -> list[Path]:
         within = _walk(path) if path.is_dir() else [path]
         if not within:
             raise ShadergenError("this folder holds no specs (*.yaml or *.yml)", Location(path))
+        for spec in within if path.is_dir() else ():
+            if not spec.resolve().is_relative_to(path.resolve()):
+                message = "this link leads out of the folder; to build it, name it as a spec"
+                raise ShadergenError(message, Location(spec))
         found += within
     return list(dict.fromkeys(found))
 
@@ -43,5 +47,12 @@ def _walk(root: Path) -> list[Path]:
 
 
 def search_folders(spec: Path, include: Sequence[Path]) -> list[Path]:
-    folders = [spec.parent, spec.parent.parent / "templates", *map(absolute, include)]
-    return list(dict.fromkeys([*folders, library_folder() / "templates"]))
+    named = [*map(absolute, include), library_folder() / "templates"]
+    project = spec.parent.parent
+    templates = project / "templates"
+    if templates.is_symlink() and templates.is_dir():
+        target = templates.resolve()
+        if not any(target.is_relative_to(root.resolve()) for root in (project, *named)):
+            message = "this link leads out of the project; to search it, name it with -I"
+            raise ShadergenError(message, Location(templates))
+    return list(dict.fromkeys([spec.parent, templates, *named]))

@@ -7,7 +7,7 @@ events, which lets depth and alias expansion be counted before they cost anythin
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +69,9 @@ def parse(text: str, path: Path) -> Node:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = min(mark.line + 1, text.rstrip().count("\n") + 1) if mark else 0
+        if "nesting depth" in str(error.problem):
+            # libyaml reads ahead, and met its own, larger limit first.
+            _check_depth(limits.YAML_DEPTH + 1, Location(path, line))
         notes = []
         if error.context and error.context_mark and error.context_mark.line + 1 != line:
             notes.append(f"{error.context} that starts on line {error.context_mark.line + 1}")
@@ -76,6 +79,8 @@ def parse(text: str, path: Path) -> Node:
             notes.append("indent with spaces, not tabs")
         elif re.search("[\"']", text.split("\n")[line - 1]):
             notes.append("an expression that starts with a quote must be quoted as a whole")
+        elif "flow" in str(error.context) and not notes:
+            notes.append("inside [] or {}, put an expression that has brackets in quotes")
         raise ShadergenError(
             f"invalid YAML: {error.problem}", Location(path, line), notes
         ) from None
@@ -107,14 +112,14 @@ class _Builder:
     def node(self, event: yaml.Event, depth: int, *, in_flow: bool) -> Node:
         assert isinstance(event, yaml.NodeEvent)
         where = Location(self.path, event.start_mark.line + 1 if event.start_mark else 0)
-        if depth > limits.YAML_DEPTH:
-            raise LimitError(f"nesting is past the limit of {limits.YAML_DEPTH} levels", where)
+        _check_depth(depth, where)
         before = self.count
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise ShadergenError(f"no anchor `&{event.anchor}` is complete before here", where)
             node, size = self.anchors[event.anchor]
             self.grow(size, where)
+            _check_depth(depth + _height(node), where)
             return node
         self.grow(1, where)
         if getattr(event, "tag", None):
@@ -134,11 +139,36 @@ class _Builder:
 
     def grow(self, size: int, where: Location) -> None:
         self.count += size
-        if self.count > limits.YAML_VALUES:
-            message = (
-                f"with aliases expanded, this is past the limit of {limits.YAML_VALUES:,} values"
-            )
-            raise LimitError(message, where)
+        _check_count(self.count, where)
+
+
+def _children(node: Node) -> Iterable[Node]:
+    if isinstance(node, Scalar):
+        return ()
+    return node.items if isinstance(node, Items) else node.entries.values()
+
+
+def _height(node: Node) -> int:
+    return max((1 + _height(child) for child in _children(node)), default=0)
+
+
+def _check_depth(depth: int, where: Location) -> None:
+    if depth > limits.YAML_DEPTH:
+        raise LimitError(f"nesting is past the limit of {limits.YAML_DEPTH} levels", where)
+
+
+def _check_count(count: int, where: Location) -> None:
+    if count > limits.YAML_VALUES:
+        limit = f"the limit of {limits.YAML_VALUES:,} values"
+        raise LimitError(f"with aliases and includes expanded, this is past {limit}", where)
+
+
+def check_size(root: Node) -> None:
+    """For a tree that was put together from several files."""
+    nodes = [root]
+    for node in nodes:
+        nodes += _children(node)
+        _check_count(len(nodes), root.where)
 
 
 def _scalar(event: yaml.ScalarEvent, where: Location, in_flow: bool) -> Scalar:

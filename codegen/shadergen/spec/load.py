@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +55,7 @@ def read_document(path: Path, inputs: Inputs, what: str) -> Node:
 def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None) -> Op:
     inputs = inputs or Inputs()
     folders = search_folders(path, include)
-    root = _Includes(folders, inputs).op(read_document(path, inputs, "spec"))
+    root = _Includes(folders, inputs).op(path)
     spec = convert(root, schema.Spec)
     kernels = _kernels(spec)
     dimensions = check_names(
@@ -71,32 +72,42 @@ class _Includes:
     def __init__(self, folders: list[Path], inputs: Inputs) -> None:
         self.folders = folders
         self.inputs = inputs
-        self.count = 0
+        self.merges = 0
+        self.read = functools.cache(lambda path: read_document(path, inputs, "spec"))
 
-    def op(self, root: Node) -> Node:
-        root, *others = self.expand(root)
+    def op(self, path: Path) -> Node:
+        root, *others = self.expand(self.read(path), [path])
         if others:
             raise ShadergenError("an op includes a mapping, not a list", others[0].where)
-        if isinstance(kernels := _entry(root, "kernels"), Items):
-            kernels.items[:] = [each for kernel in kernels.items for each in self.expand(kernel)]
+        if isinstance(root, Table) and isinstance(kernels := _entry(root, "kernels"), Items):
+            items = [each for kernel in kernels.items for each in self.expand(kernel, [path])]
+            merged: dict[Text, Node] = {Text("kernels", root.where): Items(kernels.where, items)}
+            root = Table(root.where, root.entries | merged)
+        document.check_size(root)
         return root
 
-    def expand(self, node: Node) -> list[Node]:
+    def expand(self, node: Node, stack: list[Path]) -> list[Node]:
         """A mapping laid over the file that it includes, or over each entry of that file."""
         name = _entry(node, "include")
         if not isinstance(node, Table) or not isinstance(name, Scalar):
             return [node]
-        self.count += 1
-        if self.count > limits.INCLUDE_DEPTH:
-            message = f"this spec is past the limit of {limits.INCLUDE_DEPTH} includes"
-            raise LimitError(message, name.where)
         path = find_file(Text(name.text, name.where), self.folders, self.inputs)
-        base = read_document(path, self.inputs, "spec")
+        if path in stack:
+            raise ShadergenError(f"`{name.text}` includes itself", name.where)
+        if len(stack) > limits.INCLUDE_DEPTH:
+            message = f"includes are past the depth limit of {limits.INCLUDE_DEPTH}"
+            raise LimitError(message, name.where)
+        base = self.read(path)
         own = Table(node.where, {k: v for k, v in node.entries.items() if k != "include"})
         entries = base.items if isinstance(base, Items) else [base]
         if not entries or not all(isinstance(entry, Table) for entry in entries):
             raise ShadergenError("expected a mapping, or a list of mappings", base.where)
-        return [_merge(each, own) for entry in entries for each in self.expand(entry)]
+        self.merges += len(entries)
+        if self.merges > limits.INCLUDES:
+            message = f"this spec is past the limit of {limits.INCLUDES:,} included mappings"
+            raise LimitError(message, name.where)
+        bases = [each for entry in entries for each in self.expand(entry, [*stack, path])]
+        return [_merge(each, own) for each in bases]
 
 
 def find_file(name: Text, folders: list[Path], inputs: Inputs) -> Path:
@@ -146,6 +157,8 @@ def _kernels(spec: schema.Spec) -> list[Kernel]:
     own = _take(spec, _KERNEL_KEYS)
     if spec.kernels and own:
         raise _misplaced(own, "kernels", spec.name.where)
+    if len(spec.kernels) > limits.KERNELS:
+        raise LimitError(f"this op is past the limit of {limits.KERNELS} kernels", spec.name.where)
     kernels = []
     for kernel in spec.kernels or [schema.Kernel(**own)]:  # type: ignore[arg-type]
         if kernel.name is None and len(spec.kernels) > 1:
@@ -160,6 +173,8 @@ def _passes(kernel: schema.Kernel, where: Location) -> dict[Text, schema.Pass]:
     own = _take(kernel, _PASS_KEYS)
     if kernel.passes and own:
         raise _misplaced(own, "passes", where)
+    if len(kernel.passes) > limits.PASSES:
+        raise LimitError(f"this kernel is past the limit of {limits.PASSES} passes", where)
     passes: dict[Text, schema.Pass] = {}
     for index, step in enumerate(kernel.passes or [schema.Pass(**own)], 1):  # type: ignore[arg-type]
         shader = step.template or step.source

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from shadergen import limits
-from shadergen.diagnostics import ShadergenError, Text, suggest
+from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.sandbox import FUNCTIONS
 from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_value
@@ -18,21 +18,8 @@ _RESERVED = {
     *FUNCTIONS,
     *DTYPE_BYTES,
     *("env", "tunables", "params", "DISPATCH_FOLD_WIDTH", "range", "self", "loop"),
-    *(
-        "true",
-        "false",
-        "none",
-        "True",
-        "False",
-        "None",
-        "and",
-        "or",
-        "not",
-        "if",
-        "else",
-        "in",
-        "is",
-    ),
+    *("true", "false", "none", "True", "False", "None"),
+    *("and", "or", "not", "if", "else", "in", "is"),
 }
 _BUILD_TIME = ("an axis", "a tunable", "a derived value")
 _RUN_TIME = ("a dimension", "an attribute", "a `let`")
@@ -49,8 +36,8 @@ def check_spelling(name: Text) -> None:
 
 
 class _Namespace:
-    def __init__(self, roles: Mapping[Text, str]) -> None:
-        self.roles = dict(roles)
+    def __init__(self, roles: Mapping[str, str]) -> None:
+        self.roles: dict[str, str] = dict(roles)
 
     def declare(self, name: Text, role: str) -> None:
         check_spelling(name)
@@ -58,8 +45,11 @@ class _Namespace:
             raise ShadergenError(f"`{name}` is reserved; choose another name", name.where)
         if name in self.roles:
             first = next(other for other in self.roles if other == name)
+            assert isinstance(first, Text)
             message = f"`{name}` is already {self.roles[name]}, from {first.where}"
             raise ShadergenError(message, name.where)
+        if len(self.roles) >= limits.NAMES:
+            raise LimitError(f"this op is past the limit of {limits.NAMES:,} names", name.where)
         self.roles[name] = role
 
     def having(self, roles: Iterable[str]) -> list[str]:
@@ -72,11 +62,14 @@ class _Namespace:
                     self._use(Expression(text), roles)
 
     def _use(self, expression: Expression, roles: tuple[str, ...]) -> None:
-        for name, role in self.roles.items():
-            if name in expression.names and role not in roles:
+        for name in expression.names:
+            role = self.roles.get(name)
+            if role is None:
+                hint = "; put a string in quotes inside the expression"
+                expression.check_names(self.having(roles), hint)
+            elif role not in roles:
                 tail = "has no value" if role in _TENSORS else "has no value until run time"
                 raise ShadergenError(f"`{name}` is {role}, and {tail}", expression.where)
-        expression.check_names(self.having(roles), "; put a string in quotes inside the expression")
 
     def build_time(self, *sources: Text | list[Text] | None) -> None:
         self.use(_BUILD_TIME, *sources)

@@ -172,7 +172,7 @@ def _workgroups(step: schema.Pass, scope: Scope) -> list[Tree] | None:
     if not isinstance(step.workgroups, list):
         return [scope.integer(step.workgroups)] if step.workgroups else None
     if len(step.workgroups) != 3:
-        where = step.workgroups[0].where if step.workgroups else None
+        where = next(filter(None, [*step.workgroups, step.template, step.source])).where
         raise ShadergenError("`workgroups` is one count, or a list of three: x, y and z", where)
     return [scope.integer(count) for count in step.workgroups]
 

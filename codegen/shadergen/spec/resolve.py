@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -159,7 +160,7 @@ def describe_op(op: Op, resolved: list[Resolved]) -> manifest.Op:
             deciding.update(Expression(source).names)
     return manifest.Op(
         summary=str(spec.summary or ""),
-        spec=f"{op.path.stem}.yaml",
+        spec=os.fsencode(op.path.stem).decode(errors="replace") + ".yaml",
         axes={
             str(name): manifest.Axis(_plain(values[0]), name in deciding)
             for name, values in spec.axes.items()

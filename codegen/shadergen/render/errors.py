@@ -1,0 +1,72 @@
+"""From what Jinja raised to an error at a template's line, in a user's terms."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from collections.abc import Container, Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
+from shadergen.expressions.bounds import LIMIT_ERRORS, explain
+from shadergen.files import OutsideError
+from shadergen.spec.load import names_under
+
+_UNDEFINED = re.compile(r"'(\w+)' is undefined")
+_NO_KEY = re.compile(r"'dict object' has no attribute '(\w+)'")
+# What Jinja calls a macro's frame, after and before it rewrites a traceback.
+_MACRO_FRAMES = ("template", "macro")
+
+
+def template_error(
+    error: BaseException,
+    whole: Location,
+    files: Container[str],
+    folders: list[Path],
+    context: Mapping[str, Any],
+) -> ShadergenError:
+    """`files` are the templates that were read, and `whole` is the one that was asked for."""
+    if isinstance(error, ShadergenError) and not isinstance(error, OutsideError):
+        return error
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        where = Location(Path(error.filename or whole.path), error.lineno)
+        return ShadergenError(error.message or explain(error), where)
+    frames = _frames(error, files)
+    where, in_macro = frames[-1] if frames else (whole, False)
+    callers = [place for place, inner in frames if in_macro and not inner]
+    kind = LimitError if isinstance(error, LIMIT_ERRORS) else ShadergenError
+    notes = [f"called from {caller}" for caller in callers[-1:]]
+    return kind(_message(error, folders, context), where, notes)
+
+
+def _frames(error: BaseException, files: Container[str]) -> list[tuple[Location, bool]]:
+    """The templates' lines on the way to an error, and whether each is in a macro."""
+    frames = []
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        code = frame.f_code
+        if code.co_filename in files:
+            # Jinja rewrites the line numbers of an Exception's frames, but not an Overrun's.
+            template = frame.f_globals.get("__jinja_template__")
+            line = template.get_corresponding_lineno(number) if template else number
+            frames.append((Location(Path(code.co_filename), line), code.co_name in _MACRO_FRAMES))
+    return frames
+
+
+def _message(error: BaseException, folders: list[Path], context: Mapping[str, Any]) -> str:
+    if isinstance(error, OutsideError):
+        return error.diagnostics[0].message
+    if isinstance(error, jinja2.TemplateNotFound):
+        name = str(error.name)[:200]
+        return f"cannot find `{name}`{suggest(name, names_under(folders, '.jinja'))}"
+    message = explain(error)
+    if found := _UNDEFINED.fullmatch(message):
+        if found[1] in context:
+            return f"unknown name `{found[1]}`; import this file `with context` for it to see that"
+        return f"unknown name `{found[1]}`{suggest(found[1], context)}"
+    if found := _NO_KEY.fullmatch(message):
+        keys = [*context["tunables"], *context["env"], "resourceDeclarations"]
+        return f"unknown key `{found[1]}`{suggest(found[1], set(keys) - {found[1]})}"
+    return message
