@@ -41,6 +41,9 @@ class _Compiled(BytecodeCache):
     def __init__(self) -> None:
         self.entries: dict[str, tuple[str, Any]] = {}
 
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        return repr((name, filename))
+
     def load_bytecode(self, bucket: Bucket) -> None:
         checksum, code = self.entries.get(bucket.key, ("", None))
         bucket.code = code if checksum == bucket.checksum else None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import msgspec
 
 from shadergen.diagnostics import ShadergenError, Text, suggest
-from shadergen.spec.document import Items, Node, Scalar, Table
+from shadergen.spec.document import Items, Node, Scalar, Table, plain_value
 
 T = TypeVar("T")
 
@@ -80,8 +80,11 @@ def _describe(option: Any) -> str:
 
 
 def _found(node: Node) -> str:
+    if isinstance(node, Scalar) and node.value is not None:
+        quoted = isinstance(node.value, str) and plain_value(node.text) != node.text
+        return f"`{node.text[:60]}`{' in quotes' if quoted else ''}"
     if isinstance(node, Scalar):
-        return "nothing" if node.value is None else f"`{node.text[:60]}`"
+        return "nothing"
     return "a list" if isinstance(node, Items) else "a mapping"
 
 

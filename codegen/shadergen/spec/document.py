@@ -75,18 +75,26 @@ def parse(text: str, path: Path) -> Node:
         notes = []
         if error.context and error.context_mark and error.context_mark.line + 1 != line:
             notes.append(f"{error.context} that starts on line {error.context_mark.line + 1}")
-        if text.split("\n")[line - 1].lstrip(" ").startswith("\t"):
-            notes.append("indent with spaces, not tabs")
-        elif re.search("[\"']", text.split("\n")[line - 1]):
-            notes.append("an expression that starts with a quote must be quoted as a whole")
-        elif "flow" in str(error.context) and not notes:
-            notes.append("inside [] or {}, put an expression that has brackets in quotes")
-        raise ShadergenError(
-            f"invalid YAML: {error.problem}", Location(path, line), notes
-        ) from None
+        notes += _advice(text.split("\n")[max(0, line - 2) : line], str(error.context))
+        where = Location(path, line)
+        raise ShadergenError(f"invalid YAML: {error.problem}", where, notes) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(0, text.find(chr(max(0, error.character))))) + 1
         raise ShadergenError(f"invalid YAML: {error.reason}", Location(path, line)) from None
+
+
+def _advice(lines: list[str], context: str) -> list[str]:
+    """The likely cause of a syntax error on the last of some lines."""
+    line = lines[-1] if lines else ""
+    if line.lstrip(" ").startswith("\t"):
+        return ["indent with spaces, not tabs"]
+    if "\N{NO-BREAK SPACE}" in "".join(lines):
+        return ["there is a no-break space here, which YAML does not take for a space"]
+    if re.search("[\"']", line):
+        return ["an expression that starts with a quote must be quoted as a whole"]
+    if "flow" in context:
+        return ["inside [] or {}, put an expression that has brackets in quotes"]
+    return []
 
 
 class _Builder:

@@ -183,7 +183,7 @@ def _workgroup_size(
     given = step.workgroup_size
     if not given:
         size = variant.tunables.get("workgroupSize")
-        return (size, 1, 1) if isinstance(size, int) and 0 < size < 2**32 else None
+        return (size, 1, 1) if type(size) is int and 0 < size < 2**32 else None
     sources = given if isinstance(given, list) else [given]
     sizes = [scope.value(source) for source in sources]
     if len(sizes) > 3 or not all(type(size) is int and 0 < size < 2**32 for size in sizes):
