@@ -45,7 +45,8 @@ def test_a_new_project_builds_and_tests_green(project):
     assert answer["shaders"] == {"wgsl": 4, "glsl": 4}
     shadergen("test", cwd=project)
     edit(project / "templates/scale_add.glsl.jinja", "value +=", "value -=")
-    shadergen("test", cwd=project, status=1)
+    one = ("--set", "dtype=f32", "--set", "hasBias=true", "--backend", "vulkan")
+    assert "1 failed" in shadergen("test", *one, cwd=project, status=1).stdout
 
 
 def test_editors_are_pointed_at_a_schema_that_knows_the_spec(project):

@@ -9,7 +9,7 @@ import pytest
 from inprocess import invoke, places, report
 from shadergen.files import sha256
 from shadergen.toolchain import locate
-from support import contents, write
+from support import SPECS, contents, write
 
 COMPUTE = "#version 450\nlayout(local_size_x = 1) in;\nvoid main() {}\n"
 WGSL = "@compute @workgroup_size(1) fn main() {}\n"
@@ -331,10 +331,13 @@ def test_a_damaged_manifest_is_one_error(pack, damage, message):
 
 
 def test_the_library_gives_no_warning(library_pack, tmp_path):
-    # The same text as a build validates, so the GLSL comes from the cache.
-    shutil.copytree(library_pack, tmp_path / "out")
-    skip = ("--skip", "naga", "--skip", "tint")
-    answer = report("check", "out", "--deny", "all", *skip, cwd=tmp_path)
+    answer = report("build", SPECS, "-o", library_pack, "--check", "--deny", "all", cwd=tmp_path)
+    assert answer["diagnostics"] == []
+
+
+@pytest.mark.heavy
+def test_the_library_pack_passes(library_pack, tmp_path):
+    answer = report("check", library_pack, "--deny", "all", cwd=tmp_path)
     shaders = [name for name in contents(library_pack) if name.endswith((".wgsl", ".comp", ".spv"))]
     assert (answer["checked"], answer["diagnostics"]) == (len(shaders), [])
 

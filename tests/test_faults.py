@@ -341,6 +341,7 @@ def test_a_build_waits_for_the_one_that_holds_the_pack(tmp_path):
     invoke("build", "--set", "n=202", "--check", cwd=tmp_path)
 
 
+@pytest.mark.heavy
 def test_2000_variants_build_with_64_descriptors(tmp_path):
     def restrict():
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
