@@ -19,6 +19,11 @@ STAGES = (
 )
 SUFFIXES = tuple(f".{each}" for each in ("wgsl", "glsl", *STAGES))
 
+HINTS = (
+    f"a shader's name ends in one of {' '.join(SUFFIXES)}",
+    "specs and templates are validated by `shadergen build`",
+)
+
 _NOT_SOURCE_FOLDERS = ("node_modules",)
 # Other tools also write files of these names.
 _OURS = {
@@ -48,11 +53,7 @@ def discover(paths: Iterable[Path]) -> Found:
         elif path.suffix.lower() in SUFFIXES:
             found.files.append(path)
         else:
-            raise ShadergenError(
-                "this is not named as a shader",
-                Location(path),
-                [f"a shader's name ends in one of {' '.join(SUFFIXES)}"],
-            )
+            raise ShadergenError("this is not named as a shader", Location(path), HINTS)
         found.roots.append(path if path.is_dir() else path.parent)
     return Found(*(list(dict.fromkeys(each)) for each in (found.files, found.packs, found.roots)))
 

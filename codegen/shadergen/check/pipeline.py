@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from shadergen.cache import Cache
-from shadergen.check.discover import SUFFIXES, discover
+from shadergen.check.discover import HINTS, discover
 from shadergen.check.loose import read_loose
 from shadergen.check.packs import open_pack
 from shadergen.check.subject import Subject
@@ -51,7 +51,7 @@ class Check:
         subjects = self._read(report)
         report.files = list(dict.fromkeys(subject.path for subject in subjects))
         if not subjects and not report.errors:
-            notes = [f"a shader's name ends in one of {' '.join(SUFFIXES)}"]
+            notes = list(HINTS)
             if report.include_only:
                 notes = [f"passed over {counted(len(report.include_only), 'include-only file')}"]
             raise ShadergenError("found no shaders to check", notes=notes)

@@ -17,7 +17,7 @@ TARGETS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 _ROLES = {"wgsl": ("naga", "tint"), "glsl": ("glslang", "spirv-val")}
 _SOURCES = {
     "naga": "`cargo install naga-cli --locked`, or the extra `shadergen[run]` as a stand-in",
-    "tint": "Node.js and `npm install --global webgpu`",
+    "tint": "Node.js and `npm install webgpu`; name the package's folder in SHADERGEN_TINT",
     "glslang": "your system's shaderc or glslang package",
     "spirv-val": "your system's spirv-tools package",
 }
