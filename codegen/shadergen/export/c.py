@@ -54,7 +54,7 @@ class Member:
 
 def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
     prefix = request.prefix
-    dialect = _Dialect(prefix)
+    dialect = Dialect(prefix)
     names.check_distinct(pair for tables in ops for pair in dialect.public_names(tables))
     write = emit.Emitter(
         "c",
@@ -90,7 +90,7 @@ def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
     return files
 
 
-class _Dialect:
+class Dialect:
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
         self._syntax = Syntax(

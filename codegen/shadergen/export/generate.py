@@ -26,7 +26,7 @@ class Export:
 
 def generate(pack: Pack, request: Request) -> Export:
     subset = narrow(pack, request)
-    ops = [Tables(pack, name, variants, request.shaders) for name, variants in subset.ops.items()]
+    ops = [Tables(pack, name, variants, request) for name, variants in subset.ops.items()]
     files = _EXPORTERS[request.language](ops, request)
     for tables in ops:
         files |= tables.files

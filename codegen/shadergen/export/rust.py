@@ -40,9 +40,9 @@ def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
     write = emit.Emitter(
         "rust",
         {
-            "field": _field,
+            "field": field,
             "local": _local,
-            "module": _module,
+            "module": module,
             "string": _string,
             "scalar": _scalar,
             "constant": names.constant,
@@ -51,7 +51,7 @@ def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
         expression=_expression,
         param=_param,
         axis_type=_axis_type,
-        axis_value=_axis_value,
+        axis_value=axis_value,
         member=_member,
         spirv=request.shaders == "spirv",
     )
@@ -62,11 +62,11 @@ def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
             for axis in tables.axes
             if axis.kind == "enum"
         )
-        files[f"{_module(tables.name)}.rs"] = write("op.rs", t=tables)
+        files[f"{module(tables.name)}.rs"] = write("op.rs", t=tables)
     return files
 
 
-def _field(name: str) -> str:
+def field(name: str) -> str:
     return names.escape(name, _KEYWORD.fullmatch)
 
 
@@ -74,19 +74,19 @@ def _local(name: str) -> str:
     return names.escape(name, _NOT_LOCAL.fullmatch)
 
 
-def _module(name: str) -> str:
+def module(name: str) -> str:
     return names.escape(name, _NOT_MODULE.fullmatch)
 
 
 def _member(value: Value) -> str:
-    return _field(names.member(value, names.pascal))
+    return field(names.member(value, names.pascal))
 
 
 def _axis_type(axis: Axis) -> str:
     return _AXIS_TYPES.get(axis.kind) or names.escape(names.pascal(axis.name), _NOT_TYPE.fullmatch)
 
 
-def _axis_value(axis: Axis, value: Value) -> str:
+def axis_value(axis: Axis, value: Value) -> str:
     if axis.kind == "enum":
         return f"{_axis_type(axis)}::{_member(value)}"
     return repr(float(value)) if axis.kind == "float" else spell_value(value)
@@ -96,7 +96,7 @@ _SYNTAX = Syntax(
     # Two bare literals that are compared would be taken for i32.
     number=lambda value: str(value) if value < 2**31 else f"{value}_u64",
     local=_local,
-    attribute=lambda name: f"size(call.{_field(name)})?",
+    attribute=lambda name: f"size(call.{field(name)})?",
     checked=lambda function, left, right: f"{function}({left}, {right})?",
     extremum="u64::{}({}, {})",
     choice="if {} {{ {} }} else {{ {} }}",
@@ -111,7 +111,7 @@ def _param(tables: Tables, param: Param) -> str:
     if isinstance(param.value, int | float):
         return f"{_scalar(param.value, param.type)}_{param.type}"
     if param.origin == "attribute":
-        value = f"call.{_field(str(param.value))}"
+        value = f"call.{field(str(param.value))}"
         if tables.op.attributes[str(param.value)].type == "f32":
             return value
     else:

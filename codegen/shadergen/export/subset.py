@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -76,6 +77,8 @@ def narrow(pack: Pack, request: Request) -> Subset:
 
 
 def _condition(source: str, ops: list[Op]) -> Expression:
+    if re.search("[\ud800-\udfff]", source):
+        raise ShadergenError("--where is not valid Unicode, so no lock file can hold it")
     names = {name for op in ops for v in op.variants for name in (*v.axes, *v.tunables)}
     where = Expression(source)
     where.check_names({"kernel", *names}, " in --where; put a string in quotes")

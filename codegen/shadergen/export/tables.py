@@ -18,7 +18,7 @@ import msgspec
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.export import names
 from shadergen.export.routines import Routine, Test, conjunction, routine_of
-from shadergen.export.subset import Form, embedded, readable
+from shadergen.export.subset import Request, embedded, readable
 from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
 from shadergen.pack.manifest import MANIFEST, File, Limits, Value, fits
@@ -143,13 +143,18 @@ class Pool(Generic[T]):
 
 
 class Tables:
-    def __init__(self, pack: Pack, name: str, variants: list[manifest.Variant], form: Form) -> None:
-        self.name, self.op, self.form = name, pack.op(name), form
-        self.axes = [_axis(self.op, axis, variants) for axis in self.op.axes]
+    def __init__(
+        self, pack: Pack, name: str, variants: list[manifest.Variant], request: Request
+    ) -> None:
+        self.name, self.op, self.form = name, pack.op(name), request.shaders
+        self.axes = [describe_axis(self.op, axis, variants) for axis in self.op.axes]
         self.files: dict[str, bytes] = {}
         lets = [let for v in variants for let in itertools.chain(v.let, *(s.let for s in v.passes))]
-        self._symbols = symbols = Symbols([*self.op.dimensions, *lets])
+        # An op that is named like the prefix would otherwise give its own rows these types' names.
+        types = [f"{request.prefix}_pass", f"{request.prefix}_variant"]
+        self._symbols = symbols = Symbols([*self.op.dimensions, *lets, *types])
         self._pack = pack
+        self._contents: dict[tuple[str, str], bytes] = {}
         self.shaders = Pool[Shader](symbols)
         self.bindings = Pool[list[Binding]](symbols, numbered=True)
         self.tensors = Pool[list[Tensor]](symbols, numbered=True)
@@ -211,7 +216,7 @@ class Tables:
         assert file is not None
         stem = PurePosixPath(file.path).stem
         hint = stem if stem[:1].isalpha() else f"{self.name} {stem}"
-        shader = Shader(self._pack.read(file), self._copy("shaders", text) if text else "")
+        shader = Shader(self._read(file), self._copy("shaders", text) if text else "")
         if self.form != "spirv":
             shader.code.decode()
         elif not shader.code or len(shader.code) % 4:
@@ -232,15 +237,21 @@ class Tables:
         )
         return self.passes.add(f"{hint} pass", row)
 
+    def _read(self, file: File) -> bytes:
+        key = (file.path, file.sha256)
+        if key not in self._contents:
+            self._contents[key] = self._pack.read(file)
+        return self._contents[key]
+
     def _copy(self, folder: str, file: File) -> str:
         path = f"{folder}/{self.name}/{PurePosixPath(file.path).name}"
-        data = self._pack.read(file)
+        data = self._read(file)
         if self.files.setdefault(path, data) != data:
             raise ValueError(f"two of its files are named like {file.path}")
         return path
 
 
-def _axis(op: manifest.Op, name: str, exported: list[manifest.Variant]) -> Axis:
+def describe_axis(op: manifest.Op, name: str, exported: list[manifest.Variant]) -> Axis:
     """The type follows all the pack's values, so that `--where` cannot change it."""
     default = op.axes[name].default
     every = [default, *(variant.axes[name] for variant in op.variants)]

@@ -31,7 +31,7 @@ _NOT_LOCAL = re.compile(
 def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
     write = emit.Emitter(
         "ts",
-        {"field": _field, "local": _local, "literal": _literal, "text": _template_literal},
+        {"field": field, "local": _local, "literal": _literal, "text": _template_literal},
         expression=_expression,
         param=_param,
         bound_everywhere=_bound_everywhere,
@@ -42,13 +42,17 @@ def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
         "shadergen-webgpu.ts": write("webgpu.ts"),
     }
     for tables in ops:
-        stem = names.escape(tables.name, lambda name: name.lower() == "shadergen")
+        stem = module(tables.name)
         files[f"{stem}.ts"] = write("op.ts", t=tables, stem=stem)
         files[f"{stem}-shaders.ts"] = write("shaders.ts", t=tables)
     return files
 
 
-def _field(name: str) -> str:
+def module(name: str) -> str:
+    return names.escape(name, lambda bare: bare.lower() == "shadergen")
+
+
+def field(name: str) -> str:
     return names.escape(name, _INHERITED.fullmatch)
 
 
@@ -70,7 +74,7 @@ def _compare(tree: Tree, left: str, right: str) -> str:
 _SYNTAX = Syntax(
     number=str,
     local=_local,
-    attribute=lambda name: f"p.size(call.{_field(name)})",
+    attribute=lambda name: f"p.size(call.{field(name)})",
     checked=lambda function, left, right: f"p.{function.replace('_d', 'D')}({left}, {right})",
     extremum="Math.{}({}, {})",
     choice="{} ? {} : {}",
@@ -86,7 +90,7 @@ def _param(tables: Tables, param: Param) -> str:
     if isinstance(param.value, int | float):
         return _literal(param.value)
     if param.origin == "attribute":
-        return f"call.{_field(str(param.value))}"
+        return f"call.{field(str(param.value))}"
     return _expression(tables, param.value)
 
 
