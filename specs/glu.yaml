@@ -17,8 +17,8 @@ outputs:
 tunables:
   vector: [4, 1]
   workgroupSize: [128, 256]
-  depth: [2, 1, 4]
-onRequest: [workgroupSize != 128, depth != 2]
+  depth: [4, 2, 1]
+onRequest: [workgroupSize != 128, depth != 4]
 requires:
   - n % vector == 0
 

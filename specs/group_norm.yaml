@@ -10,7 +10,7 @@ axes:
   dtype: [f32, f16]
   hasAffine: [false, true]
   activation: [none, silu]
-derive: {centred: true}
+derive: {centred: true, hasGamma: hasAffine, hasBeta: hasAffine}
 
 attributes:
   groups: {type: u32}
@@ -61,7 +61,7 @@ kernels:
   - include: row/kernels.yaml
     requires: *planes
     onRequest:
-      - subgroups or lanes in [8, 64]
+      - subgroups or lanes in [8, 64] or (mode == "held" and depth == 6)
     template: norm/group
     reads: [x, gamma, beta]
     writes: [y]

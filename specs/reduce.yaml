@@ -23,10 +23,13 @@ kernels:
   - name: split_k
     include: reduce/tiling.yaml
     tunables:
-      fill: [1024, 512, 2048]
-    onRequest: [fill != 1024]
+      fill: [512, 1024]   # the workgroups to aim for
+    onRequest:
+      - fill != 512
+      - workgroupSize != (128 if layout == "scalar" else 256)
+      - depth != (16 if dtype == "f16" and vector == 4 and op != "logsumexp" else 8)
     when:
-      - outer * tiles < fill // 2
+      - outer * tiles < fill
       - steps >= 128 * (workgroupSize // tileColumns)
       - layout != "scalar" or (size if inner == 1 else inner) % 4 != 0
     let:
@@ -48,7 +51,7 @@ kernels:
           tileColumns: tileColumns
           rowLanes: rowLanes
           segments: segments
-          span: ceilDiv(steps, segments)
+          span: ceilDiv(steps, segments * depth * rowLanes) * depth * rowLanes
         workgroups: outer * segments * tiles
       - name: combine
         derive: {stage: '"combine"', along: false, lanes: 128, inFlight: 4, chunk: 1}
@@ -70,6 +73,9 @@ kernels:
 
   - name: direct
     include: reduce/tiling.yaml
+    onRequest:
+      - workgroupSize != 128
+      - depth != (16 if dtype == "f16" and vector == 4 else 8)
     derive: {stage: '"whole"', along: alongRows, lanes: workgroupSize, inFlight: depth, chunk: vector}
     let:
       rowLanes: max(1, min(lanes // tileColumns, ceilDiv(steps, 2 * depth)))
@@ -124,6 +130,10 @@ tests:
       call: {outer: 3, size: 1000, inner: 1}
       data: {x: {fill: [2], at: {0: .nan, 1499: .nan, 2999: .nan}}}
       expect: {y: [.nan]}
+    - name: NaN and infinities in columns
+      where: dtype != "i32"
+      call: {outer: 1, size: 1000, inner: 8}
+      data: {x: {fill: [1, 1, 1, 1, 1, -.inf, .inf, -.inf], at: {0: .nan, 3993: .nan, 7994: .nan, 4003: .inf, 15: 2}}}
     - name: finite identity
       where: op == "max" and dtype != "f16"
       call: {outer: 1, size: 2, inner: 1}

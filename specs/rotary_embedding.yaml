@@ -20,8 +20,8 @@ outputs:
 tunables:
   vector: [4, 1]
   workgroupSize: [128, 256]
-  depth: [2, 1, 4]
-onRequest: [workgroupSize != 128, depth != 2]
+  depth: [4, 2, 1]
+onRequest: [workgroupSize != 128, depth != 4]
 requires:
   - {test: 2 * pairs <= headSize, message: a head is too small for the pairs in cos and sin}
   - headSize % vector == 0 and pairs % vector == 0

@@ -35,6 +35,7 @@ kernels:
           parts: parts
           scale: scale
           maskRows: {value: maskRows, if: hasMask}
+          zero: {type: f32, value: 0, if: not hasMask}
         workgroups: rowWorkgroups
       - name: apply
         derive: {mode: '"apply"'}
@@ -56,6 +57,7 @@ kernels:
       width: width
       scale: scale
       maskRows: {value: maskRows, if: hasMask}
+      zero: {type: f32, value: 0, if: not hasMask}
     workgroups: rowWorkgroups
 
 reference: softmax.py:reference

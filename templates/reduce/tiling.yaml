@@ -1,13 +1,12 @@
 # How x[outer, size, inner] is seen as [outer, steps, columns] of vectors, and cut into tiles.
+# A lane keeps `depth` loads in flight, and a tile is up to `tile` columns wide.
 tunables:
   layout: [rows, columns, scalar]
   workgroupSize: [256, 128]
-  depth: [8, 4]
-  tile: [32, 16]
+  depth: [8, 16]
+  tile: [16, 32]
 onRequest:
-  - workgroupSize != (128 if layout == "scalar" else 256)
-  - depth != 8
-  - tile != 32
+  - tile != 16
 derive:
   vector: 1 if layout == "scalar" else 4
   alongRows: layout == "rows"

@@ -9,7 +9,7 @@
   features: [subgroups]
   tunables:
     workgroupSize: [256, 128]
-    depth: [2, 4, 8]
+    depth: [4, 8]
   onRequest:
     - (workgroupSize, depth) != (256, 4)
   derive: {vector: 4, lanes: workgroupSize, mode: '"held"', subgroups: true}
@@ -24,8 +24,8 @@
 - name: held
   tunables:
     vector: [4, 1]
-    lanes: [8, 16, 32, 64, 128, 256]
-    depth: [2, 4, 8, 20]
+    lanes: [8, 32, 64, 128, 256]
+    depth: [4, 6, 8, 18]
     workgroupSize: [128, 256]
   exclude:
     - lanes > workgroupSize
@@ -34,8 +34,8 @@
     - workgroupSize != max(128, lanes)
     - >-
       (vector, lanes, depth) not in [
-        (4, 8, 4), (4, 32, 4), (4, 32, 8), (4, 64, 8), (4, 128, 8), (4, 256, 8),
-        (1, 32, 8), (1, 256, 20)]
+        (4, 8, 4), (4, 32, 4), (4, 32, 6), (4, 32, 8), (4, 64, 8), (4, 128, 8), (4, 256, 8),
+        (1, 32, 8), (1, 256, 18)]
   derive: {mode: '"held"', subgroups: false}
   requires:
     - workgroupSize % lanes == 0

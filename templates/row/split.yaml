@@ -6,15 +6,16 @@ name: split
 tunables:
   vector: [4, 1]
   workgroupSize: [256, 128]
-  depth: [4, 8, 16]
+  depth: [8, 4]
 onRequest:
-  - (workgroupSize, depth) != (256, 8)
+  - depth != 8 or (vector, workgroupSize) == (1, 256)
 derive: {lanes: workgroupSize, subgroups: false}
 requires:
   - width % vector == 0
 when:
-  - width > (8192 if vector == 4 else 5120)
+  - width > (8192 if vector == 4 else 4608)
   - vector == 4 or width % 4 != 0 or width > 8192
+  - workgroupSize <= 128 or rows * width >= 2 ** 23
 let:
   parts: ceilDiv(width, lanes * depth * vector)
   rowWorkgroups: rows * parts

@@ -1,0 +1,135 @@
+"""`shadergen bench`"""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from shadergen.build.options import Options
+from shadergen.cli import harness_options, options
+from shadergen.cli.output import Output, pass_output, table
+from shadergen.diagnostics import Diagnostic, ShadergenError
+from shadergen.extras import require_extra
+from shadergen.spec.discover import absolute
+from shadergen.spec.request import Request
+from shadergen.validate.tools import Checks
+
+if TYPE_CHECKING:
+    from shadergen.harness.bench import Timing
+    from shadergen.harness.timing import Yardstick
+
+
+@click.command("bench")
+@options.specs
+@options.ops
+@harness_options.calls
+@options.settings
+@harness_options.backends("webgpu")
+@click.option("--quick", is_flag=True, help="Small sizes and few samples: a check, not a measure.")
+@click.option("--tuning", type=options.PATH, metavar="FILE", help="Build with this tuning file.")
+@options.device
+@harness_options.prebuilt
+@options.include
+@options.profile
+@options.skip
+@options.format_option()
+@pass_output
+def bench_command(output: Output, /, **given: Any) -> None:
+    """Time the variants that a pack selects, against a copy on the same device.
+
+    \b
+    Example:
+      shadergen bench --op rms_norm --call rows=16384,width=4096 --set dtype=f16
+    """
+    require_extra("run", "numpy")
+    from shadergen.harness.bench import benchmark
+    from shadergen.harness.clocks import timed_device
+    from shadergen.harness.packs import for_workloads, subjects_of
+    from shadergen.harness.subject import load_ops
+    from shadergen.harness.timing import QUICK, THOROUGH, yardstick
+    from shadergen.harness.workloads import workloads
+
+    request, effort = Request(given["settings"]), QUICK if given["quick"] else THOROUGH
+    checks = Checks(given["profile"], skip=given["skip"])
+    tuning = given["tuning"] and absolute(given["tuning"])
+    wanted = Options(request, checks=checks, include=given["include"], tuning=tuning)
+    ops = load_ops(given["specs"], given["include"], given["ops"], request)
+    loads = [load for op in ops for load in workloads(op, request, given["calls"], given["quick"])]
+    if not loads:
+        raise ShadergenError("there is nothing to time; give --call, or `benchmarks` in the spec")
+    with output.progress() as progress, contextlib.ExitStack() as stack:
+        subjects = subjects_of(ops, given["pack"], wanted, for_workloads(loads), None, progress)
+        jobs = [(each, load) for each in subjects for load in loads if load.op == each.op.name]
+        devices = {
+            backend: stack.enter_context(timed_device(backend, given["device"]))
+            for backend in given["backends"]
+        }
+        yardsticks = {backend: yardstick(device, effort) for backend, device in devices.items()}
+        timings = []
+        for timing in benchmark(jobs, devices, effort):
+            timings.append(timing)
+            progress("timing", len(timings), len(jobs) * len(devices))
+    setups = {
+        backend: {
+            "name": device.name,
+            "driver": device.driver,
+            "copyGBps": round(yardsticks[backend].copy_bytes_per_second / 1e9, 2),
+            "emptyMicroseconds": round(yardsticks[backend].empty_seconds * 1e6, 2),
+        }
+        for backend, device in devices.items()
+    }
+    rows = [_row(each, yardsticks[each.backend]) for each in timings if not each.refusal]
+    errors = [
+        Diagnostic(
+            f"{each.variant} on {each.backend} is wrong for {each.workload.name}: {each.fault}"
+        )
+        for each in timings
+        if each.fault
+    ]
+    refusals = [
+        Diagnostic(
+            f"{each.workload.op} was not timed for {each.workload.name}: {each.refusal}",
+            severity="warning" if rows else "error",
+        )
+        for each in timings
+        if each.refusal
+    ]
+    output.result(_lines(setups, rows), {"devices": setups, "results": rows}, errors + refusals)
+    if errors or not rows:
+        raise SystemExit(1)
+
+
+def _row(timing: Timing, yardstick: Yardstick) -> dict[str, Any]:
+    rate = timing.bytes / timing.seconds
+    return {
+        "op": timing.workload.op,
+        "case": timing.workload.name,
+        "axes": timing.workload.axes,
+        "call": dict(timing.workload.call),
+        "backend": timing.backend,
+        "variant": timing.variant,
+        "bytes": int(timing.bytes),
+        "microseconds": round(timing.seconds * 1e6, 2),
+        "GBps": round(rate / 1e9, 2),
+        "shareOfCopy": round(rate / yardstick.copy_bytes_per_second, 4),
+        "correct": timing.fault is None,
+    }
+
+
+def _lines(setups: dict[str, dict[str, Any]], rows: list[dict[str, Any]]) -> list[str]:
+    lines = [
+        f"{backend}: {each['name']} ({each['driver']}); a copy runs at {each['copyGBps']:,.1f} GB/s, "
+        f"and an empty dispatch takes {each['emptyMicroseconds']:.1f} µs"
+        for backend, each in setups.items()
+    ]
+    cells = [["case", "back end", "µs", "GB/s", "of copy", "variant"]]
+    for row in rows:
+        figures = [
+            f"{row['microseconds']:,.1f}",
+            f"{row['GBps']:,.1f}",
+            f"{row['shareOfCopy']:.0%}",
+        ]
+        cells.append([row["case"], row["backend"], *figures, row["variant"]])
+    return [*lines, "", *table(cells, right=(2, 3, 4))]

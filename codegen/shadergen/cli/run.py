@@ -1,0 +1,178 @@
+"""`shadergen run` and `shadergen explain`"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from shadergen.cli import harness_options, options
+from shadergen.cli.output import Output, pass_output, table
+from shadergen.diagnostics import Location, ShadergenError, shown, suggest
+from shadergen.extras import require_extra
+from shadergen.pack.manifest import Value
+from shadergen.pack.reader import Pack
+from shadergen.pack.selection import Selection
+
+if TYPE_CHECKING:
+    from shadergen.runtime.device import Array
+
+_SHAPED = re.compile(r"(\w+)\[([0-9]{1,18}(?: *, *[0-9]{1,18})*)?\]")
+
+_call = options.together(
+    click.argument("op"),
+    click.option("--pack", type=options.PATH, default="out", show_default=True, metavar="DIR"),
+    click.option(
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="NAME=FILE",
+        callback=options.pairs,
+        help="An input, as a .npy file.",
+    ),
+    click.option(
+        "--set",
+        "keywords",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=options.pairs,
+        help="An axis or attribute.",
+    ),
+    harness_options.backend,
+    options.device,
+    options.format_option(),
+    pass_output,
+)
+
+
+@click.command("run")
+@click.option(
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="NAME=FILE",
+    callback=options.pairs,
+    help="Save an output as a .npy file.",
+)
+@_call
+def run_command(output: Output, /, **given: Any) -> None:
+    """Run one op of a pack on .npy files.
+
+    \b
+    Example:
+      shadergen run rms_norm --pack out --input x=x.npy --output y=y.npy --set epsilon=1e-6
+    """
+    require_extra("run", "numpy")
+    import numpy as np
+
+    from shadergen.runtime import Runtime
+
+    arguments = _keywords(given) | {name: _load(Path(file)) for name, file in given["inputs"]}
+    with Runtime(given["pack"], given["backend"], given["device"]) as runtime:
+        results = runtime.run(given["op"], **arguments)
+    files = dict(given["outputs"])
+    for name in files:
+        if name not in results:
+            message = f"this call has no output `{name}`{suggest(name, results)}"
+            raise ShadergenError(message, notes=[f"it has: {', '.join(results)}"])
+    lines = []
+    for name, array in results.items():
+        heading = f"{name}: {array.dtype}{list(array.shape)}"
+        if name in files:
+            with Path(files[name]).open("wb") as file:
+                np.save(file, array)
+            lines.append(f"{heading}, in {shown(Path(files[name]))}")
+        else:
+            lines += [heading, np.array2string(array, threshold=64)]
+    described = {
+        name: {"dtype": array.dtype.name, "shape": array.shape, "file": files.get(name)}
+        for name, array in results.items()
+    }
+    output.result(lines, {"outputs": described})
+
+
+@click.command("explain")
+@_call
+def explain_command(output: Output, /, **given: Any) -> None:
+    """Show the variant that a call gets, its passes, and why others were passed over.
+
+    An input may be a type and shape instead of a file.
+
+    \b
+    Example:
+      shadergen explain reduce --input 'x=f16[1,16384,4096]' --set op=max
+    """
+    require_extra("run", "numpy")
+    from shadergen.runtime.backends import open_device
+    from shadergen.runtime.call import Shaped, choose_plan
+    from shadergen.runtime.session import shaped
+
+    op = Pack(given["pack"]).op(given["op"])
+    tensors = {
+        name: Shaped(found[1], tuple(map(int, re.findall("[0-9]+", found[2] or ""))))
+        if (found := _SHAPED.fullmatch(source))
+        else shaped(_load(Path(source)))
+        for name, source in given["inputs"]
+    }
+    with contextlib.closing(open_device(given["backend"], given["device"])) as device:
+        selection = choose_plan(given["op"], op, tensors, _keywords(given), device.target)
+    facts = {"device": device.name} | _facts(selection)
+    output.result(_lines(facts), facts)
+
+
+def _keywords(given: dict[str, Any]) -> dict[str, Any]:
+    keywords: dict[str, Value] = {
+        n: harness_options.value_of(word) for n, word in given["keywords"]
+    }
+    return keywords
+
+
+def _load(path: Path) -> Array:
+    import numpy as np
+
+    try:
+        # Mapped, so that `explain` reads only the header.
+        return np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, EOFError) as error:
+        raise ShadergenError(f"this is not a .npy array: {error}", Location(path)) from None
+
+
+def _facts(selection: Selection) -> dict[str, Any]:
+    plan = selection.plan
+    return {
+        "variant": plan.variant.id,
+        "reason": selection.reason,
+        "passes": [
+            {"name": each.step.name, "grid": each.grid, "workgroupSize": each.step.workgroup_size}
+            for each in plan.launches
+        ],
+        "buffers": {
+            name: {"dtype": each.dtype, "shape": list(each.shape), "bytes": each.size}
+            for name, each in plan.buffers.items()
+        },
+        "passedOver": [{"variant": name, "reason": why} for name, why in selection.passed_over],
+    }
+
+
+def _lines(facts: dict[str, Any]) -> list[str]:
+    def spelt(sizes: tuple[int, ...] | None) -> str:
+        return " x ".join(map(str, sizes or "?"))
+
+    sections = {
+        "passes": [
+            [each["name"], f"{spelt(each['grid'])} workgroups of {spelt(each['workgroupSize'])}"]
+            for each in facts["passes"]
+        ],
+        "buffers": [
+            [name, f"{each['dtype']}{each['shape']}", f"{each['bytes']:,} bytes"]
+            for name, each in facts["buffers"].items()
+        ],
+        "passed over": [list(each.values()) for each in facts["passedOver"]],
+    }
+    lines = [f"{facts['variant']}, on {facts['device']}", f"  {facts['reason']}"]
+    for title, rows in sections.items():
+        lines += [f"{title}:", *(f"  {line}" for line in table(rows))] if rows else []
+    return lines

@@ -1,0 +1,135 @@
+"""`shadergen tune`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from shadergen.build.options import Options
+from shadergen.cli import harness_options, options
+from shadergen.cli.output import Output, pass_output, table
+from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
+from shadergen.extras import require_extra
+from shadergen.files import Inputs
+from shadergen.spec.request import Request
+from shadergen.spec.tuning import read_tuning, spell_tuning
+from shadergen.validate.tools import Checks
+
+
+@click.command("tune")
+@options.specs
+@options.ops
+@harness_options.calls
+@options.settings
+@click.option(
+    "-o",
+    "--out",
+    type=options.PATH,
+    default="tuning.yaml",
+    show_default=True,
+    help="The file to add the winners to.",
+)
+@harness_options.backend
+@click.option("--quick", is_flag=True, help="Few samples, and the specs' small sizes.")
+@options.device
+@harness_options.prebuilt
+@options.include
+@options.profile
+@options.skip
+@options.format_option()
+@pass_output
+def tune_command(output: Output, /, **given: Any) -> None:
+    """Find the fastest variant for each call, and write a file for `build --tuning`.
+
+    \b
+    Example:
+      shadergen tune --op rms_norm --call rows=8,width=2560 --set dtype=f16
+    """
+    require_extra("run", "numpy")
+    from shadergen.harness.clocks import timed_device
+    from shadergen.harness.packs import for_workloads, requested, subjects_of
+    from shadergen.harness.subject import load_ops
+    from shadergen.harness.timing import QUICK, THOROUGH
+    from shadergen.harness.tune import attempts, winner_entry
+    from shadergen.harness.workloads import workloads
+
+    request, effort = (
+        Request(given["settings"], everything=True),
+        QUICK if given["quick"] else THOROUGH,
+    )
+    wanted = Options(
+        request, checks=Checks(given["profile"], skip=given["skip"]), include=given["include"]
+    )
+    ops = load_ops(given["specs"], given["include"], given["ops"], request)
+    loads = [load for op in ops for load in workloads(op, request, given["calls"], given["quick"])]
+    if not loads:
+        raise ShadergenError("there is nothing to tune; give --call, or `benchmarks` in the spec")
+    rows, results, diagnostics = [["call", "tried", "µs", "winner"]], [], []
+    with (
+        output.progress() as progress,
+        timed_device(given["backend"], given["device"]) as device,
+    ):
+        winners = _earlier_winners(given["out"], device.name)
+        subjects = subjects_of(ops, given["pack"], wanted, for_workloads(loads), None, progress)
+        jobs = [(each, load) for each in subjects for load in loads if load.op == each.op.name]
+        for done, (subject, load) in enumerate(jobs):
+            progress("tuning", done, len(jobs))
+            tried = list(attempts(subject, load, requested(subject, request), device, effort))
+            diagnostics += [
+                Diagnostic(f"dropped {each.variant.id}: {each.fault}", severity="warning")
+                for each in tried
+                if each.fault
+            ]
+            right = sorted(
+                (each for each in tried if not each.fault), key=lambda each: each.seconds
+            )
+            if not right:
+                diagnostics.append(Diagnostic(f"no variant of {load.op} is right for {load.name}"))
+                continue
+            entry = winner_entry(subject, load, right[0])
+            winners[_subject_of(entry)] = entry
+            rows.append(
+                [load.name, str(len(tried)), f"{entry['microseconds']:,}", right[0].variant.id]
+            )
+            times = {each.variant.id: round(each.seconds * 1e6, 2) for each in right}
+            results.append(entry | {"tried": times})
+    if results:
+        _replace(given["out"], spell_tuning(device.name, list(winners.values())))
+    lines = [
+        *table(rows, right=(1, 2)),
+        f"{shown(given['out'])}: {counted(len(winners), 'winner')}",
+    ]
+    output.result(
+        lines if results else [], {"device": device.name, "winners": results}, diagnostics
+    )
+    if len(results) < len(jobs):
+        raise SystemExit(1)
+
+
+def _subject_of(entry: dict[str, Any]) -> str:
+    return repr((entry["op"], sorted(entry["axes"].items()), entry["when"]))
+
+
+def _earlier_winners(path: Path, device: str) -> dict[str, dict[str, Any]]:
+    if not path.exists():
+        return {}
+    tuning = read_tuning(path, Inputs())
+    if tuning.device not in (None, device):
+        message = f"this file is for `{tuning.device}`, not `{device}`; name another with -o"
+        raise ShadergenError(message, Location(path))
+    entries = msgspec.to_builtins(tuning.winners, enc_hook=str)
+    return {_subject_of(e): {k: v for k, v in e.items() if v is not None} for e in entries}
+
+
+def _replace(path: Path, text: str) -> None:
+    """Earlier winners must outlive a full disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,154 @@
+"""Finding the sizes at which a variant's behaviour changes, from its manifest entry alone."""
+
+from __future__ import annotations
+
+import bisect
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+
+from shadergen.expressions.tree import COMPARISONS, LARGEST, Refusal, Tree, evaluate, leaves
+from shadergen.harness.subject import Scalars
+from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Pass, Variant
+from shadergen.pack.plan import Plan, Target, plan_variant
+
+ORDINARY_ELEMENTS = 1 << 19
+FOLDED_ELEMENTS = 17 << 20
+
+_REACH = 16
+_SEARCH_TRIES = 3000
+
+
+def elements(plan: Plan) -> int:
+    return max((math.prod(buffer.shape) for buffer in plan.buffers.values()), default=0)
+
+
+def invocations(plan: Plan) -> int:
+    return sum(math.prod((*each.grid, *(each.step.workgroup_size or ()))) for each in plan.launches)
+
+
+class Explorer:
+    """`names` are the integers that may be varied."""
+
+    def __init__(self, variant: Variant, names: Sequence[str]) -> None:
+        self.variant = variant
+        self.names = names
+        features = frozenset(variant.features + variant.spirv_features)
+        has_wgsl = all(step.files.wgsl for step in variant.passes)
+        limits = Limits(*[2**32 - 1] * 4)
+        self._any_device = Target("wgsl" if has_wgsl else "spirv", features, limits, LARGEST)
+
+    def plan(self, scalars: Scalars, most: int = LARGEST) -> Plan | None:
+        try:
+            plan = plan_variant(self.variant, scalars, self._any_device)
+        except Refusal:
+            return None
+        return plan if elements(plan) <= most else None
+
+    def repaired(self, start: Scalars) -> Scalars | None:
+        """A call like `start` that the variant can run and that gives it work to do."""
+        trees = [condition.test for condition in self.variant.requires]
+        marks = {leaf for tree in trees for leaf in leaves(tree) if isinstance(leaf, int)}
+        sizes = [
+            1,
+            2,
+            3,
+            4,
+            8,
+            16,
+            *(n for mark in sorted(marks) for n in (mark, mark + 1, 2 * mark)),
+        ]
+        chance = random.Random(0)
+        for attempt in range(_SEARCH_TRIES):
+            share = attempt / _SEARCH_TRIES
+            call = start | {n: chance.choice(sizes) for n in self.names if chance.random() < share}
+            if (plan := self.plan(call, FOLDED_ELEMENTS)) and plan.launches and elements(plan):
+                return call
+        return None
+
+    def around(self, base: Scalars) -> Iterator[Scalars]:
+        """Calls that differ from `base` in one size: none, one, and each side of every edge."""
+        lanes = max(math.prod(step.workgroup_size or ()) for step in self.variant.passes)
+        for name in self.names:
+            edges = {self._edge(base, name, measure) for measure in self._measures()}
+            wanted = [(0, 1), (1, 1), (int(base[name]) + 1, 1)]
+            for edge in sorted(filter(None, edges)):
+                # The last size before the edge, a ragged one below that, and the first past it.
+                wanted += [(edge - 1, -1), (edge - 2, -1), (edge, 1)]
+            if any(tensor.shape[-1:] == [name] for tensor in self.variant.inputs.values()):
+                wanted += [(lanes + 1, 1), (9 * lanes + 3, 1)]
+            for size, direction in wanted:
+                if call := self._nearest(base, name, size, direction, ORDINARY_ELEMENTS):
+                    yield call
+
+    def folded(self, base: Scalars, step: Pass) -> tuple[int, Scalars] | None:
+        """The cheapest call that is found to fold a pass's grid into a second row, and its cost."""
+        if len(step.workgroups or ()) != 1:
+            return None
+        small = base
+        for name in self.names:
+            small = self._nearest(small, name, 1, 1, FOLDED_ELEMENTS) or small
+
+        def folds(call: Scalars) -> bool:
+            return self._count(step, call) > DISPATCH_FOLD_WIDTH + 1
+
+        edges = {name: self._edge(small, name, folds, FOLDED_ELEMENTS) for name in self.names}
+        calls = [
+            self._nearest(small, n, edge, 1, FOLDED_ELEMENTS) for n, edge in edges.items() if edge
+        ]
+        plans = [(plan, call) for call in calls if call and (plan := self.plan(call))]
+        costs = [(4 * elements(plan) + invocations(plan), call) for plan, call in plans]
+        return min(costs, key=lambda each: each[0], default=None)
+
+    def _nearest(
+        self, base: Scalars, name: str, size: int, direction: int, most: int
+    ) -> Scalars | None:
+        for value in range(size, max(-1, size + direction * _REACH), direction):
+            if self.plan(base | {name: value}, most):
+                return base | {name: value}
+        return None
+
+    def _measures(self) -> Iterator[Callable[[Scalars], object]]:
+        """Each inequality of the variant's conditions, and each pass's count of workgroups."""
+        for tree in [*(condition.test for condition in self.variant.requires), *self.variant.when]:
+            for test in _inequalities(tree):
+                yield lambda call, test=test: evaluate(test, _integers(call))  # type: ignore[misc]
+        for step in self.variant.passes:
+            yield lambda call, step=step: self._count(step, call)  # type: ignore[misc]
+
+    def _count(self, step: Pass, call: Scalars) -> int:
+        values = _integers(call)
+        for name, tree in (self.variant.let | step.let).items():
+            values[name] = evaluate(tree, values)
+        return math.prod(evaluate(count, values) for count in step.workgroups or ())
+
+    def _edge(
+        self,
+        base: Scalars,
+        name: str,
+        measure: Callable[[Scalars], object],
+        most: int = ORDINARY_ELEMENTS,
+    ) -> int | None:
+        """The least size at which a measure is no longer what it is for the size 1."""
+
+        def at(size: int) -> object:
+            try:
+                return measure(base | {name: size})
+            except Refusal:
+                return None
+
+        first = at(1)
+        edge = bisect.bisect_left(range(most), True, lo=2, key=lambda size: at(size) != first)
+        return edge if edge < most else None
+
+
+def _integers(call: Scalars) -> dict[str, int]:
+    return {name: value for name, value in call.items() if isinstance(value, int)}
+
+
+def _inequalities(tree: Tree) -> Iterator[Tree]:
+    if isinstance(tree, list):
+        if tree[0] in COMPARISONS and tree[0] not in ("==", "!="):
+            yield tree
+        for operand in tree[1:]:
+            yield from _inequalities(operand)

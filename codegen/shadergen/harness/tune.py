@@ -1,0 +1,66 @@
+"""Finding the fastest variant that is right, for one call on one device."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from shadergen.expressions.tree import Refusal
+from shadergen.harness.subject import Subject
+from shadergen.harness.timing import Effort, seconds_of
+from shadergen.harness.trial import pose, trial
+from shadergen.harness.workloads import Workload
+from shadergen.pack.manifest import Variant
+from shadergen.pack.plan import plan_variant
+from shadergen.runtime.device import Device, DeviceError
+
+
+@dataclass(frozen=True)
+class Attempt:
+    variant: Variant
+    seconds: float
+    fault: str | None
+
+
+def attempts(
+    subject: Subject,
+    workload: Workload,
+    variants: Sequence[Variant],
+    device: Device,
+    effort: Effort,
+) -> Iterator[Attempt]:
+    """Time and check every variant whose `requires` holds."""
+    scalars, problem = workload.scalars(subject), None
+    for variant in variants:
+        if variant.axes != workload.axes:
+            continue
+        try:
+            plan = plan_variant(variant, scalars, device.target)
+        except Refusal:
+            continue
+        problem = problem or pose(subject, plan, scalars, 0)
+        try:
+            with trial(device, plan, problem) as ready:
+                attempt = Attempt(variant, seconds_of(ready, subject.pack, effort), ready.fault())
+        except DeviceError as error:
+            attempt = Attempt(variant, 0.0, error.diagnostics[0].message)
+        yield attempt
+
+
+def winner_entry(subject: Subject, workload: Workload, best: Attempt) -> dict[str, object]:
+    """An entry of the tuning file. Its condition covers all that can sway speed: not floats."""
+    attributes = subject.entry.attributes
+    sizes = [
+        f"{name} == {value}"
+        for name, value in workload.scalars(subject).items()
+        if name not in attributes
+        or (name in workload.call and isinstance(value, int) and value >= 0)
+    ]
+    return {
+        "op": workload.op,
+        "axes": workload.axes,
+        "when": " and ".join(sizes) or "true",
+        "kernel": best.variant.kernel,
+        "tunables": best.variant.tunables,
+        "microseconds": round(best.seconds * 1e6, 2),
+    }

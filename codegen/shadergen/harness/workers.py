@@ -1,0 +1,113 @@
+"""Processes that do the work which a driver might crash or hang in."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any, Generic, TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Given a task, and a function to call with a word on each step as it starts.
+Handler = Callable[[Task, Callable[[str], None]], Result]
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A worker died or hung, at the step that it last announced."""
+
+    how: str
+    step: str
+
+
+def _serve(make_handler: Callable[[], Handler[Any, Any]], pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Standard output belongs to the command's own report.
+    os.dup2(2, 1)
+    handler = make_handler()
+    try:
+        while True:
+            result = handler(pipe.recv(), lambda step: pipe.send((False, step)))
+            pipe.send((True, result))
+    except (EOFError, BrokenPipeError):
+        return
+
+
+class _Worker(Generic[Task]):
+    def __init__(self, make_handler: Callable[[], Handler[Task, Any]]) -> None:
+        # A driver's threads do not survive a fork.
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(make_handler, theirs), daemon=True)
+        self.process.start()
+        theirs.close()
+        self.step = ""
+        self.heard = 0.0
+
+    def assign(self, task: Task) -> None:
+        self.task, self.step, self.heard = task, "", time.monotonic()
+        self.pipe.send(task)
+
+    def stop(self) -> str:
+        self.process.join(0.2 if self.pipe.poll() else 0)
+        status = self.process.exitcode
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+        return signal.strsignal(-status) or "" if status and status < 0 else f"status {status}"
+
+
+def distribute(
+    tasks: Iterable[Task],
+    make_handler: Callable[[], Handler[Task, Result]],
+    jobs: int,
+    patience: float,
+) -> Iterator[tuple[Task, Result | Lost]]:
+    """Each task with its result, as they finish. A step may take `patience` seconds."""
+    waiting = deque(tasks)
+    busy: list[_Worker[Task]] = []
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < jobs:
+                busy.append(_Worker(make_handler))
+                busy[-1].assign(waiting.popleft())
+            wait([worker.pipe for worker in busy], timeout=0.5)
+            for worker in list(busy):
+                task, outcome = worker.task, _hear(worker, patience)
+                if outcome is None:
+                    continue
+                if isinstance(outcome, Lost):
+                    busy.remove(worker)
+                elif waiting:
+                    worker.assign(waiting.popleft())
+                else:
+                    worker.stop()
+                    busy.remove(worker)
+                yield task, outcome
+    finally:
+        for worker in busy:
+            worker.stop()
+
+
+def _hear(worker: _Worker[Any], patience: float) -> Any:
+    """A worker's result, `Lost`, or None if it is still at work."""
+    try:
+        while worker.pipe.poll():
+            finished, message = worker.pipe.recv()
+            if finished:
+                return message
+            worker.step, worker.heard = message, time.monotonic()
+    except (EOFError, ConnectionError):
+        return Lost(f"the driver crashed ({worker.stop()})", worker.step)
+    # Before its first step a worker is only starting up, which a short patience must not cut off.
+    if time.monotonic() - worker.heard > (patience if worker.step else max(patience, 60)):
+        worker.stop()
+        return Lost(f"the driver hung: no answer in {patience:g} s", worker.step)
+    return None

@@ -1,0 +1,78 @@
+"""The calls that `bench` and `tune` time."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from shadergen.diagnostics import ShadergenError, Text, suggest
+from shadergen.harness.data import number
+from shadergen.harness.subject import Scalars, Subject
+from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_value, spell_values
+from shadergen.pack.plan import Plan
+from shadergen.spec import schema
+from shadergen.spec.load import Op
+from shadergen.spec.request import Request
+
+
+@dataclass(frozen=True)
+class Workload:
+    op: str
+    name: str
+    axes: dict[str, Value]
+    call: Mapping[str, float]
+    bytes: Text | None = None
+
+    def scalars(self, subject: Subject) -> Scalars:
+        scalars = subject.scalars(self.call)
+        for variant in subject.entry.variants:
+            if variant.axes == self.axes:
+                needed = subject.needed(variant)
+                if missing := [name for name in needed if name not in scalars]:
+                    where = getattr(self.name, "where", None)
+                    raise ShadergenError(f"this call of {self.op} needs `{missing[0]}`", where)
+                return {name: scalars[name] for name in needed}
+        raise ShadergenError(f"the pack has no {self.op} with {spell_values(self.axes)}")
+
+    def traffic(self, subject: Subject, plan: Plan) -> float:
+        """The least that must cross the memory bus: inputs read once, outputs written once."""
+        if self.bytes:
+            return float(number(self.bytes, subject.values(plan.variant) | self.scalars(subject)))
+        buffers = [plan.buffers[name] for name in (*plan.variant.inputs, *plan.variant.outputs)]
+        return sum(math.prod(buffer.shape) * DTYPE_BYTES[buffer.dtype] for buffer in buffers)
+
+
+def workloads(
+    op: Op, request: Request, calls: Sequence[Mapping[str, float]], quick: bool
+) -> Iterator[Workload]:
+    """The user's calls, else the spec's. An axis is as `--set` says, else the spec, else default."""
+    section = op.spec.benchmarks or schema.Benchmarks()
+    for call in calls:
+        for axes in _axes(op, request, {}):
+            yield Workload(str(op.name), spell_values(dict(call)), axes, call)
+    for case in section.cases if not calls else ():
+        sizes: dict[str, float] = dict((case.call | (case.quick if quick else {})).items())
+        for axes in _axes(op, request, section.axes | case.axes):
+            yield Workload(str(op.name), case.name, axes, sizes, case.bytes)
+
+
+def _axes(
+    op: Op, request: Request, listed: Mapping[Text, list[Value]]
+) -> Iterator[dict[str, Value]]:
+    for name, values in listed.items():
+        if name not in op.spec.axes:
+            raise ShadergenError(f"no axis `{name}`{suggest(name, op.spec.axes)}", name.where)
+        if unknown := [value for value in values if value not in op.spec.axes[name]]:
+            raise ShadergenError(f"the axis `{name}` has no value `{unknown[0]}`", name.where)
+    settings = dict(request.settings)
+    options = [
+        [value for value in values if spell_value(value) in settings[name]]
+        if name in settings
+        else listed.get(name, values[:1])
+        for name, values in op.spec.axes.items()
+    ]
+    for values in itertools.product(*options):
+        plain = (str(value) if isinstance(value, str) else value for value in values)
+        yield dict(zip(map(str, op.spec.axes), plain, strict=True))

@@ -1,0 +1,26 @@
+"""Opening a device by the name of its back end."""
+
+from __future__ import annotations
+
+from shadergen.diagnostics import ShadergenError
+from shadergen.extras import require_extra
+from shadergen.runtime.device import Device, DeviceError
+from shadergen.toolchain.driver import expose
+
+
+def open_device(backend: str, name: str | None = None) -> Device:
+    expose()
+    if backend == "webgpu":
+        require_extra("run", "wgpu")
+        from shadergen.runtime.webgpu import WebGPUDevice
+
+        return WebGPUDevice(name)
+    if backend == "vulkan":
+        require_extra("run", "vulkan")
+        try:
+            from shadergen.runtime.vulkan_device import VulkanDevice
+        except OSError:
+            note = "`shadergen toolchain install` gets one, and a driver that runs on the CPU"
+            raise DeviceError("there is no Vulkan loader", notes=[note]) from None
+        return VulkanDevice(name)
+    raise ShadergenError(f"unknown back end `{backend}`; there are `webgpu` and `vulkan`")
