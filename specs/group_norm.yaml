@@ -61,7 +61,7 @@ kernels:
   - include: row/kernels.yaml
     requires: *planes
     onRequest:
-      - subgroups or lanes in [8, 64] or (mode == "held" and depth == 6)
+      - subgroups or lanes in [8, 64]
     template: norm/group
     reads: [x, gamma, beta]
     writes: [y]

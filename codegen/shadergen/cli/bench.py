@@ -120,7 +120,8 @@ def _row(timing: Timing, yardstick: Yardstick) -> dict[str, Any]:
 
 def _lines(setups: dict[str, dict[str, Any]], rows: list[dict[str, Any]]) -> list[str]:
     lines = [
-        f"{backend}: {each['name']} ({each['driver']}); a copy runs at {each['copyGBps']:,.1f} GB/s, "
+        f"{backend}: {each['name']} ({each['driver']}); "
+        f"a copy runs at {each['copyGBps']:,.1f} GB/s, "
         f"and an empty dispatch takes {each['emptyMicroseconds']:.1f} µs"
         for backend, each in setups.items()
     ]

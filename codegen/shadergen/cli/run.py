@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _SHAPED = re.compile(r"(\w+)\[([0-9]{1,18}(?: *, *[0-9]{1,18})*)?\]")
 
-_call = options.together(
+_call: Callable[[Callable[..., Any]], Callable[..., Any]] = options.together(
     click.argument("op"),
     click.option("--pack", type=options.PATH, default="out", show_default=True, metavar="DIR"),
     click.option(

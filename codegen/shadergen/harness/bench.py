@@ -44,7 +44,7 @@ def benchmark(
         for job in jobs:
             plans = {backend: _plan(job, device) for backend, device in devices.items()}
             plan = next((each for each in plans.values() if isinstance(each, Plan)), None)
-            posed = plan and pool.submit(pose, job[0], plan, job[1].scalars(job[0]), 0)
+            posed = pool.submit(pose, job[0], plan, job[1].scalars(job[0]), 0) if plan else None
             queue.append((job, plans, posed))
             if len(queue) > ahead:
                 yield from _time(*queue.popleft(), devices, effort)

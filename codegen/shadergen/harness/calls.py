@@ -31,7 +31,7 @@ def describe(subject: Subject, call: Call) -> str:
 
 
 def plan_calls(subject: Subject, variants: Sequence[Variant]) -> dict[str, list[Call]]:
-    """Each variant's calls. A large one, such as folds a grid, goes to one variant of each kernel."""
+    """Each variant's calls. A large one goes to only one variant of each kernel."""
     by_shape: dict[str, list[Scalars]] = {}
     spent: set[str] = set()
     folds: dict[tuple[str, str], list[tuple[int, str, Call]]] = defaultdict(list)

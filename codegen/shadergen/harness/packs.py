@@ -1,4 +1,4 @@
-"""The pack that `test`, `bench` or `tune` works on: one that is given, or one built for the purpose."""
+"""The pack that `test`, `bench` or `tune` works on: given, or built for the purpose."""
 
 from __future__ import annotations
 

@@ -63,7 +63,7 @@ class Subject:
         message = f"the pack's {variant.id} is not from this spec; build it again"
         raise ShadergenError(message, self.op.name.where)
 
-    def scalars(self, call: Mapping[str, float]) -> Scalars:
+    def scalars(self, call: Mapping[Any, float]) -> Scalars:
         """A call's dimensions and attributes, checked, with the defaults added."""
         entry = self.entry
         scalars = {name: a.default for name, a in entry.attributes.items() if a.default is not None}

@@ -60,7 +60,6 @@ def plan_tasks(
         return []
     if reason := next(filter(None, map(unlaunchable, variants)), None):
         raise ShadergenError(f"{subject.op.name} cannot be run: {reason}", subject.op.name.where)
-    assert subject.reference
     calls = plan_calls(subject, variants)
     return [
         Task(subject.op.path, str(subject.op.name), variant.id, backend, calls[variant.id])
@@ -76,8 +75,10 @@ def run_tasks(
     for task, outcome in distribute(tasks, functools.partial(_Examiner, setup), jobs, patience):
         if isinstance(outcome, list):
             raise ManyErrors(outcome)
-        lost = isinstance(outcome, Lost)
-        yield task, Report("failed", outcome.how, outcome.step) if lost else outcome
+        if isinstance(outcome, Lost):
+            yield task, Report("failed", outcome.how, outcome.step)
+        else:
+            yield task, outcome
 
 
 class _Examiner:

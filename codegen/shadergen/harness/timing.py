@@ -39,7 +39,7 @@ class Yardstick:
 
 
 def seconds_of(ready: Trial, pack: Pack, effort: Effort) -> float:
-    """The median time of a whole plan. The buffers are left as one run from fresh inputs leaves them."""
+    """The median time of a whole plan. The buffers end as after one run on fresh inputs."""
     device, plan = ready.device, ready.plan
     if "timestamps" not in device.target.features:
         raise ShadergenError(f"{device.name} has no timestamp queries, so it cannot be timed")

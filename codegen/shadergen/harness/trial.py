@@ -47,7 +47,7 @@ def pose(
             if wrong := mismatch(name, expected[name].astype(known.dtype), known, _FOUR_DIGITS):
                 raise ShadergenError(f"the reference fails this case: {wrong}", name.where)
     tolerance = Tolerance().amended(subject.tests.tolerance, values)
-    return Problem(inputs, expected, tolerance.amended(case and case.tolerance, values))
+    return Problem(inputs, expected, tolerance.amended(case.tolerance if case else None, values))
 
 
 def _poison(size: int) -> Bytes:

@@ -47,7 +47,7 @@ class Workload:
 def workloads(
     op: Op, request: Request, calls: Sequence[Mapping[str, float]], quick: bool
 ) -> Iterator[Workload]:
-    """The user's calls, else the spec's. An axis is as `--set` says, else the spec, else default."""
+    """The user's calls, else the spec's. Axes follow `--set`, else the spec, else defaults."""
     section = op.spec.benchmarks or schema.Benchmarks()
     for call in calls:
         for axes in _axes(op, request, {}):
@@ -73,6 +73,6 @@ def _axes(
         else listed.get(name, values[:1])
         for name, values in op.spec.axes.items()
     ]
-    for values in itertools.product(*options):
-        plain = (str(value) if isinstance(value, str) else value for value in values)
+    for chosen in itertools.product(*options):
+        plain = (str(value) if isinstance(value, str) else value for value in chosen)
         yield dict(zip(map(str, op.spec.axes), plain, strict=True))

@@ -59,13 +59,13 @@ class Device(Protocol):
         memories: Mapping[str, Memory],
         repeats: int | None = None,
     ) -> float:
-        """Run launches in order, and wait. With `repeats`, return the seconds that each round took."""
+        """Run launches in order. With `repeats`, wait, and return the seconds of a round."""
 
     def close(self) -> None: ...
 
 
 def choose(found: Sequence[tuple[str, str]], wanted: str | None, backend: str) -> int:
-    """The index of the device to use, among (name, kind): `discrete`, `integrated`, `cpu` or other."""
+    """The index of the device to use, among (name, kind) pairs. A GPU is preferred."""
     ranks = {"discrete": 0, "integrated": 1, "cpu": 3}
     matching = [
         index

@@ -157,7 +157,7 @@ def _features(physical: Any, modern: bool) -> tuple[list[Any], dict[str, int]]:
 
 
 def _traits(physical: Any, modern: bool) -> tuple[str, int, bool]:
-    """The driver's name, the subgroup size, and whether compute shaders have subgroup arithmetic."""
+    """The driver's name, the subgroup size, and whether subgroup arithmetic is offered."""
     driver = vk.VkPhysicalDeviceDriverProperties()
     subgroups = vk.VkPhysicalDeviceSubgroupProperties(pNext=driver if modern else None)
     vk.vkGetPhysicalDeviceProperties2(physical, vk.VkPhysicalDeviceProperties2(pNext=subgroups))
