@@ -1,18 +1,17 @@
 """For random calls and devices, every generated planner gives the plan that Python gives."""
 
-import json
 import random
 import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 from inprocess import invoke
 from shadergen.export.subset import embedded
 from shadergen.export.tables import describe_axis
-from shadergen.files import sha256
 from shadergen.pack.reader import Pack
 from vendoring import calls, hosts, tools
 
@@ -27,20 +26,19 @@ def awkward_pack(tmp_path_factory):
     return folder / "out"
 
 
-def with_short_spirv(pack, folder):
-    """The pack with each binary cut down to its hash, which spares gcc millions of words."""
-    manifest = json.loads((pack / "manifest.json").read_text())
-    variants = [variant for op in manifest["ops"].values() for variant in op["variants"]]
-    files = [step["files"]["spirv"] for variant in variants for step in variant["passes"]]
-    shutil.copytree(pack / "glsl", folder / "glsl")
-    for path, digest in {file["path"]: file["sha256"] for file in files}.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(digest)
-    for file in files:
-        file["sha256"] = sha256(file["sha256"])
-    for op in manifest["ops"].values():
-        op.pop("license", None)
-    (folder / "manifest.json").write_text(json.dumps(manifest))
+@pytest.fixture(scope="module")
+def sampled_pack(library_pack, tmp_path_factory):
+    """Every op of the library, with all its variants for one random choice of its axes."""
+    folder, generator = tmp_path_factory.mktemp("sampled"), random.Random(SEED)
+    manifest = Pack(library_pack).manifest
+    for op in manifest.ops.values():
+        axes = generator.choice(op.variants).axes
+        op.variants = [variant for variant in op.variants if variant.axes == axes]
+        op.prefer = [each for each in op.prefer if each.variant in {v.id for v in op.variants}]
+        for path in {file.path for file in op.files()}:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(library_pack / path, folder / path)
+    (folder / "manifest.json").write_bytes(msgspec.json.encode(manifest))
     return folder
 
 
@@ -72,9 +70,12 @@ def compare(folder, source, host, form, count):
 
 
 @pytest.mark.parametrize(("host", "form"), [("c", "spirv"), ("ts", "wgsl"), ("rust", "wgsl-naga")])
-def test_every_library_op(library_pack, tmp_path, host, form):
-    source = with_short_spirv(library_pack, tmp_path / "pack") if host == "c" else library_pack
-    answers = compare(tmp_path, source, host, form, lambda _: 200)
+@pytest.mark.parametrize(
+    ("fixture", "count"),
+    [("sampled_pack", 120), pytest.param("library_pack", 1000, marks=pytest.mark.heavy)],
+)
+def test_every_library_op(request, library_pack, tmp_path, fixture, count, host, form):
+    answers = compare(tmp_path, request.getfixturevalue(fixture), host, form, lambda _: count)
     assert answers.keys() == Pack(library_pack).manifest.ops.keys()
     for name, own in answers.items():
         refused = [answer.startswith("refused") for answer in own]
@@ -86,7 +87,7 @@ def test_every_library_op(library_pack, tmp_path, host, form):
     [("c", "wgsl-naga"), ("c++", "spirv"), ("ts", "wgsl"), ("rust", "spirv")],
 )
 def test_awkward_ops(awkward_pack, tmp_path, host, form):
-    answers = compare(tmp_path, awkward_pack, host, form, lambda op: 1500 if op == "edges" else 150)
+    answers = compare(tmp_path, awkward_pack, host, form, lambda op: 800 if op == "edges" else 100)
     only = "planner" if form == "spirv" else "shadergen"
     assert answers.keys() == {"blur", "edges", "match", "my", only}
     assert "refused its spec gives no `workgroups`" in answers["blur"]

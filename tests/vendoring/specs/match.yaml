@@ -17,7 +17,7 @@ inputs:
 outputs:
   y: {dtype: f32, shape: [NULL_, size]}
 requires:
-  - {test: new != 7, message: "\"7\" */ ??/ \\ `${x}` {0} %s é \u202e\nnext"}
+  - {test: new != 8, message: "\"7\" */ ??/ \\ `${x}` {0} %s é \u202e\nnext"}
   - int >= 0
 let:
   NULL_: int * int_
