@@ -13,7 +13,7 @@ import click
 from shadergen.build.options import Options
 from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output
-from shadergen.diagnostics import Diagnostic, ShadergenError, counted, shown
+from shadergen.diagnostics import Diagnostic, ShadergenError, counted, shown, suggest
 from shadergen.extras import require_extra
 from shadergen.spec.matrix import expand
 from shadergen.spec.request import Request
@@ -116,6 +116,9 @@ def _run(output: Output, given: dict[str, Any]) -> list[tuple[Task, Report]]:
     if only:
         ops = [op for op in ops if only.split("-")[0] == op.name] or ops
         everything = replace(request, everything=True)
+        ids = [point.id for op in ops for point in expand(op, everything)]
+        if only not in ids:
+            raise ShadergenError(f"--variant: no variant `{only}`{suggest(only, ids)}")
         choice = Choice(only, lambda op, _: [p for p in expand(op, everything) if p.id == only])
     with output.progress() as progress:
         subjects = subjects_of(ops, given["pack"], wanted, choice, given["jobs"], progress)

@@ -97,7 +97,7 @@ class Subject:
             raise ShadergenError(message, name.where)
         try:
             module = runpy.run_path(str(path))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise _located(error, path) from None
         if not callable(module.get(function)):
             message = f"{file} has no function `{function}`{suggest(function, module)}"
@@ -125,16 +125,24 @@ class Subject:
         try:
             with np.errstate(all="ignore"):
                 result = reference(**offered)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise _located(error, self.op.path.parent / spec.reference.rpartition(":")[0]) from None
         names = list(plan.variant.outputs)
         outputs = result if isinstance(result, Mapping) else dict.fromkeys(names[:1], result)
         for name in names:
             shape = plan.buffers[name].shape
-            if outputs.get(name) is None or np.shape(outputs[name]) != shape:
-                message = f"the reference must return `{name}`, of the shape {list(shape)}"
+            if not _is_numbers(outputs.get(name), shape):
+                message = f"the reference must return `{name}`, numbers of the shape {list(shape)}"
                 raise ShadergenError(message, spec.reference.where)
         return {name: np.asarray(outputs[name]) for name in names}
+
+
+def _is_numbers(result: object, shape: tuple[int, ...]) -> bool:
+    try:
+        array = np.asarray(result)
+    except ValueError:
+        return False
+    return array.shape == shape and array.dtype.kind in "biuf"
 
 
 def ignore_empty_means() -> None:
@@ -142,7 +150,7 @@ def ignore_empty_means() -> None:
     warnings.filterwarnings("ignore", "Mean of empty slice|Degrees of freedom", RuntimeWarning)
 
 
-def _located(error: Exception, path: Path) -> ShadergenError:
+def _located(error: BaseException, path: Path) -> ShadergenError:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
