@@ -87,6 +87,11 @@ tests:
       call: {rows: 2, width: 4, maskRows: 1, scale: 0.3}
       data: {x: [3e38, 3e38, -3e38, 0, 1e30, 0, 0, 0], mask: [0]}
       expect: {y: [0.5, 0.5, 0, 0, 1, 0, 0, 0]}
+    - name: a probability near 1
+      where: log
+      call: {rows: 2, width: 4, maskRows: 1}
+      data: {x: [-18, 0, -18, -18, 5, -2, 5, 5], mask: [0]}
+      tolerance: {relative: 1e-5, absolute: 0}
     - name: a vocabulary, mostly masked
       call: {rows: 2, width: 262144, maskRows: 1}
       data: {x: {fill: [-.inf], at: {7: 1, 200000: 2, 262143: 3}}, mask: [0]}
