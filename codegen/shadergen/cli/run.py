@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import re
+import tokenize
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,11 +16,11 @@ from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.diagnostics import Location, ShadergenError, shown, suggest
 from shadergen.extras import require_extra
-from shadergen.pack.manifest import Value
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import Selection
 
 if TYPE_CHECKING:
+    from shadergen.runtime.call import Shaped
     from shadergen.runtime.device import Array
 
 _SHAPED = re.compile(r"(\w+)\[([0-9]{1,18}(?: *, *[0-9]{1,18})*)?\]")
@@ -71,6 +73,7 @@ def run_command(output: Output, /, **given: Any) -> None:
 
     from shadergen.runtime import Runtime
 
+    _check_names(given)
     arguments = _keywords(given) | {name: _load(Path(file)) for name, file in given["inputs"]}
     with Runtime(given["pack"], given["backend"], given["device"]) as runtime:
         results = runtime.run(given["op"], **arguments)
@@ -108,16 +111,11 @@ def explain_command(output: Output, /, **given: Any) -> None:
     """
     require_extra("run", "numpy")
     from shadergen.runtime.backends import open_device
-    from shadergen.runtime.call import Shaped, choose_plan
-    from shadergen.runtime.session import shaped
+    from shadergen.runtime.call import choose_plan
 
+    _check_names(given)
     op = Pack(given["pack"]).op(given["op"])
-    tensors = {
-        name: Shaped(found[1], tuple(map(int, re.findall("[0-9]+", found[2] or ""))))
-        if (found := _SHAPED.fullmatch(source))
-        else shaped(_load(Path(source)))
-        for name, source in given["inputs"]
-    }
+    tensors = {name: _described(source) for name, source in given["inputs"]}
     with contextlib.closing(open_device(given["backend"], given["device"])) as device:
         selection = choose_plan(given["op"], op, tensors, _keywords(given), device.target)
     facts = {"device": device.name} | _facts(selection)
@@ -125,10 +123,25 @@ def explain_command(output: Output, /, **given: Any) -> None:
 
 
 def _keywords(given: dict[str, Any]) -> dict[str, Any]:
-    keywords: dict[str, Value] = {
-        n: harness_options.value_of(word) for n, word in given["keywords"]
-    }
-    return keywords
+    return {name: harness_options.value_of(word) for name, word in given["keywords"]}
+
+
+def _check_names(given: dict[str, Any]) -> None:
+    for pairs in ([*given["inputs"], *given["keywords"]], given.get("outputs", [])):
+        for name, count in Counter(name for name, _ in pairs).items():
+            if count > 1:
+                raise ShadergenError(f"`{name}` is given twice")
+
+
+def _described(source: str) -> Shaped:
+    from shadergen.runtime.call import Shaped
+    from shadergen.runtime.session import shaped
+
+    if found := _SHAPED.fullmatch(source):
+        return Shaped(found[1], tuple(map(int, re.findall("[0-9]+", found[2] or ""))))
+    if not Path(source).exists():
+        raise ShadergenError(f"`{source}` is neither a file nor a type and shape, such as f32[3,8]")
+    return shaped(_load(Path(source)))
 
 
 def _load(path: Path) -> Array:
@@ -137,7 +150,7 @@ def _load(path: Path) -> Array:
     try:
         # Mapped, so that `explain` reads only the header.
         return np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError) as error:
+    except (ValueError, TypeError, OverflowError, EOFError, tokenize.TokenError) as error:
         raise ShadergenError(f"this is not a .npy array: {error}", Location(path)) from None
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from shadergen.diagnostics import suggest
-from shadergen.expressions.tree import Refusal, spell
+from shadergen.expressions.tree import Refusal, Tree, spell
 from shadergen.pack.manifest import Op, Value, Variant, fits, spell_value, spell_values
 from shadergen.pack.plan import Target
 from shadergen.pack.selection import Selection, select
@@ -35,7 +36,15 @@ def choose_plan(
             raise Refusal(f"`{keyword}` must be {wanted}")
     example = _example(name, op, tensors, keywords)
     scalars = _dimensions(op, example, tensors) | _attributes(op, keywords)
-    selection = select(op, example.axes, scalars, target)
+    try:
+        selection = select(op, example.axes, scalars, target)
+    except Refusal as refusal:
+        notes = [
+            *_once_each(refusal.diagnostics[0].notes),
+            f"{name} takes {_signature(example)}",
+            *_offers(_substitutes(op, example, scalars, target)),
+        ]
+        raise Refusal(refusal.reason, notes=notes) from None
     for tensor, given in tensors.items():
         if given.shape != (wanted_shape := selection.plan.buffers[tensor].shape):
             raise Refusal(
@@ -82,6 +91,34 @@ def _example(
             notes=_offers(map(_signature, right_names or chosen)),
         )
     return min(matching, key=lambda v: [v.axes[axis] != a.default for axis, a in op.axes.items()])
+
+
+def _once_each(notes: Iterable[str]) -> list[str]:
+    """Notes of the form `variant: reason`, with one line for each reason."""
+    variants: dict[str, list[str]] = {}
+    for note in notes:
+        variant, _, reason = note.partition(": ")
+        variants.setdefault(reason, []).append(variant)
+    return [
+        f"{first}{f' and {len(rest)} more' if rest else ''}: {reason}"
+        for reason, (first, *rest) in variants.items()
+    ]
+
+
+def _substitutes(
+    op: Op, refused: Variant, scalars: Mapping[str, float], target: Target
+) -> Iterator[str]:
+    """The changes to one axis with which a refused call would run."""
+    for variant in {repr(variant.axes): variant for variant in op.variants}.values():
+        changes = {axis: v for axis, v in variant.axes.items() if v != refused.axes[axis]}
+        if len(changes) == 1 and _shapes(variant) == _shapes(refused):
+            with contextlib.suppress(Refusal):
+                select(op, variant.axes, scalars, target)
+                yield f"{spell_values(changes)}, which can run these sizes on this device"
+
+
+def _shapes(variant: Variant) -> dict[str, list[Tree]]:
+    return {name: tensor.shape for name, tensor in variant.inputs.items()}
 
 
 def _offers(lines: Iterable[str]) -> list[str]:

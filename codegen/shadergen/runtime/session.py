@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,10 +35,16 @@ class Runtime:
     ) -> None:
         self._pack = Pack(Path(pack).absolute())
         self._device = open_device(backend, device)
+        # A Vulkan device has one command buffer and one staging buffer, so calls take turns.
+        self._turn = threading.Lock()
         self._close = weakref.finalize(self, self._device.close)
 
     def run(self, op: str, /, **arguments: Any) -> dict[str, Array]:
         """Run an op on its inputs, attributes and axes, and return its outputs by name."""
+        with self._turn:
+            return self._run(op, arguments)
+
+    def _run(self, op: str, arguments: Mapping[str, Any]) -> dict[str, Array]:
         if not self._close.alive:
             raise ShadergenError("this Runtime is closed")
         device = self._device
@@ -57,7 +64,8 @@ class Runtime:
 
     def close(self) -> None:
         """Free everything on the device."""
-        self._close()
+        with self._turn:
+            self._close()
 
     def __enter__(self) -> Self:
         return self
