@@ -9,7 +9,7 @@ pack: toolchain
 test: lint toolchain
 	$(BIN)/pytest -n auto --dist worksteal -m "not heavy"
 
-# Adds the consumers that need Chromium or build Rust crates.
+# Adds the slow tests: every variant of the library, packaging, Chromium and the Rust consumer.
 test-all: test
 	tests/install-heavy.sh
 	$(BIN)/pytest -m heavy

@@ -9,6 +9,7 @@ import pytest
 
 from projects import SCALE, Project, only
 from support import COMMAND
+from vendoring.tools import environment
 
 BUILD = f"{shlex.join(COMMAND)} build specs --depfile pack.d && touch out/manifest.json"
 RULES = {
@@ -29,7 +30,8 @@ def is_stale(project, tool):
 
 
 @pytest.mark.parametrize("tool", ["make", "ninja"])
-def test_the_tool_rebuilds_exactly_when_an_input_changes(tmp_path, tool):
+def test_the_tool_rebuilds_exactly_when_an_input_changes(tmp_path, tool, monkeypatch):
+    monkeypatch.setenv("PATH", environment()["PATH"])
     files = only("glsl", SCALE) | RULES | {"templates/unused.jinja": ""}
     files[ODD] = files.pop("templates/parts/inner.jinja")
     files["specs/more/scale.yaml"] = files.pop("specs/scale.yaml")

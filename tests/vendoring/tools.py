@@ -20,6 +20,7 @@ _PROGRAMS = {
     **dict.fromkeys(("gcc", "g++"), _GCC),
     **dict.fromkeys(("cargo", "clippy-driver", "rustfmt"), _RUST),
     **dict.fromkeys(("cmake", "make"), _CMAKE),
+    "ninja": pins.Component("ninja", ("ninja>=1.11",)),
 }
 _TIMEOUT_SECONDS = 3600
 

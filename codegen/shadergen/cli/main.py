@@ -14,7 +14,7 @@ import click
 
 from shadergen import __version__
 from shadergen.cli.output import Output
-from shadergen.diagnostics import Diagnostic, Location, ShadergenError
+from shadergen.diagnostics import Diagnostic, Location, ShadergenError, suggest
 
 _COMMANDS = {
     "init": "init",
@@ -44,6 +44,13 @@ class _Commands(click.Group):
         module = importlib.import_module(f"shadergen.cli.{_COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"no command `{args[0]}`{suggest(args[0], _COMMANDS)}")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         output = ctx.ensure_object(Output)

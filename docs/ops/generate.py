@@ -1,0 +1,107 @@
+"""Write each library op's reference page from its spec: `python docs/ops/generate.py`."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from shadergen.pack.manifest import spell_value
+from shadergen.spec import schema
+from shadergen.spec.load import Op, load
+
+HERE = Path(__file__).resolve().parent
+NOTICE = "<!-- Written by generate.py from the specs. Do not edit. -->"
+
+
+def table(headings: list[str], rows: Iterable[list[str]]) -> list[str]:
+    body = [f"| {' | '.join(row)} |" for row in rows]
+    return (
+        [f"| {' | '.join(headings)} |", "| --- " * len(headings) + "|", *body, ""] if body else []
+    )
+
+
+def code(items: Iterable[object]) -> str:
+    return ", ".join(f"`{item}`" for item in items)
+
+
+def tensor_row(name: str, role: str, tensor: schema.Tensor, op: Op) -> list[str] | None:
+    if tensor.condition in op.spec.derive and op.spec.derive[tensor.condition] == "false":
+        return None
+    notes = [f"with `{tensor.condition}`"] if tensor.condition else []
+    if isinstance(tensor, schema.Output) and tensor.alias:
+        notes.append(f"overwrites `{tensor.alias}` with `{tensor.alias_if}`")
+    kind = op.spec.derive.get(tensor.dtype, tensor.dtype)
+    return [f"`{name}`", role, f"`{kind}`", f"`[{', '.join(tensor.shape)}]`", "; ".join(notes)]
+
+
+def page(op: Op) -> list[str]:
+    spec, tests = op.spec, op.spec.tests
+    assert spec.description and tests
+    lines = [f"# {op.name}", "", NOTICE, "", f"{spec.summary}", "", spec.description]
+    tensors = [tensor_row(name, "input", each, op) for name, each in spec.inputs.items()]
+    tensors += [tensor_row(name, "output", each, op) for name, each in spec.outputs.items()]
+    lines += table(["Tensor", "Role", "Type", "Shape", "Notes"], filter(None, tensors))
+    lines += table(
+        ["Attribute", "Type", "Default"],
+        (
+            [
+                f"`{name}`",
+                f"`{each.type}`",
+                "required" if each.default is None else str(each.default),
+            ]
+            for name, each in spec.attributes.items()
+        ),
+    )
+    lines += table(
+        ["Axis", "Values, the default first"],
+        ([f"`{name}`", code(map(spell_value, values))] for name, values in spec.axes.items()),
+    )
+    # An op with one kernel holds that kernel's rules too, which are not part of its contract.
+    rules = {
+        "Never built": spec.exclude,
+        "Built on request": spec.on_request,
+        "Requires": [
+            each.test if isinstance(each, schema.Requirement) else each for each in spec.requires
+        ],
+    }
+    for title, entries in rules.items():
+        own = [entry for entry in entries if not any(name in entry for name in spec.tunables)]
+        lines += [f"{title}: {code(own)}.", ""] if own else []
+    lines += ["## Kernels", ""]
+    lines += table(
+        ["Kernel", "Passes", "Tunables"],
+        ([f"`{k.name}`", code(k.passes), code(k.spec.tunables)] for k in op.kernels),
+    )
+    lines += ["## Tests", ""]
+    if tolerance := tests.tolerance:
+        bounds = [["Relative", f"`{tolerance.relative}`"], ["Absolute", f"`{tolerance.absolute}`"]]
+        lines += table(["[Tolerance](../testing.md#tolerances)", "Bound"], bounds)
+    else:
+        lines += ["Results are exact.", ""]
+    return [*lines, "Hard inputs:", "", *(f"- {case.name}" for case in tests.cases)]
+
+
+def index(ops: list[Op]) -> list[str]:
+    rows = ([f"[{op.name}]({op.name}.md)", str(op.spec.summary)] for op in ops)
+    return [
+        *("# The op library", "", NOTICE, ""),
+        *table(["Op", "What it does"], rows),
+        "These hold for every op:",
+        "",
+        "- f16 is storage only. Arithmetic is in f32, and a result is rounded once.",
+        "- Any shape works, empty ones too, up to 2^31-1 elements a tensor.",
+        "- There is a kernel of at most 128 invocations, within WebGPU's default limits, that",
+        "  uses no subgroup operations.",
+        "- One input gives the same bits every time on one device.",
+        "- Results for NaN and infinity hold on [the drivers tested](../testing.md#drivers-tested).",
+    ]
+
+
+def main(folder: Path) -> None:
+    ops = [load(path) for path in sorted((HERE.parents[1] / "specs").glob("*.yaml"))]
+    pages = {str(op.name): page(op) for op in ops} | {"README": index(ops)}
+    for name, lines in pages.items():
+        (folder / f"{name}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else HERE)

@@ -1,0 +1,30 @@
+"""The docs say what the product does, and their links lead somewhere."""
+
+import re
+
+from support import ROOT, shadergen, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def test_the_readmes_spec_generates_the_readmes_shader(tmp_path):
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL))
+    write(tmp_path, {"specs/scale.yaml": blocks["yaml"], "specs/scale.wgsl.jinja": blocks["jinja"]})
+    shadergen("build", "specs/", cwd=tmp_path)
+    assert (tmp_path / "out/wgsl/scale/scale-f16.wgsl").read_text() == blocks["wgsl"]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_has_a_target():
+    broken = []
+    for page in PAGES:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []

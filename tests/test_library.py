@@ -1,0 +1,143 @@
+"""The shipped ops, against their references."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from shadergen.harness.boundaries import Explorer
+from shadergen.harness.subject import Subject
+from shadergen.harness.testing import Setup, plan_tasks, run_tasks
+from shadergen.pack.reader import Pack
+from shadergen.spec.load import load
+from shadergen.validate.spirv import Module, Op
+from support import ROOT, SPECS, shadergen
+
+OPS = sorted(path.stem for path in SPECS.glob("*.yaml"))
+BACKENDS = ["webgpu", "vulkan"]
+
+
+def without_folded_grids(subject, task):
+    """The calls that only fold a grid take seconds each on a CPU. The heavy test has them."""
+    variant = next(each for each in subject.entry.variants if each.id == task.variant)
+
+    def folds(call):
+        return any(each.grid[1] > 1 for each in Explorer(variant, []).plan(call.scalars).launches)
+
+    return replace(task, calls=[c for c in task.calls if c.case is not None or not folds(c)])
+
+
+def covering(subject, tasks):
+    """Few tasks that still bring each hard input, type and layout to each kernel."""
+    variants = {variant.id: variant for variant in subject.entry.variants}
+
+    def traits(task):
+        variant = variants[task.variant]
+        values = variant.axes | variant.tunables
+        found = {(name, values.get(name)) for name in ("dtype", "vector", "layout")}
+        found |= {("case", call.case) for call in task.calls}
+        own = {(variant.kernel, task.backend, trait) for trait in found}
+        return own | {(task.backend, axis) for axis in variant.axes.items()}
+
+    chosen, rest = [], [(task, traits(task)) for task in tasks]
+    while rest := [(task, left) for task, left in rest if left]:
+        best, gained = max(rest, key=lambda each: len(each[1]))
+        chosen.append(best)
+        rest = [(task, left - gained) for task, left in rest]
+    return chosen
+
+
+def assert_pass(pack, tasks):
+    reports = list(run_tasks(tasks, Setup(pack, (), None, 0), 1, 300))
+    assert len(reports) == len(tasks) > 0
+    assert [(t.variant, t.backend, r) for t, r in reports if r.status != "passed"] == []
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
+    subject = Subject(load(SPECS / f"{op}.yaml"), Pack(library_pack))
+    tasks = covering(subject, plan_tasks(subject, subject.entry.variants, BACKENDS))
+    reached = {call.case for task in tasks for call in task.calls}
+    assert reached == {None, *range(len(subject.tests.cases))}
+    assert_pass(library_pack, [without_folded_grids(subject, task) for task in tasks])
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("op", OPS)
+def test_every_variant_is_right(op):
+    report = json.loads(shadergen("test", SPECS, "--op", op, "--format", "json").stdout)
+    assert {(row["backend"], row["status"]) for row in report["results"]} == {
+        (backend, "passed") for backend in BACKENDS
+    }
+
+
+@pytest.mark.parametrize("size", [4, 8, 16])
+def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
+    monkeypatch.setenv("LP_NATIVE_VECTOR_WIDTH", str(32 * size))
+    probe = (
+        "from shadergen.runtime.backends import open_device;"
+        "print(open_device('vulkan', 'cpu').context.subgroup_size)"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", probe], env=os.environ)) == size
+    tasks = []
+    for op in ("layer_norm", "softmax"):
+        subject = Subject(load(SPECS / f"{op}.yaml"), Pack(library_pack))
+        variant = next(each for each in subject.entry.variants if "subgroups" in each.features)
+        tasks += [
+            without_folded_grids(subject, t) for t in plan_tasks(subject, [variant], BACKENDS)
+        ]
+    reports = run_tasks(tasks, Setup(library_pack, (), "cpu", 0), 1, 300)
+    assert [report.status for _, report in reports] == ["passed"] * 4
+
+
+def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
+    narrowed = ["--set", "workgroupSize=96", "--set", "dtype=f32"]
+    only = ["--set", "op=sum", "--where", 'layout == "scalar"']
+    shadergen("build", SPECS / "reduce.yaml", "-o", tmp_path, *narrowed, *only)
+    subject = Subject(load(SPECS / "reduce.yaml"), Pack(tmp_path))
+    assert {variant.kernel for variant in subject.entry.variants} == {"split_k", "direct"}
+    tasks = plan_tasks(subject, subject.entry.variants, BACKENDS)
+    assert_pass(tmp_path, [without_folded_grids(subject, task) for task in tasks])
+
+    refused = shadergen("build", SPECS / "rms_norm.yaml", "-o", tmp_path, *narrowed, status=1)
+    assert "workgroupSize=96 breaks `workgroupSize % lanes == 0`" in refused.stderr
+
+
+def test_every_choice_of_axes_has_a_kernel_for_a_small_device(library_pack):
+    for op in Pack(library_pack).manifest.ops.values():
+        portable = {
+            repr(variant.axes)
+            for variant in op.variants
+            if "subgroups" not in variant.features and variant.limits.invocations <= 128
+        }
+        assert portable == {repr(variant.axes) for variant in op.variants}
+
+
+def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(library_pack):
+    pack = Pack(library_pack)
+    variants = [variant for op in pack.manifest.ops.values() for variant in op.variants]
+    assert {feature for variant in variants for feature in variant.spirv_features} == set()
+    files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
+    assert 0 < len(files) <= 800
+    opcodes = {opcode for f in files.values() for _, opcode, _ in Module(pack.read(f)).body()}
+    assert not opcodes & {Op.S_MOD, Op.S_REM}
+
+
+def test_a_subgroup_kernel_has_a_file_for_chrome_and_one_for_naga(library_pack):
+    pack = Pack(library_pack)
+    for variant in pack.op("rms_norm").variants:
+        files = variant.passes[0].files
+        uses = "subgroups" in variant.features
+        assert (b"enable subgroups;" in pack.read(files.wgsl)) == uses
+        assert (files.wgsl_naga is not None) == uses
+        assert b"enable subgroups;" not in pack.read(files.wgsl_naga or files.wgsl)
+
+
+def test_the_op_pages_are_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "docs" / "ops" / "generate.py", tmp_path], check=True)
+    pages = {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()}
+    assert len(pages) == len(OPS) + 1
+    assert pages == {p.name: p.read_text("utf-8") for p in (ROOT / "docs" / "ops").glob("*.md")}
