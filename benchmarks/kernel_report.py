@@ -44,7 +44,8 @@ def label(row: dict[str, Any]) -> str:
         name += f" {axes['op']}" if axes["op"] in ("sum", "logsumexp") else ", slowest other op"
     if axes.get("activation", "none") != "none":
         name += f" {axes['activation']}"
-    return name + (" interleaved" if axes.get("interleaved") else "") + f", {row['case']}"
+    flags = [flag for flag in ("interleaved", "log") if axes.get(flag)]
+    return f"{' '.join([name, *flags])}, {row['case']}"
 
 
 def gather(report: dict[str, Any]) -> tuple[Figures, Figures]:

@@ -44,7 +44,8 @@ def counterpart(op: str, axes: dict[str, Any], call: dict[str, int]) -> Work | N
         case "ngram_hash":
             return _ngram_hash, [ids(50000, "B", "S"), ids(2**31 - 1, "N"), ids(2**24, "heads")]
         case "softmax":
-            return lambda x: torch.softmax(x, -1), [floats("rows", "width")]
+            softmax = torch.log_softmax if axes["log"] else torch.softmax
+            return lambda x: softmax(x, -1), [floats("rows", "width")]
         case "rotary_embedding":
             x, angles = floats("B", "S", "heads", "headSize"), floats("P", "pairs")
             rotate = _rotate_neighbours if axes["interleaved"] else _rotate_halves

@@ -100,6 +100,6 @@ benchmarks:
   axes: {dtype: [f32, f16]}
   cases:
     - {name: width 128, call: {rows: 524288, width: 128}, quick: {rows: 512}}
-    - {name: width 4096, call: {rows: 16384, width: 4096}, quick: {rows: 16}}
+    - {name: width 4096, call: {rows: 16384, width: 4096}, quick: {rows: 16}, axes: {log: [false, true]}}
     - {name: "[512,131072]", call: {rows: 512, width: 131072}, quick: {rows: 1}}
     - {name: "[4,262144]", call: {rows: 4, width: 262144}, quick: {rows: 1}}

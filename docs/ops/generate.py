@@ -89,10 +89,10 @@ def index(ops: list[Op]) -> list[str]:
         "",
         "- f16 is storage only. Arithmetic is in f32, and a result is rounded once.",
         "- Any shape works, empty ones too, up to 2^31-1 elements a tensor.",
-        "- There is a kernel of at most 128 invocations, within WebGPU's default limits, that",
-        "  uses no subgroup operations.",
+        "- There is a kernel of at most 128 invocations, within WebGPU's default limits,",
+        "  that uses no subgroup operations.",
         "- One input gives the same bits every time on one device.",
-        "- Results for NaN and infinity hold on [the drivers tested](../testing.md#drivers-tested).",
+        "- NaN and infinity are right on [the drivers tested](../testing.md#drivers-tested).",
     ]
 
 

@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from shadergen.build.options import Options
 from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output, table
-from shadergen.diagnostics import Diagnostic, ShadergenError
+from shadergen.diagnostics import Diagnostic
 from shadergen.extras import require_extra
-from shadergen.spec.discover import absolute
 from shadergen.spec.request import Request
-from shadergen.validate.tools import Checks
 
 if TYPE_CHECKING:
     from shadergen.harness.bench import Timing
@@ -44,24 +41,14 @@ def bench_command(output: Output, /, **given: Any) -> None:
       shadergen bench --op rms_norm --call rows=16384,width=4096 --set dtype=f16
     """
     require_extra("run", "numpy")
+    from shadergen.cli.timed_calls import timed_calls
     from shadergen.harness.bench import benchmark
     from shadergen.harness.clocks import timed_device
-    from shadergen.harness.packs import for_workloads, subjects_of
-    from shadergen.harness.subject import load_ops
     from shadergen.harness.timing import QUICK, THOROUGH, yardstick
-    from shadergen.harness.workloads import workloads
 
-    request, effort = Request(given["settings"]), QUICK if given["quick"] else THOROUGH
-    checks = Checks(given["profile"], skip=given["skip"])
-    tuning = given["tuning"] and absolute(given["tuning"])
-    wanted = Options(request, checks=checks, include=given["include"], tuning=tuning)
-    ops = load_ops(given["specs"], given["include"], given["ops"], request)
-    loads = [load for op in ops for load in workloads(op, request, given["calls"], given["quick"])]
-    if not loads:
-        raise ShadergenError("there is nothing to time; give --call, or `benchmarks` in the spec")
+    effort = QUICK if given["quick"] else THOROUGH
     with output.progress() as progress, contextlib.ExitStack() as stack:
-        subjects = subjects_of(ops, given["pack"], wanted, for_workloads(loads), None, progress)
-        jobs = [(each, load) for each in subjects for load in loads if load.op == each.op.name]
+        jobs = timed_calls(given, Request(given["settings"]), progress)
         devices = {
             backend: stack.enter_context(timed_device(backend, given["device"]))
             for backend in given["backends"]

@@ -8,7 +8,6 @@ from typing import Any
 import click
 import msgspec
 
-from shadergen.build.options import Options
 from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
@@ -16,7 +15,6 @@ from shadergen.extras import require_extra
 from shadergen.files import Inputs
 from shadergen.spec.request import Request
 from shadergen.spec.tuning import read_tuning, spell_tuning
-from shadergen.validate.tools import Checks
 
 
 @click.command("tune")
@@ -49,32 +47,21 @@ def tune_command(output: Output, /, **given: Any) -> None:
       shadergen tune --op rms_norm --call rows=8,width=2560 --set dtype=f16
     """
     require_extra("run", "numpy")
+    from shadergen.cli.timed_calls import timed_calls
     from shadergen.harness.clocks import timed_device
-    from shadergen.harness.packs import for_workloads, requested, subjects_of
-    from shadergen.harness.subject import load_ops
+    from shadergen.harness.packs import requested
     from shadergen.harness.timing import QUICK, THOROUGH
     from shadergen.harness.tune import attempts, winner_entry
-    from shadergen.harness.workloads import workloads
 
-    request, effort = (
-        Request(given["settings"], everything=True),
-        QUICK if given["quick"] else THOROUGH,
-    )
-    wanted = Options(
-        request, checks=Checks(given["profile"], skip=given["skip"]), include=given["include"]
-    )
-    ops = load_ops(given["specs"], given["include"], given["ops"], request)
-    loads = [load for op in ops for load in workloads(op, request, given["calls"], given["quick"])]
-    if not loads:
-        raise ShadergenError("there is nothing to tune; give --call, or `benchmarks` in the spec")
+    effort = QUICK if given["quick"] else THOROUGH
+    request = Request(given["settings"], everything=True)
     rows, results, diagnostics = [["call", "tried", "µs", "winner"]], [], []
     with (
         output.progress() as progress,
         timed_device(given["backend"], given["device"]) as device,
     ):
         winners = _earlier_winners(given["out"], device.name)
-        subjects = subjects_of(ops, given["pack"], wanted, for_workloads(loads), None, progress)
-        jobs = [(each, load) for each in subjects for load in loads if load.op == each.op.name]
+        jobs = timed_calls(given, request, progress)
         for done, (subject, load) in enumerate(jobs):
             progress("tuning", done, len(jobs))
             tried = list(attempts(subject, load, requested(subject, request), device, effort))
