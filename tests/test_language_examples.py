@@ -134,6 +134,18 @@ def test_render_prints_what_build_stores(pack):
     assert done.stdout.encode() == pack.read(step.files.glsl)
 
 
+def test_render_takes_the_kernel_that_can_be_set_not_one_that_derives_the_name(tmp_path):
+    spec = """
+        name: a
+        kernels:
+          - {name: fixed, derive: {lanes: 8}, template: a}
+          - {name: tuned, tunables: {lanes: [4]}, template: a}
+        """
+    write(tmp_path, {"a.yaml": spec, "a.wgsl.jinja": "const LANES = {{ lanes }};"})
+    done = invoke("render", "a.yaml", "--lang", "wgsl", "--set", "lanes=2", cwd=tmp_path)
+    assert "const LANES = 2;" in done.stdout
+
+
 def test_the_documented_specs_expand(tmp_path):
     page = (ROOT / "docs" / "spec.md").read_text("utf-8")
     blur, full = re.findall(r"```yaml\n(name: .*?)```", page, re.DOTALL)

@@ -50,8 +50,8 @@ def covering(subject, tasks):
     return chosen
 
 
-def assert_pass(pack, tasks):
-    reports = list(run_tasks(tasks, Setup(pack, (), None, 0), 1, 300))
+def assert_pass(pack, tasks, device=None):
+    reports = list(run_tasks(tasks, Setup(pack, (), device, 0), 1, 300))
     assert len(reports) == len(tasks) > 0
     assert [(t.variant, t.backend, r) for t, r in reports if r.status != "passed"] == []
 
@@ -83,14 +83,14 @@ def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
     )
     assert int(subprocess.check_output([sys.executable, "-c", probe], env=os.environ)) == size
     tasks = []
-    for op in ("layer_norm", "softmax"):
-        subject = Subject(load(SPECS / f"{op}.yaml"), Pack(library_pack))
-        variant = next(each for each in subject.entry.variants if "subgroups" in each.features)
-        tasks += [
-            without_folded_grids(subject, t) for t in plan_tasks(subject, [variant], BACKENDS)
-        ]
-    reports = run_tasks(tasks, Setup(library_pack, (), "cpu", 0), 1, 300)
-    assert [report.status for _, report in reports] == ["passed"] * 4
+    pack = Pack(library_pack)
+    for op in OPS:
+        subject = Subject(load(SPECS / f"{op}.yaml"), pack)
+        # The last variant in f32 has every option on.
+        found = [v for v in subject.entry.variants if v.features == ["subgroups"]][-1:]
+        tasks += [without_folded_grids(subject, t) for t in plan_tasks(subject, found, BACKENDS)]
+    assert len(tasks) >= 10
+    assert_pass(library_pack, tasks, "cpu")
 
 
 def test_a_workgroup_of_96_is_right_or_refused(tmp_path):

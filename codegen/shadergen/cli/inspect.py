@@ -91,7 +91,8 @@ def render_command(
     points = [
         point
         for point in expand(op, request)
-        if kernel in (None, point.kernel.name) and all(name in point.values for name, _ in settings)
+        if kernel in (None, point.kernel.name)
+        and all(name in point.axes | point.tunables for name, _ in settings)
     ]
     points.sort(key=lambda point: point.on_request)
     resolved = next(filter(None, (resolve(point, Layout()) for point in points)), None)
