@@ -84,8 +84,7 @@ def prepare(
     for winner, point in winners:
         if resolved := by_id.get(point.id):
             scope = Scope(point.values)
-            sizes = [size for tensor in resolved.variant.inputs.values() for size in tensor.shape]
-            scope.bind(name for name in op.dimensions if name in sizes)
+            scope.bind(resolved.variant.binds(op.dimensions))
             scope.bind(name for name, kind in resolved.attributes.items() if kind != "f32")
             work.prefer.append((scope.condition(winner.when), point.id))
     return work, list(points.values())

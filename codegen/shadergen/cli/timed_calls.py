@@ -7,11 +7,12 @@ from typing import Any
 from shadergen.build.options import Options
 from shadergen.diagnostics import ShadergenError
 from shadergen.harness.bench import Job
-from shadergen.harness.packs import Progress, for_workloads, subjects_of
+from shadergen.harness.packs import for_workloads, subjects_of
 from shadergen.harness.subject import load_ops
 from shadergen.harness.workloads import workloads
 from shadergen.spec.discover import absolute
 from shadergen.spec.request import Request
+from shadergen.validate.runner import Progress
 from shadergen.validate.tools import Checks
 
 

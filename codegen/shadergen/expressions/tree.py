@@ -57,6 +57,11 @@ _PRECEDENCE = {"if": 1, "or": 2, "and": 3, "not": 4, "+": 6, "-": 6, "*": 7, "//
 _PRECEDENCE |= dict.fromkeys(COMPARISONS, 5)
 
 
+def integers_of(scalars: Mapping[str, float]) -> dict[str, int]:
+    """The part of a call that an expression can use."""
+    return {name: value for name, value in scalars.items() if isinstance(value, int)}
+
+
 def evaluate(tree: Tree, values: Mapping[str, int]) -> int:
     if isinstance(tree, int):
         return tree

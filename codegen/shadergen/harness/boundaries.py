@@ -7,7 +7,15 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 
-from shadergen.expressions.tree import COMPARISONS, LARGEST, Refusal, Tree, evaluate, leaves
+from shadergen.expressions.tree import (
+    COMPARISONS,
+    LARGEST,
+    Refusal,
+    Tree,
+    evaluate,
+    integers_of,
+    leaves,
+)
 from shadergen.harness.subject import Scalars
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Pass, Variant
 from shadergen.pack.plan import Plan, Target, plan_variant
@@ -112,12 +120,12 @@ class Explorer:
         """Each inequality of the variant's conditions, and each pass's count of workgroups."""
         for tree in [*(condition.test for condition in self.variant.requires), *self.variant.when]:
             for test in _inequalities(tree):
-                yield lambda call, test=test: evaluate(test, _integers(call))  # type: ignore[misc]
+                yield lambda call, test=test: evaluate(test, integers_of(call))  # type: ignore[misc]
         for step in self.variant.passes:
             yield lambda call, step=step: self._count(step, call)  # type: ignore[misc]
 
     def _count(self, step: Pass, call: Scalars) -> int:
-        values = _integers(call)
+        values = integers_of(call)
         for name, tree in (self.variant.let | step.let).items():
             values[name] = evaluate(tree, values)
         return math.prod(evaluate(count, values) for count in step.workgroups or ())
@@ -140,10 +148,6 @@ class Explorer:
         first = at(1)
         edge = bisect.bisect_left(range(most), True, lo=2, key=lambda size: at(size) != first)
         return edge if edge < most else None
-
-
-def _integers(call: Scalars) -> dict[str, int]:
-    return {name: value for name, value in call.items() if isinstance(value, int)}
 
 
 def _inequalities(tree: Tree) -> Iterator[Tree]:

@@ -20,8 +20,7 @@ from shadergen.pack.reader import Pack
 from shadergen.spec.load import Op
 from shadergen.spec.matrix import Point, expand, matches
 from shadergen.spec.request import Request
-
-Progress = Callable[[str, int, int], None]
+from shadergen.validate.runner import Progress
 
 
 class Choice:

@@ -81,8 +81,7 @@ class Subject:
 
     def needed(self, variant: manifest.Variant) -> list[str]:
         """The dimensions and attributes that a call of this variant must give."""
-        sizes = [size for tensor in variant.inputs.values() for size in tensor.shape]
-        return [*(name for name in self.entry.dimensions if name in sizes), *self.entry.attributes]
+        return [*variant.binds(self.entry.dimensions), *self.entry.attributes]
 
     @functools.cached_property
     def reference(self) -> Callable[..., Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_value, spell_value
 from shadergen.pack.plan import Plan
 from shadergen.spec import schema
 from shadergen.spec.load import Op
+from shadergen.spec.matrix import combinations
 from shadergen.spec.request import Request
 
 
@@ -67,12 +67,11 @@ def _axes(
         if unknown := [value for value in values if value not in op.spec.axes[name]]:
             raise ShadergenError(f"the axis `{name}` has no value `{unknown[0]}`", name.where)
     settings = dict(request.settings)
-    options = [
-        [value for value in values if spell_value(value) in settings[name]]
-        if name in settings
-        else listed.get(name, values[:1])
-        for name, values in op.spec.axes.items()
-    ]
-    for chosen in itertools.product(*options):
-        plain = (str(value) if isinstance(value, str) else value for value in chosen)
-        yield dict(zip(map(str, op.spec.axes), plain, strict=True))
+    return combinations(
+        {
+            str(name): [value for value in values if spell_value(value) in settings[name]]
+            if name in settings
+            else listed.get(name, values[:1])
+            for name, values in op.spec.axes.items()
+        }
+    )

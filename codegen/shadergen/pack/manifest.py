@@ -147,6 +147,11 @@ class Variant(Record):
     passes: list[Pass]
     spirv_features: list[Name] = []
 
+    def binds(self, dimensions: list[str]) -> list[str]:
+        """Those of its op's dimensions that this variant's inputs give a value."""
+        sizes = [size for tensor in self.inputs.values() for size in tensor.shape]
+        return [name for name in dimensions if name in sizes]
+
 
 class Axis(Record):
     """`implied` marks an axis that decides which inputs there are, or of what type."""

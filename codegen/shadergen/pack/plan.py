@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from shadergen.expressions.tree import Refusal, ceil_div, evaluate, spell
+from shadergen.expressions.tree import Refusal, ceil_div, evaluate, integers_of, spell
 from shadergen.pack.manifest import (
     DISPATCH_FOLD_WIDTH,
     DTYPE_BYTES,
@@ -110,7 +110,7 @@ def plan_variant(variant: Variant, scalars: Mapping[str, float], target: Target)
     """Plan one variant, given its dimensions and attributes. Raises `Refusal`."""
     if reason := unlaunchable(variant) or unsupported(variant, target):
         raise Refusal(reason)
-    values = {name: value for name, value in scalars.items() if isinstance(value, int)}
+    values = integers_of(scalars)
     for condition in variant.requires:
         if not evaluate(condition.test, values):
             rule = f"requires {spell(condition.test)}"

@@ -103,8 +103,7 @@ def _op_problems(op: Op) -> Iterator[str]:
             yield f"`{path[:100]}` is not a plain path inside the pack"
     names_of = {}
     for variant in op.variants:
-        sizes = [size for tensor in variant.inputs.values() for size in tensor.shape]
-        names_of[variant.id] = integers | {name for name in op.dimensions if name in sizes}
+        names_of[variant.id] = integers | set(variant.binds(op.dimensions))
         for problem in _variant_problems(op, variant, set(names_of[variant.id])):
             yield f"variant {variant.id}: {problem}"
     for preference in op.prefer:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shadergen.expressions.tree import Refusal, Tree, evaluate, spell
+from shadergen.expressions.tree import Refusal, Tree, evaluate, integers_of, spell
 from shadergen.pack.manifest import Op, Value, Variant, spell_values
 from shadergen.pack.plan import Plan, Target, plan_variant
 
@@ -25,7 +25,7 @@ def select(
     candidates = {variant.id: variant for variant in op.variants if variant.axes == axes}
     if not candidates:
         raise Refusal(f"the pack has no variant with {spell_values(axes)}")
-    values = {name: value for name, value in scalars.items() if isinstance(value, int)}
+    values = integers_of(scalars)
     order: list[tuple[Variant, list[Tree], str]] = [
         (candidates[entry.variant], [entry.when], "listed under `prefer` for this shape")
         for entry in op.prefer

@@ -96,12 +96,12 @@ def expand(op: Op, request: Request) -> list[Point]:
     rules = [_leaving_out(op, kernel, asked, request.everything) for kernel in op.kernels]
     # Most of a matrix is, as a rule, left out by its axes alone or by its tunables alone.
     tunings = [
-        [tuned for tuned in _product(options) if not _ruled_out(own, tuned)]
+        [tuned for tuned in combinations(options) if not _ruled_out(own, tuned)]
         for options, own in zip(tunables, rules, strict=True)
         if count
     ]
     points = []
-    for chosen in _product(axes) if count else ():
+    for chosen in combinations(axes) if count else ():
         for kernel, own, tuning in zip(op.kernels, rules, tunings, strict=True):
             for tuned in () if _ruled_out(own, chosen) else tuning:
                 point = make_point(op, kernel, dict(chosen), dict(tuned), asked)
@@ -181,7 +181,7 @@ def _size(matrix: Mapping[str, list[Value]]) -> int:
     return math.prod(map(len, matrix.values()))
 
 
-def _product(matrix: Mapping[str, list[Value]]) -> Iterator[dict[str, Value]]:
+def combinations(matrix: Mapping[str, list[Value]]) -> Iterator[dict[str, Value]]:
     for values in itertools.product(*matrix.values()):
         plain = (str(value) if isinstance(value, str) else value for value in values)
         yield dict(zip(matrix, plain, strict=True))
