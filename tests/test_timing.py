@@ -61,6 +61,15 @@ def test_every_op_has_benchmarks_that_run(library_pack):
     assert found["ok"] and found["diagnostics"] == []
 
 
+def test_set_takes_the_same_spellings_as_in_build():
+    old = ROOT / "tests" / "fixtures" / "format1"
+    given = [old / "specs", "--pack", old / "pack", "--set", "dtype=f16", "--set", "hasBias=True"]
+    timed = report("bench", *given, *VULKAN)["results"]
+    tested = report("test", *given, *VULKAN[:2])["results"]
+    wanted = "column_sum-two_pass-f16-hasBias-workgroupSize64"
+    assert [row["variant"] for row in timed + tested] == [wanted, wanted]
+
+
 def test_bench_fails_on_a_wrong_result(tmp_path):
     write(tmp_path, DOUBLE)
     done = shadergen("bench", "--call", "n=1000", *VULKAN, cwd=tmp_path, status=1)

@@ -15,10 +15,10 @@ from shadergen.expressions.expression import Expression
 from shadergen.harness.data import check_tensor_names
 from shadergen.harness.subject import Subject
 from shadergen.harness.workloads import Workload
-from shadergen.pack.manifest import Variant, spell_value
+from shadergen.pack.manifest import Variant
 from shadergen.pack.reader import Pack
 from shadergen.spec.load import Op
-from shadergen.spec.matrix import Point, expand, matches
+from shadergen.spec.matrix import Point, expand, is_among, matches
 from shadergen.spec.request import Request
 from shadergen.validate.runner import Progress
 
@@ -63,8 +63,7 @@ def requested(subject: Subject, request: Request) -> list[Variant]:
         variant
         for variant in subject.entry.variants
         if all(
-            name not in (chosen := variant.axes | variant.tunables)
-            or spell_value(chosen[name]) in words
+            name not in (chosen := variant.axes | variant.tunables) or is_among(chosen[name], words)
             for name, words in request.settings
         )
         and (where is None or matches(where, variant.kernel, subject.values(variant)))

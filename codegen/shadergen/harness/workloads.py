@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from shadergen.diagnostics import ShadergenError, Text, suggest
 from shadergen.harness.data import number
 from shadergen.harness.subject import Scalars, Subject
-from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_value, spell_values
+from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_values
 from shadergen.pack.plan import Plan
 from shadergen.spec import schema
 from shadergen.spec.load import Op
-from shadergen.spec.matrix import combinations
+from shadergen.spec.matrix import combinations, is_among
 from shadergen.spec.request import Request
 
 
@@ -69,7 +69,7 @@ def _axes(
     settings = dict(request.settings)
     return combinations(
         {
-            str(name): [value for value in values if spell_value(value) in settings[name]]
+            str(name): [value for value in values if is_among(value, settings[name])]
             if name in settings
             else listed.get(name, values[:1])
             for name, values in op.spec.axes.items()

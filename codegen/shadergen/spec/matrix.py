@@ -83,7 +83,7 @@ def expand(op: Op, request: Request) -> list[Point]:
     """The points that a request asks for: by axes, then kernel, then tunables, as written."""
     settings = dict(request.settings)
     axes = {
-        str(name): [v for v in values if name not in settings or _is_among(v, settings[name])]
+        str(name): [v for v in values if name not in settings or is_among(v, settings[name])]
         for name, values in op.spec.axes.items()
     }
     tunables = [_tunable_values(kernel, settings) for kernel in op.kernels]
@@ -187,7 +187,7 @@ def combinations(matrix: Mapping[str, list[Value]]) -> Iterator[dict[str, Value]
         yield dict(zip(matrix, plain, strict=True))
 
 
-def _is_among(value: Value, words: Sequence[str]) -> bool:
+def is_among(value: Value, words: Sequence[str]) -> bool:
     return any(word == spell_value(value) or _same(plain_value(word), value) for word in words)
 
 
@@ -209,7 +209,7 @@ def _tunable_values(
 def _tunable(name: Text, word: str, listed: list[Value]) -> Value:
     """A tunable's value from `--set`. It need not be listed, but must be of a listed type."""
     for value in listed:
-        if _is_among(value, [word]):
+        if is_among(value, [word]):
             return value
     return check_tunable(name, plain_value(word), listed)
 
