@@ -193,7 +193,7 @@ def test_an_axis_that_changes_no_shader_gets_a_warning_on_every_build(project):
 
 def test_a_builds_annotations_land_on_the_template_line(project):
     template = project / "templates/scale_add.glsl.jinja"
-    edit(template, "value += ", "value += float(int(i) % 3) + ")
+    edit(template, "value += ", "value += float(-int(i) % 3) + ")
     lines = invoke("build", "--format", "github", cwd=project).stdout.splitlines()
     assert lines[0].startswith("::warning file=templates/scale_add.glsl.jinja,line=14::`%25` on")
     assert "in 2 variants of scale_add, all with hasBias=true" in lines[0]

@@ -12,9 +12,9 @@ import pytest
 from projects import SCALE, Project, only
 from shadergen.pack.reader import Pack
 from shadergen.spec.tuning import spell_tuning
+from shadergen.spirv.module import Module
+from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import program
-from shadergen.validate.reflection import reflect
-from shadergen.validate.spirv import Module
 from support import COMMAND
 
 SIZED = """

@@ -20,7 +20,7 @@ RISKY = """
     layout(binding = 1) buffer Keys { int keys[]; };
     void main() {
         sums[0] += 1.0;
-        keys[0] = keys[1] % 3;
+        keys[0] = (keys[1] - 1) % 3;
         keys[2] = int(uint(keys[1]) % 3u) + sums.length();
     }
 """

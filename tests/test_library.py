@@ -13,7 +13,8 @@ from shadergen.harness.subject import Subject
 from shadergen.harness.testing import Setup, plan_tasks, run_tasks
 from shadergen.pack.reader import Pack
 from shadergen.spec.load import load
-from shadergen.validate.spirv import Module, Op
+from shadergen.spirv.enums import Op
+from shadergen.spirv.module import Module
 from support import ROOT, SPECS, shadergen
 
 OPS = sorted(path.stem for path in SPECS.glob("*.yaml"))
@@ -122,8 +123,8 @@ def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(librar
     assert {feature for variant in variants for feature in variant.spirv_features} == set()
     files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
     assert 0 < len(files) <= 800
-    opcodes = {opcode for f in files.values() for _, opcode, _ in Module(pack.read(f)).body()}
-    assert not opcodes & {Op.S_MOD, Op.S_REM}
+    opcodes = {opcode for f in files.values() for opcode in Module(pack.read(f)).opcodes}
+    assert not opcodes & {Op.SMod, Op.SRem}
 
 
 def test_a_subgroup_kernel_has_a_file_for_chrome_and_one_for_naga(library_pack):

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from shadergen.diagnostics import Location, ShadergenError, suggest
 from shadergen.pack.manifest import Binding, Constant, Field, Params, Pass
 from shadergen.spec.passes import Draft, View
-from shadergen.validate.constants import holds
-from shadergen.validate.reflection import Block, Reflection, Resource
+from shadergen.spirv.constants import holds
+from shadergen.spirv.reflection import Block, Reflection, Resource
 
 _ACCESS = {"read": "only reads", "write": "only writes", "readWrite": "reads and writes"}
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from shadergen.spirv.module import Module, is_whole
+from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
 from shadergen.validate.lint import lint
-from shadergen.validate.reflection import reflect
-from shadergen.validate.spirv import FUNCTION_END, MAGIC, Module
 from shadergen.validate.spirv_val import spirv_val
 from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
 
@@ -56,7 +56,7 @@ class Glslang:
             reflection = reflect(module, dict(shader.constants))
             if shader.stage == "comp" and reflection.workgroup_size is None:
                 raise ValueError("no entry point")
-            return Verdict(lint(module), shipped, reflection)
+            return Verdict(lint(module, dict(shader.constants)), shipped, reflection)
         except (ValueError, LookupError, TypeError):
             fault = ToolFault("wrote SPIR-V that cannot be read")
             raise ShaderFault(self.compiler.name, shader, fault) from None
@@ -102,7 +102,7 @@ class Glslang:
             output.unlink(missing_ok=True)
             if index in reported:
                 errors[index] = reported[index]
-            elif module.startswith(MAGIC) and module.endswith(FUNCTION_END):
+            elif is_whole(module):
                 modules[index] = module
             else:
                 raise ShaderFault(self.compiler.name, batch.shaders[index], fault)

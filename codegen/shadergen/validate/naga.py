@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from shadergen.spirv.module import Module
+from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
-from shadergen.validate.reflection import reflect
-from shadergen.validate.spirv import Module
 from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
 
 # naga says nothing of a good file, and neither does a tool that has done nothing. So every batch
@@ -75,7 +75,8 @@ class NagaReflection:
                 if done.status:
                     verdicts.append(Verdict([_problem(_COLOUR.sub("", done.output))]))
                 else:
-                    verdicts.append(Verdict(reflection=reflect(Module(output.read_bytes()), {})))
+                    reflection = reflect(Module(output.read_bytes()), {}).for_webgpu()
+                    verdicts.append(Verdict(reflection=reflection))
             except ToolFault as fault:
                 raise ShaderFault("naga", shader, fault) from None
             except (OSError, ValueError, LookupError):

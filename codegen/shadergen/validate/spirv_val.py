@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from shadergen.spirv.module import MAGIC
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import Finished, ToolFault
-from shadergen.validate.spirv import MAGIC
 from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
 
 # Silence is spirv-val's approval, so it must also be heard to refuse a module that is cut short.

@@ -12,9 +12,9 @@ from typing import Protocol
 import msgspec
 
 from shadergen.pack.manifest import Limits
+from shadergen.spirv.reflection import Reflection
 from shadergen.toolchain import process
 from shadergen.toolchain.process import Finished, ToolFault
-from shadergen.validate.reflection import Reflection
 
 _WGSL_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _WGSL_ENTRY_POINT = re.compile(r"@\s*compute\b[^{;]{0,1000}?\bfn\s+(\w+)")

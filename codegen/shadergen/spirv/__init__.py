@@ -1,0 +1,1 @@
+"""Reading SPIR-V: its grammar, its declarations and code, reflection and lints."""

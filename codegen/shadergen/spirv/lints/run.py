@@ -1,0 +1,46 @@
+"""Every lint, by the name of its warning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from shadergen.spirv.constants import specialize
+from shadergen.spirv.enums import Op
+from shadergen.spirv.layout import Layout
+from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.lints.signed_modulo import signed_modulo
+from shadergen.spirv.lints.writeonly_read import writeonly_read
+from shadergen.spirv.module import Module
+
+LINTS: dict[str, Callable[[Module, Layout], Iterable[Finding]]] = {
+    "writeonly-read": writeonly_read,
+    "signed-modulo": signed_modulo,
+}
+
+
+class LintWarning(NamedTuple):
+    """`line` is 0 unless the module was compiled with debug information."""
+
+    name: str
+    message: str
+    line: int
+
+
+def lint(module: Module, given: Mapping[str, float]) -> list[LintWarning]:
+    """A module's warnings in the order of their lines. `given` sets specialization constants."""
+    layout = Layout(module, specialize(module, given)[0])
+    found = [(name, each) for name, check in LINTS.items() for each in check(module, layout)]
+    lines = _lines(module) if found else {}
+    warnings = (LintWarning(name, text, lines.get(id(at), 0)) for name, (text, at) in found)
+    return sorted(dict.fromkeys(warnings), key=lambda warning: warning.line)
+
+
+def _lines(module: Module) -> dict[int, int]:
+    """The source line of each instruction, by the instruction's identity."""
+    lines, line = {}, 0
+    for instruction in module.code:
+        if instruction[0] == Op.Line:
+            line = instruction[1][1]
+        lines[id(instruction)] = line
+    return lines

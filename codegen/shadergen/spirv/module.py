@@ -1,0 +1,206 @@
+"""A SPIR-V module: its declarations as tables, and its functions' instructions as one list."""
+
+from __future__ import annotations
+
+import array
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from shadergen.spirv import grammar
+from shadergen.spirv.enums import Decoration, FPEncoding, Op
+
+MAGIC = b"\x03\x02\x23\x07"
+
+_HEADER_WORDS = 5
+_TYPES = grammar.of_class("Type-Declaration") & grammar.UNTYPED
+_CONSTANTS = grammar.of_class("Constant-Creation") | {Op.Undef.value}
+_ENCODINGS: dict[int, str] = {
+    FPEncoding.BFloat16KHR: "bf16",
+    FPEncoding.Float8E4M3EXT: "f8e4m3",
+    FPEncoding.Float8E5M2EXT: "f8e5m2",
+}
+
+# An opcode, and the words that follow it.
+Words = tuple[int, list[int]]
+
+
+class EntryPoint(NamedTuple):
+    model: int
+    function: int
+    name: str
+
+
+class Variable(NamedTuple):
+    """A variable declared outside any function. `type` is the type of its contents."""
+
+    storage: int
+    type: int
+    initializer: int | None = None
+
+
+class Module:
+    """A parsed module. Raises ValueError or IndexError on what is not SPIR-V.
+
+    Names and decorations are keyed by (id, member), with a member of None for the id itself.
+    `types` and `constants` leave out the result id, so a constant's words start with its type.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        if not data.startswith(MAGIC):
+            raise ValueError("not SPIR-V")
+        words = array.array("I", data).tolist()
+        self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
+        self.capabilities: set[int] = set()
+        self.extensions: list[str] = []
+        self.instruction_sets: dict[int, str] = {}
+        self.entry_points: list[EntryPoint] = []
+        self.modes: list[Words] = []
+        self.names: dict[tuple[int, int | None], str] = {}
+        self.aliases: dict[int, list[str]] = defaultdict(list)
+        self.decorations: dict[tuple[int, int | None], dict[int, int]] = defaultdict(dict)
+        self.types: dict[int, Words] = {}
+        self.constants: dict[int, Words] = {}
+        self.variables: dict[int, Variable] = {}
+        self.code: list[Words] = []
+        self._read(words)
+
+    def _read(self, words: list[int]) -> None:
+        start, end = Op.Function.value, Op.FunctionEnd.value
+        position, size, inside, append = _HEADER_WORDS, len(words), False, self.code.append
+        while position < size:
+            word = words[position]
+            opcode, following = word & 0xFFFF, position + (word >> 16)
+            if not position < following <= size:
+                raise ValueError("an instruction is cut short")
+            if inside or opcode == start:
+                append((opcode, words[position + 1 : following]))
+                inside = opcode != end
+            elif declare := _DECLARATIONS.get(opcode):
+                declare(self, opcode, words[position + 1 : following])
+            position = following
+        if inside:
+            raise ValueError("a function is cut short")
+
+    @functools.cached_property
+    def opcodes(self) -> set[int]:
+        """The opcodes that the functions use."""
+        return {opcode for opcode, _ in self.code}
+
+    def find(self, wanted: frozenset[int]) -> list[Words]:
+        """The functions' instructions with one of these opcodes, in order."""
+        if wanted.isdisjoint(self.opcodes):
+            return []
+        return [instruction for instruction in self.code if instruction[0] in wanted]
+
+    @functools.cached_property
+    def definitions(self) -> dict[int, Words]:
+        """The instruction that computes each value in a function."""
+        typed = grammar.TYPED
+        return {each[1][1]: each for each in self.code if each[0] in typed}
+
+    def type_of(self, value: int) -> int:
+        """The type of a constant, or of a value in a function."""
+        return (self.constants.get(value) or self.definitions[value])[1][0]
+
+    def pointee(self, pointer: int) -> Variable:
+        """The storage class that a pointer points into, and the type that it points to."""
+        if pointer in self.variables:
+            return self.variables[pointer]
+        storage, *target = self.types[self.type_of(pointer)][1]
+        return Variable(storage, target[0] if target else 0)
+
+    def decoration(self, target: int, kind: Decoration, member: int | None = None) -> int | None:
+        """The decoration's first operand, 1 if it has none, and None where it is absent."""
+        found = self.decorations.get((target, member))
+        return found.get(kind) if found else None
+
+    def type(self, identifier: int) -> Words:
+        return self.types.get(identifier, (Op.Nop, []))
+
+    def scalar_name(self, identifier: int) -> str:
+        """A name such as `f16` for a scalar type. Handles and pointers count as `u64`."""
+        opcode, operands = self.type(identifier)
+        if opcode == Op.TypeInt:
+            return f"{'i' if operands[1] else 'u'}{operands[0]}"
+        if opcode == Op.TypeFloat:
+            plain = f"f{operands[0]}"
+            return _ENCODINGS.get(operands[1], plain) if operands[1:] else plain
+        return "bool" if opcode == Op.TypeBool else "u64"
+
+    def component_name(self, identifier: int) -> str:
+        """The `scalar_name` of a scalar type, or of a vector type's components."""
+        opcode, operands = self.type(identifier)
+        return self.scalar_name(operands[0] if opcode == Op.TypeVector else identifier)
+
+    def _name(self, opcode: int, operands: list[int]) -> None:
+        # glslang gives a constant a further name for each `const` that is defined as it.
+        name = string(operands[1:])
+        if self.names.setdefault((operands[0], None), name) != name:
+            self.aliases[operands[0]].append(name)
+
+    def _member_name(self, opcode: int, operands: list[int]) -> None:
+        self.names[operands[0], operands[1]] = string(operands[2:])
+
+    def _decorate(self, opcode: int, operands: list[int]) -> None:
+        self.decorations[operands[0], None][operands[1]] = [*operands, 1][2]
+
+    def _member_decorate(self, opcode: int, operands: list[int]) -> None:
+        self.decorations[operands[0], operands[1]][operands[2]] = [*operands, 1][3]
+
+    def _type(self, opcode: int, operands: list[int]) -> None:
+        self.types[operands[0]] = (opcode, operands[1:])
+
+    def _constant(self, opcode: int, operands: list[int]) -> None:
+        self.constants[operands[1]] = (opcode, [operands[0], *operands[2:]])
+
+    def _variable(self, opcode: int, operands: list[int]) -> None:
+        pointee = self.types[operands[0]][1][1]
+        self.variables[operands[1]] = Variable(operands[2], pointee, *operands[3:])
+
+    def _setting(self, opcode: int, operands: list[int]) -> None:
+        if opcode == Op.Capability:
+            self.capabilities.add(operands[0])
+        elif opcode == Op.Extension:
+            self.extensions.append(string(operands))
+        elif opcode == Op.ExtInstImport:
+            self.instruction_sets[operands[0]] = string(operands[1:])
+        elif opcode == Op.EntryPoint:
+            self.entry_points.append(EntryPoint(operands[0], operands[1], string(operands[2:])))
+        elif opcode in (Op.ExecutionMode, Op.ExecutionModeId):
+            self.modes.append((operands[1], operands[2:]))
+
+
+_Declare = Callable[[Module, int, list[int]], None]
+
+
+def _each(opcodes: Iterable[int], declare: _Declare) -> dict[int, _Declare]:
+    return {int(opcode): declare for opcode in opcodes}
+
+
+_DECLARATIONS = {
+    **_each([Op.Name], Module._name),
+    **_each([Op.MemberName], Module._member_name),
+    **_each([Op.Decorate], Module._decorate),
+    **_each([Op.MemberDecorate], Module._member_decorate),
+    **_each(_TYPES, Module._type),
+    **_each(_CONSTANTS, Module._constant),
+    **_each([Op.Variable], Module._variable),
+    **_each([*grammar.of_class("Mode-Setting"), Op.Extension, Op.ExtInstImport], Module._setting),
+}
+
+
+def is_whole(data: bytes) -> bool:
+    """Whether a compiler's output is a module that was written to its end."""
+    if data.startswith(MAGIC) and data.endswith((1 << 16 | Op.FunctionEnd).to_bytes(4, "little")):
+        return True
+    # Debug information may follow the last function.
+    try:
+        return bool(Module(data).code)
+    except (ValueError, LookupError):
+        return False
+
+
+def string(words: Sequence[int]) -> str:
+    return array.array("I", words).tobytes().partition(b"\0")[0].decode(errors="replace")
