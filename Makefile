@@ -18,6 +18,7 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 toolchain: .venv/base
 	$(BIN)/shadergen toolchain install $(TOOLCHAIN_FLAGS)

@@ -4,7 +4,12 @@ import json
 import textwrap
 
 from inprocess import invoke, report
-from shadergen.build.options import Options
+from shadergen.build.needs import needs_of
+from shadergen.build.options import BuildOptions
+from shadergen.build.records import FileStore, variant_record
+from shadergen.build.reflection_check import declared_interface
+from shadergen.build.rendering import RenderedPass
+from shadergen.build.validation import ValidatedPass, ValidatedVariant
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
 from shadergen.spec.resolve import resolve
@@ -130,5 +135,15 @@ class Project:
 
     def variants(self, spec="specs/op.yaml"):
         """The variants as their spec describes them, with no compiler."""
-        points = expand(load(self.folder / spec), Options().request)
-        return [each.variant for point in points if (each := resolve(point, Options().layout))]
+        configs = expand(load(self.folder / spec), BuildOptions().request)
+        resolved = filter(None, (resolve(config, BuildOptions().layout) for config in configs))
+        return [_without_shaders(variant) for variant in resolved]
+
+
+def _without_shaders(variant):
+    passes = [
+        ValidatedPass(RenderedPass(step, {}), {}, declared_interface(step), None, False)
+        for step in variant.passes
+    ]
+    validated = ValidatedVariant(variant, passes)
+    return variant_record(validated, needs_of(validated), FileStore("op"))

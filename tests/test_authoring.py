@@ -18,7 +18,7 @@ from shadergen.project.scaffold import project_files
 from shadergen.render.renderer import Renderer
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
-from shadergen.spec.request import Layout, Request
+from shadergen.spec.request import Layout, VariantRequest
 from shadergen.spec.resolve import resolve
 from support import COMMAND, SPECS, TEMPLATES, contents, shadergen, write
 
@@ -81,11 +81,11 @@ def test_an_unknown_op_gets_a_suggestion_and_nothing_is_written(tmp_path):
 def test_a_copied_op_needs_nothing_more_of_the_library(tmp_path, name):
     op = load(write(tmp_path, project_files([name], "")) / f"specs/{name}.yaml")
     renderer = Renderer(op)
-    for point in {point.kernel.name: point for point in expand(op, Request())}.values():
-        resolved = resolve(point, Layout())
-        for draft in resolved.drafts if resolved else ():
-            for language in renderer.languages(draft):
-                renderer.render(draft, language, point.tunables)
+    for config in {config.kernel.name: config for config in expand(op, VariantRequest())}.values():
+        resolved = resolve(config, Layout())
+        for step in resolved.passes if resolved else ():
+            for language in renderer.languages(step):
+                renderer.render(step, language, config.tunables)
     read = [path for path, digest in op.inputs.seen.items() if digest]
     assert any(path.endswith(".jinja") for path in read)
     assert not [path for path in read if path.startswith(str(TEMPLATES))]

@@ -9,7 +9,15 @@ from hypothesis import strategies as st
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.lowering import lower
-from shadergen.expressions.tree import COMPARISONS, LARGEST, Refusal, evaluate, flaw, kind_of, spell
+from shadergen.expressions.tree import (
+    COMPARISONS,
+    LARGEST,
+    Refusal,
+    evaluate,
+    kind_of,
+    spell,
+    tree_error,
+)
 
 BUILD_TIME = {"size": 64, "one": 1, "fused": True, "plain": False, "dtype": "f16", "sizes": [2, 4]}
 RUN_TIME = {"m": "m", "n": "n"}
@@ -99,7 +107,7 @@ def test_the_manifest_agrees_with_jinja(source, m, n):
     except ShadergenError as error:
         assert "division by zero" in str(error) or "is not an integer from 0" in str(error)
         return
-    assert flaw(tree, kind_of(tree), set(call)) is None
+    assert tree_error(tree, kind_of(tree), set(call)) is None
     try:
         value = evaluate(tree, call)
     except Refusal as refusal:

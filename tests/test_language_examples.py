@@ -21,7 +21,7 @@ from support import ROOT, SPECS, write
 
 EXAMPLES = ROOT / "tests" / "data" / "language"
 SNAPSHOTS = ROOT / "tests" / "snapshots"
-DEVICE = Target("spirv", frozenset({"f16"}), PROFILES["webgpu"], 1 << 40)
+DEVICE = Target("spirv", frozenset({"f16"}), PROFILES["webgpu"].limits, 1 << 40)
 DEFAULTS = {"dtype": "f32", "op": "sum", "hasBias": False}
 
 

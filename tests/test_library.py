@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from shadergen.harness.boundaries import Explorer
-from shadergen.harness.subject import Subject
+from shadergen.harness.boundaries import BoundarySearch
+from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.testing import Setup, plan_tasks, run_tasks
 from shadergen.pack.reader import Pack
 from shadergen.spec.load import load
@@ -21,19 +21,21 @@ OPS = sorted(path.stem for path in SPECS.glob("*.yaml"))
 BACKENDS = ["webgpu", "vulkan"]
 
 
-def without_folded_grids(subject, task):
+def without_folded_grids(tested, task):
     """The calls that only fold a grid take seconds each on a CPU. The heavy test has them."""
-    variant = next(each for each in subject.entry.variants if each.id == task.variant)
+    variant = next(each for each in tested.entry.variants if each.id == task.variant)
 
     def folds(call):
-        return any(each.grid[1] > 1 for each in Explorer(variant, []).plan(call.scalars).launches)
+        return any(
+            each.grid[1] > 1 for each in BoundarySearch(variant, []).plan(call.scalars).launches
+        )
 
     return replace(task, calls=[c for c in task.calls if c.case is not None or not folds(c)])
 
 
-def covering(subject, tasks):
+def covering(tested, tasks):
     """Few tasks that still bring each hard input, type and layout to each kernel."""
-    variants = {variant.id: variant for variant in subject.entry.variants}
+    variants = {variant.id: variant for variant in tested.entry.variants}
 
     def traits(task):
         variant = variants[task.variant]
@@ -59,11 +61,11 @@ def assert_pass(pack, tasks, device=None):
 
 @pytest.mark.parametrize("op", OPS)
 def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
-    subject = Subject(load(SPECS / f"{op}.yaml"), Pack(library_pack))
-    tasks = covering(subject, plan_tasks(subject, subject.entry.variants, BACKENDS))
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(library_pack))
+    tasks = covering(tested, plan_tasks(tested, tested.entry.variants, BACKENDS))
     reached = {call.case for task in tasks for call in task.calls}
-    assert reached == {None, *range(len(subject.tests.cases))}
-    assert_pass(library_pack, [without_folded_grids(subject, task) for task in tasks])
+    assert reached == {None, *range(len(tested.tests.cases))}
+    assert_pass(library_pack, [without_folded_grids(tested, task) for task in tasks])
 
 
 @pytest.mark.heavy
@@ -86,10 +88,10 @@ def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
     tasks = []
     pack = Pack(library_pack)
     for op in OPS:
-        subject = Subject(load(SPECS / f"{op}.yaml"), pack)
+        tested = OpUnderTest(load(SPECS / f"{op}.yaml"), pack)
         # The last variant in f32 has every option on.
-        found = [v for v in subject.entry.variants if v.features == ["subgroups"]][-1:]
-        tasks += [without_folded_grids(subject, t) for t in plan_tasks(subject, found, BACKENDS)]
+        found = [v for v in tested.entry.variants if v.features == ["subgroups"]][-1:]
+        tasks += [without_folded_grids(tested, t) for t in plan_tasks(tested, found, BACKENDS)]
     assert len(tasks) >= 10
     assert_pass(library_pack, tasks, "cpu")
 
@@ -98,10 +100,10 @@ def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
     narrowed = ["--set", "workgroupSize=96", "--set", "dtype=f32"]
     only = ["--set", "op=sum", "--where", 'layout == "scalar"']
     shadergen("build", SPECS / "reduce.yaml", "-o", tmp_path, *narrowed, *only)
-    subject = Subject(load(SPECS / "reduce.yaml"), Pack(tmp_path))
-    assert {variant.kernel for variant in subject.entry.variants} == {"split_k", "direct"}
-    tasks = plan_tasks(subject, subject.entry.variants, BACKENDS)
-    assert_pass(tmp_path, [without_folded_grids(subject, task) for task in tasks])
+    tested = OpUnderTest(load(SPECS / "reduce.yaml"), Pack(tmp_path))
+    assert {variant.kernel for variant in tested.entry.variants} == {"split_k", "direct"}
+    tasks = plan_tasks(tested, tested.entry.variants, BACKENDS)
+    assert_pass(tmp_path, [without_folded_grids(tested, task) for task in tasks])
 
     refused = shadergen("build", SPECS / "rms_norm.yaml", "-o", tmp_path, *narrowed, status=1)
     assert "workgroupSize=96 breaks `workgroupSize % lanes == 0`" in refused.stderr

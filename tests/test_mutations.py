@@ -12,9 +12,10 @@ import yaml
 
 from inprocess import invoke
 from shadergen import limits
-from shadergen.build.failures import Failures
-from shadergen.build.options import Options
-from shadergen.build.rendering import prepare, render_variant
+from shadergen.build.grouping import group_diagnostics
+from shadergen.build.options import BuildOptions
+from shadergen.build.rendering import render_variant
+from shadergen.build.resolution import resolve_op
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import Refusal
 from shadergen.pack.plan import Target
@@ -22,7 +23,7 @@ from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
-from shadergen.spec.resolve import describe_op
+from shadergen.spec.signature import op_record
 from shadergen.spec.tuning import Tuning
 from shadergen.validate.profiles import PROFILES
 from support import ROOT
@@ -88,23 +89,21 @@ def mutated_text(text, rng):
 
 
 def first_and_last(op, request):
-    points = expand(op, request)
-    return points[:1] + points[1:][-1:]
+    configs = expand(op, request)
+    return configs[:1] + configs[1:][-1:]
 
 
 def diagnostics_of(spec):
     """All of a build but the validators, for the first variant and the last."""
-    failures = Failures()
     try:
-        op = load(spec)
-        work, points = prepare(op, Options(), Tuning(), failures, first_and_last)
-        for resolved in work.variants:
-            render_variant(work, resolved, failures)
-        if work.variants:
-            describe_op(op, work.variants)
+        resolved = resolve_op(load(spec), BuildOptions(), Tuning(), first_and_last)
+        rendered = [render_variant(resolved.renderer, variant) for variant in resolved.variants]
+        if rendered:
+            op_record(resolved.op, resolved.variants, [], [], None)
     except ShadergenError as error:
         return error.diagnostics
-    return failures.diagnostics(points)
+    errors = resolved.errors + [error for variant in rendered for error in variant.errors]
+    return group_diagnostics(errors, resolved.configs, BuildOptions())
 
 
 @pytest.mark.parametrize(
@@ -151,7 +150,7 @@ def pack(built, tmp_path):
 def use(folder):
     """What any consumer does with a pack."""
     pack = Pack(folder)
-    target = Target("spirv", frozenset({"f16"}), PROFILES["webgpu"], 1 << 30)
+    target = Target("spirv", frozenset({"f16"}), PROFILES["webgpu"].limits, 1 << 30)
     for op in pack.manifest.ops.values():
         for file in op.files():
             pack.read(file)

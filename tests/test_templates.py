@@ -8,11 +8,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from projects import Project
-from shadergen.render.languages import WGSL
 from shadergen.render.renderer import Renderer
+from shadergen.render.syntax import WGSL
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
-from shadergen.spec.request import Layout, Request
+from shadergen.spec.request import Layout, VariantRequest
 from shadergen.spec.resolve import resolve
 
 F16 = "inputs: {x: {dtype: f16, shape: [n]}}\nreads: [x]"
@@ -33,9 +33,9 @@ def last_lines(project):
     """The last line of each variant, all rendered by one renderer as in a build."""
     op = load(project.folder / "specs/op.yaml")
     renderer, lines = Renderer(op), []
-    for point in expand(op, Request()):
-        (draft,) = resolve(point, Layout()).drafts
-        lines.append(renderer.render(draft, "wgsl", point.tunables).text.splitlines()[-1])
+    for config in expand(op, VariantRequest()):
+        (step,) = resolve(config, Layout()).passes
+        lines.append(renderer.render(step, "wgsl", config.tunables).text.splitlines()[-1])
     return lines
 
 

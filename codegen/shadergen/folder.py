@@ -11,7 +11,7 @@ from pathlib import Path
 
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors
 from shadergen.files import file_sha256, inside, sha256
-from shadergen.lock import locked
+from shadergen.mutex import locked
 
 __all__ = ["STAGING", "interrupted", "locked", "update"]
 
@@ -31,7 +31,7 @@ def update(
     wanted: Mapping[str, bytes | None],
     owned: Iterable[str],
     seal: str,
-    plausible: Callable[[str], bool] = lambda _: True,
+    claimable: Callable[[str], bool] = lambda _: True,
 ) -> list[str]:
     """Make `folder` hold `wanted`, and nothing else of `owned`. Returns the names that changed.
 
@@ -40,7 +40,7 @@ def update(
     changes nothing, and a journal keeps the ownership of files across a kill. No record can claim
     a name that is not `plausible`. The caller holds `locked(folder)`.
     """
-    mine = set(filter(plausible, [*owned, *interrupted(folder)]))
+    mine = set(filter(claimable, [*owned, *interrupted(folder)]))
     changed = {
         name: data
         for name, data in wanted.items()

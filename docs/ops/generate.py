@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shadergen.pack.manifest import spell_value
 from shadergen.spec import schema
-from shadergen.spec.load import Op, load
+from shadergen.spec.load import OpSpec, load
 
 HERE = Path(__file__).resolve().parent
 NOTICE = "<!-- Written by generate.py from the specs. Do not edit. -->"
@@ -23,7 +23,7 @@ def code(items: Iterable[object]) -> str:
     return ", ".join(f"`{item}`" for item in items)
 
 
-def tensor_row(name: str, role: str, tensor: schema.Tensor, op: Op) -> list[str] | None:
+def tensor_row(name: str, role: str, tensor: schema.Tensor, op: OpSpec) -> list[str] | None:
     if tensor.condition in op.spec.derive and op.spec.derive[tensor.condition] == "false":
         return None
     notes = [f"with `{tensor.condition}`"] if tensor.condition else []
@@ -33,7 +33,7 @@ def tensor_row(name: str, role: str, tensor: schema.Tensor, op: Op) -> list[str]
     return [f"`{name}`", role, f"`{kind}`", f"`[{', '.join(tensor.shape)}]`", "; ".join(notes)]
 
 
-def page(op: Op) -> list[str]:
+def page(op: OpSpec) -> list[str]:
     spec, tests = op.spec, op.spec.tests
     assert spec.description and tests
     lines = [f"# {op.name}", "", NOTICE, "", f"{spec.summary}", "", spec.description]
@@ -80,7 +80,7 @@ def page(op: Op) -> list[str]:
     return [*lines, "Hard inputs:", "", *(f"- {case.name}" for case in tests.cases)]
 
 
-def index(ops: list[Op]) -> list[str]:
+def index(ops: list[OpSpec]) -> list[str]:
     rows = ([f"[{op.name}]({op.name}.md)", str(op.spec.summary)] for op in ops)
     return [
         *("# The op library", "", NOTICE, ""),

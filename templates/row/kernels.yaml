@@ -10,8 +10,8 @@
   tunables:
     workgroupSize: [256, 128]
     depth: [4, 8]
-  onRequest:
-    - (workgroupSize, depth) != (256, 4)
+  tunings:
+    - {workgroupSize: 256, depth: 4}
   derive: {vector: 4, lanes: workgroupSize, mode: '"held"', subgroups: true}
   requires:
     - width % vector == 0
@@ -30,12 +30,18 @@
   exclude:
     - lanes > workgroupSize
     - depth * vector > 64
+  tunings:
+    - {vector: 4, lanes: 8, depth: 4}
+    - {vector: 4, lanes: 32, depth: 4}
+    - {vector: 4, lanes: 32, depth: 6}
+    - {vector: 4, lanes: 32, depth: 8}
+    - {vector: 4, lanes: 64, depth: 8}
+    - {vector: 4, lanes: 128, depth: 8}
+    - {vector: 4, lanes: 256, depth: 8}
+    - {vector: 1, lanes: 32, depth: 8}
+    - {vector: 1, lanes: 256, depth: 18}
   onRequest:
     - workgroupSize != max(128, lanes)
-    - >-
-      (vector, lanes, depth) not in [
-        (4, 8, 4), (4, 32, 4), (4, 32, 6), (4, 32, 8), (4, 64, 8), (4, 128, 8), (4, 256, 8),
-        (1, 32, 8), (1, 256, 18)]
   derive: {mode: '"held"', subgroups: false}
   requires:
     - workgroupSize % lanes == 0
@@ -49,8 +55,9 @@
   tunables:
     vector: [4, 1]
     workgroupSize: [256, 128]
-  onRequest:
-    - workgroupSize != (256 if vector == 4 else 128)
+  tunings:
+    - {vector: 4, workgroupSize: 256}
+    - {vector: 1, workgroupSize: 128}
   derive: {lanes: workgroupSize, mode: '"streamed"', subgroups: false}
   requires:
     - width % vector == 0

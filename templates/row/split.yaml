@@ -7,8 +7,10 @@ tunables:
   vector: [4, 1]
   workgroupSize: [256, 128]
   depth: [8, 4]
-onRequest:
-  - depth != 8 or (vector, workgroupSize) == (1, 256)
+tunings:
+  - {vector: 4, workgroupSize: 256, depth: 8}
+  - {vector: 4, workgroupSize: 128, depth: 8}
+  - {vector: 1, workgroupSize: 128, depth: 8}
 derive: {lanes: workgroupSize, subgroups: false}
 requires:
   - width % vector == 0

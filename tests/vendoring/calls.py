@@ -8,9 +8,10 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from shadergen.export.tables import FEATURES
+from shadergen.dtypes import DTYPES
 from shadergen.expressions.tree import LARGEST, Refusal, leaves
-from shadergen.pack.manifest import INTEGER_RANGES, Limits
+from shadergen.features import RELEASED_FEATURES as FEATURES
+from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target, unlaunchable
 from shadergen.pack.selection import select
 
@@ -88,7 +89,7 @@ def _attribute(random, attribute):
     if attribute.type == "f32":
         value = random.choice([random.uniform(-2, 2), -0.0, 1e-40, 3e38, float("inf")])
         return struct.unpack("f", struct.pack("f", value))[0]
-    low, high = INTEGER_RANGES[attribute.type]
+    low, high = DTYPES[attribute.type].range
     ends = [low, high, max(low, -1), random.randint(low, high)]
     return random.choice(ends) if random.random() < 0.2 else random.choice([0, 1, 2, 4, 8])
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from shadergen.export import c, rust, typescript
-from shadergen.export.tables import FEATURES
+from shadergen.features import RELEASED_FEATURES as FEATURES
 from vendoring import tools
 from vendoring.calls import Device
 

@@ -8,87 +8,101 @@ from pathlib import Path
 
 from shadergen import limits
 from shadergen.build.assembly import assemble
-from shadergen.build.failures import Failures
-from shadergen.build.judging import Judge, needs_reflection
-from shadergen.build.options import Built, Options
-from shadergen.build.rendering import Chooser, Work, prepare, render_variant
-from shadergen.diagnostics import LimitError, ManyErrors, ShadergenError, shown
+from shadergen.build.grouping import VariantDiagnostic, group_diagnostics
+from shadergen.build.options import BuildOptions, BuiltOp
+from shadergen.build.rendering import RenderedVariant, render_variant
+from shadergen.build.reporting import report_variant
+from shadergen.build.resolution import Expander, ResolvedOp, resolve_op
+from shadergen.build.validation import validate_variants
+from shadergen.diagnostics import Diagnostic, LimitError, ManyErrors, ShadergenError
 from shadergen.files import Inputs
 from shadergen.spec.load import load
-from shadergen.spec.matrix import Point, expand, vocabulary
-from shadergen.spec.request import Vocabulary
+from shadergen.spec.matrix import expand, variant_names
+from shadergen.spec.request import VariantNames
 from shadergen.spec.tuning import Tuning, read_tuning
 from shadergen.validate.runner import Progress, Runner
 
 
 def compile_ops(
     specs: Sequence[Path],
-    options: Options,
+    options: BuildOptions,
     runner: Runner,
-    others: Sequence[Vocabulary] = (),
-    choose: Chooser | None = None,
-) -> dict[Path, tuple[Built, dict[str, bytes]]]:
-    """Each spec's share of the pack, with its files. `others` speaks for the pack's other ops."""
-    hints = [word for folder in options.include for word in ("-I", shown(folder))]
-    failures = Failures(hints)
-    works, points = _prepare(specs, options, failures, choose or expand)
-    if len(works) == len(specs):
-        options.request.check([*others, *(vocabulary(work.op) for work in works)])
-    runner.tools.require([language for work in works for language in work.languages])
-    _render(works, failures, runner.progress)
+    others: Sequence[VariantNames] = (),
+    expander: Expander | None = None,
+) -> dict[Path, tuple[BuiltOp, dict[str, bytes]]]:
+    """Resolve, render, validate and assemble the given specs, and return each op with its files.
 
-    verdicts = runner.validate(shader for work in works for shader in work.shaders())
-    passes = [each for work in works for passes in work.passes.values() for each in passes]
-    reflections = runner.reflect_wgsl(filter(None, (needs_reflection(p, verdicts) for p in passes)))
-    judge = Judge(verdicts, reflections, failures)
-    warnings: list[dict[str, Failures]] = [defaultdict(lambda: Failures(hints)) for _ in works]
-    for work, own in zip(works, warnings, strict=True):
-        for resolved in work.variants:
-            judge.judge(resolved, work.passes[resolved.variant.id], own)
+    `others` lists the names that the pack's cached ops define, which `--set` may also use.
+    """
+    ops, found = _resolve(specs, options, expander or expand)
+    if len(ops) == len(specs):
+        options.request.check([*others, *(variant_names(each.op) for each in ops)])
+    runner.tools.require(role for op in ops for each in op.languages for role in each.validators)
+    rendered = _render(ops, runner.progress)
+    validated = validate_variants(rendered, runner)
 
-    results = {}
-    for work, own in zip(works, warnings, strict=True) if not failures else ():
+    found += [error for variant in rendered for error in variant.errors]
+    found += [each for variant in validated for each in report_variant(variant)]
+    if errors := [each for each in found if not each.warning]:
+        configs = [config for op in ops for config in op.configs]
+        raise ManyErrors(group_diagnostics(errors, configs, options))
+
+    built, failures = {}, []
+    for op in ops:
+        own = [variant for variant in validated if variant.resolved.config.op is op.op]
         try:
-            results[work.op.path] = assemble(work, verdicts, own, runner.tools)
+            built[op.op.path] = assemble(op, own, _warnings(op, found, options), runner.tools)
         except ShadergenError as error:
-            failures.add(error.diagnostics[0])
+            failures += error.diagnostics
     if failures:
-        raise ManyErrors(failures.diagnostics(points))
-    return results
+        raise ManyErrors(failures)
+    return built
 
 
-def _prepare(
-    specs: Sequence[Path], options: Options, failures: Failures, choose: Chooser
-) -> tuple[list[Work], list[Point]]:
+def _resolve(
+    specs: Sequence[Path], options: BuildOptions, expander: Expander
+) -> tuple[list[ResolvedOp], list[VariantDiagnostic]]:
+    """The ops whose specs could be read, and every mistake so far."""
     shared = Inputs()
     tuning = read_tuning(options.tuning, shared) if options.tuning else Tuning()
-    works: list[Work] = []
-    points: list[Point] = []
+    ops: list[ResolvedOp] = []
+    errors: list[VariantDiagnostic] = []
     for path in specs:
         try:
             op = load(path, options.include)
             op.inputs.seen.update(shared.seen)
-            work, own = prepare(op, options, tuning, failures, choose)
+            ops.append(resolve_op(op, options, tuning, expander))
+            errors += ops[-1].errors
         except LimitError:
             raise
         except ShadergenError as error:
-            failures.add(error.diagnostics[0])
-        else:
-            works.append(work)
-            points += own
-    return works, points
+            errors.append(VariantDiagnostic(error.diagnostics[0]))
+    return ops, errors
 
 
-def _render(works: list[Work], failures: Failures, progress: Progress) -> None:
-    total, done, size = sum(len(work.variants) for work in works), 0, 0
-    for work in works:
-        for resolved in work.variants:
-            passes = work.passes[resolved.variant.id] = render_variant(work, resolved, failures)
-            size += sum(len(source.text) for each in passes for source in each.sources.values())
+def _render(ops: list[ResolvedOp], progress: Progress) -> list[RenderedVariant]:
+    total, size = sum(len(op.variants) for op in ops), 0
+    rendered: list[RenderedVariant] = []
+    for op in ops:
+        for variant in op.variants:
+            rendered.append(render_variant(op.renderer, variant))
+            size += sum(len(shader.text) for shader in rendered[-1].shaders())
             if size > limits.RENDERED_BYTES:
-                message = (
-                    f"this build is past the limit of {limits.RENDERED_BYTES >> 20} MiB of text"
+                most = f"{limits.RENDERED_BYTES >> 20} MiB"
+                raise LimitError(
+                    f"this build is past the limit of {most} of text", op.op.name.where
                 )
-                raise LimitError(message, work.op.name.where)
-            done += 1
-            progress("rendering", done, total)
+            progress("rendering", len(rendered), total)
+    return rendered
+
+
+def _warnings(
+    op: ResolvedOp, found: list[VariantDiagnostic], options: BuildOptions
+) -> dict[str, list[Diagnostic]]:
+    """An op's warnings by name, each once."""
+    by_name = defaultdict(list)
+    for each in found:
+        if each.warning and each.config and each.config.op is op.op:
+            by_name[each.warning].append(each)
+    configs = [variant.config for variant in op.variants]
+    return {name: group_diagnostics(own, configs, options) for name, own in by_name.items()}

@@ -8,22 +8,22 @@ from pathlib import Path
 import msgspec
 
 from shadergen.diagnostics import Diagnostic, Location
-from shadergen.spec.request import Layout, Request, Vocabulary
-from shadergen.validate.tools import Checks
+from shadergen.spec.request import Layout, VariantNames, VariantRequest
+from shadergen.validate.tools import ValidationOptions
 
 
 @dataclass(frozen=True)
-class Options:
+class BuildOptions:
     """All that can change a pack's bytes, apart from files and tools."""
 
-    request: Request = field(default_factory=Request)
+    request: VariantRequest = field(default_factory=VariantRequest)
     layout: Layout = field(default_factory=Layout)
-    checks: Checks = field(default_factory=Checks)
+    checks: ValidationOptions = field(default_factory=ValidationOptions)
     include: tuple[Path, ...] = ()
     tuning: Path | None = None
 
 
-class Notice(msgspec.Struct):
+class CachedWarning(msgspec.Struct):
     """A warning, in a form that the cache can hold."""
 
     name: str
@@ -32,11 +32,18 @@ class Notice(msgspec.Struct):
     line: int
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, name: str, warning: Diagnostic) -> CachedWarning:
+        assert warning.where is not None
+        return cls(
+            name, warning.message, str(warning.where.path), warning.where.line, warning.notes
+        )
+
     def diagnostic(self) -> Diagnostic:
         return Diagnostic(self.message, Location(Path(self.path), self.line), self.notes, "warning")
 
 
-class Built(msgspec.Struct):
+class BuiltOp(msgspec.Struct):
     """One spec's share of a pack. `entry` is its manifest JSON, empty if it has no variants."""
 
     name: str
@@ -44,9 +51,9 @@ class Built(msgspec.Struct):
     entry: bytes
     files: dict[str, str]
     inputs: dict[str, str | None]
-    languages: list[str]
+    validators: list[str]
     tools: dict[str, tuple[str, str]]
-    vocabulary: Vocabulary
+    variant_names: VariantNames
     variants: int
     left_out: dict[str, str]
-    notices: list[Notice]
+    warnings: list[CachedWarning]

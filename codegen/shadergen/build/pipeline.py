@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shadergen import folder
-from shadergen.build.options import Built, Options
+from shadergen.build.options import BuildOptions, BuiltOp
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import Location, ShadergenError, shown
 from shadergen.files import Disk, file_sha256, library_folder, sha256
@@ -19,12 +19,14 @@ from shadergen.spec.discover import find_specs
 from shadergen.validate.tools import Toolset
 
 if TYPE_CHECKING:
-    from shadergen.build.rendering import Chooser
+    from shadergen.build.resolution import Expander
 
 
 @dataclass
-class Outcome:
-    ops: dict[Path, Built]
+class BuildResult:
+    """The ops of a pack, and how much of it a build had to do again."""
+
+    ops: dict[Path, BuiltOp]
     tools: dict[str, str] = field(default_factory=dict)
     rebuilt: list[str] = field(default_factory=list)
     validated: int = 0
@@ -34,27 +36,31 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Build:
-    """`choose` replaces the usual expansion of a request. `accept` may veto before any write."""
+    """One build of a pack.
+
+    `expander` replaces the usual choice of variants. `accept` sees the result before anything is
+    written, and may raise to stop that.
+    """
 
     specs: Sequence[Path]
     out: Path
-    options: Options = field(default_factory=Options)
+    options: BuildOptions = field(default_factory=BuildOptions)
     jobs: int | None = None
     progress: Callable[[str, int, int], None] = lambda *_: None
-    choose: Chooser | None = None
-    accept: Callable[[Outcome], None] = lambda _: None
+    expander: Expander | None = None
+    accept: Callable[[BuildResult], None] = lambda _: None
 
-    def run(self, *, check: bool = False) -> Outcome:
+    def run(self, *, check: bool = False) -> BuildResult:
         """Bring the pack up to date or, with `check`, only say how it differs."""
         if self.out.exists() and not self.out.is_dir():
             raise ShadergenError("the pack needs a folder, and this is a file", Location(self.out))
         cache = Cache(writable=not check)
         tools = Toolset(self.options.checks, cache)
         paths = find_specs(self.specs)
-        if not check and (outcome := self._settled(paths, cache, tools)):
+        if not check and (outcome := self._unchanged(paths, cache, tools)):
             return outcome
         with contextlib.nullcontext() if check else folder.locked(self.out):
-            outcome = Outcome(self._reusable(paths, cache, tools))
+            outcome = BuildResult(self._reusable(paths, cache, tools))
             files: dict[str, bytes | None] = dict(self._compile(paths, outcome, cache, tools))
             files = dict.fromkeys(n for op in outcome.ops.values() for n in op.files) | files
             files |= self._index(outcome)
@@ -64,9 +70,9 @@ class Build:
                 outcome.changed = writer.write(self.out, files)
         return outcome
 
-    def _settled(self, paths: list[Path], cache: Cache, tools: Toolset) -> Outcome | None:
+    def _unchanged(self, paths: list[Path], cache: Cache, tools: Toolset) -> BuildResult | None:
         """The outcome of a build that would change nothing."""
-        outcome = Outcome(self._reusable(paths, cache, tools))
+        outcome = BuildResult(self._reusable(paths, cache, tools))
         if len(outcome.ops) != len(paths) or (self.out / folder.STAGING).exists():
             return None
         index = self._index(outcome)
@@ -74,33 +80,33 @@ class Build:
         return outcome if same else None
 
     def _key(self, path: Path) -> str:
-        chooser = self.choose and self.choose.__name__
-        return key_of("op", ascii((path, self.options, library_folder(), chooser)))
+        expander = self.expander and self.expander.__name__
+        return key_of("op", ascii((path, self.options, library_folder(), expander)))
 
-    def _reusable(self, paths: list[Path], cache: Cache, tools: Toolset) -> dict[Path, Built]:
+    def _reusable(self, paths: list[Path], cache: Cache, tools: Toolset) -> dict[Path, BuiltOp]:
         """The ops whose inputs and tools are unchanged, and whose files are already in the pack."""
         disk, out = Disk(), str(self.out)
         return {
             path: built
             for path in paths
-            if (built := cache.get(self._key(path), Built))
+            if (built := cache.get(self._key(path), BuiltOp))
             and disk.matches(built.inputs)
-            and built.tools == tools.identities(built.languages)
+            and built.tools == tools.identities(built.validators)
             and all(file_sha256(f"{out}/{name}") == digest for name, digest in built.files.items())
         }
 
     def _compile(
-        self, paths: list[Path], outcome: Outcome, cache: Cache, tools: Toolset
+        self, paths: list[Path], outcome: BuildResult, cache: Cache, tools: Toolset
     ) -> dict[str, bytes]:
         from shadergen.build.compile import compile_ops
         from shadergen.validate.runner import Runner
 
         runner = Runner(tools, cache, self.jobs, self.progress)
-        others = [built.vocabulary for built in outcome.ops.values()]
+        others = [built.variant_names for built in outcome.ops.values()]
         wanted = [path for path in paths if path not in outcome.ops]
         contents: dict[str, bytes] = {}
         for path, (built, files) in compile_ops(
-            wanted, self.options, runner, others, self.choose
+            wanted, self.options, runner, others, self.expander
         ).items():
             # The cache holds UTF-8, so an op under a path that is not is rendered every time.
             with contextlib.suppress(UnicodeEncodeError):
@@ -112,9 +118,9 @@ class Build:
         outcome.validated = len(runner.fresh)
         return contents
 
-    def _index(self, outcome: Outcome) -> dict[str, bytes]:
+    def _index(self, outcome: BuildResult) -> dict[str, bytes]:
         """The manifest and the build record, once the ops are known to make a pack together."""
-        self.options.request.check([built.vocabulary for built in outcome.ops.values()])
+        self.options.request.check([built.variant_names for built in outcome.ops.values()])
         seen: dict[str, Path] = {}
         for path, built in outcome.ops.items():
             if (first := seen.setdefault(built.name.lower(), path)) != path:
@@ -128,6 +134,6 @@ class Build:
         checks = self.options.checks
         files = [name for built in ops for name in built.files]
         return {
-            MANIFEST: writer.manifest_bytes(checks.profile, {op.name: op.entry for op in ops}),
+            MANIFEST: writer.manifest_bytes(checks.profile.name, {op.name: op.entry for op in ops}),
             writer.RECORD: writer.record_bytes(outcome.tools, sorted(checks.skip), files),
         }

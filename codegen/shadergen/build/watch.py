@@ -8,14 +8,15 @@ from pathlib import Path
 
 import watchfiles
 
-from shadergen.build.pipeline import Build, Outcome
+from shadergen.build.pipeline import Build, BuildResult
 from shadergen.cache import Cache
-from shadergen.check.discover import SUFFIXES
 from shadergen.diagnostics import ShadergenError
+from shadergen.languages import GLSL_STAGES
 from shadergen.spec.discover import absolute, find_specs, search_folders
 
 # A failed build does not say what it read, so anything that looks like an input counts too.
-_SOURCES = (".yaml", ".yml", ".jinja", ".h", ".inc", ".glslh", *SUFFIXES)
+_SOURCES: tuple[str, ...] = (".yaml", ".yml", ".jinja", ".h", ".inc", ".glslh", ".wgsl", ".glsl")
+_SOURCES += tuple(f".{stage}" for stage in GLSL_STAGES)
 _RESCAN_MILLISECONDS = 500
 
 
@@ -25,7 +26,7 @@ class Watcher:
         self._outputs = [build.out.resolve(), Cache().folder.resolve()]
         self._inputs = {build.options.tuning.resolve()} if build.options.tuning else set()
 
-    def remember(self, outcome: Outcome) -> None:
+    def remember(self, outcome: BuildResult) -> None:
         self._inputs |= {Path(name).resolve() for op in outcome.ops.values() for name in op.inputs}
 
     def saves(self) -> Iterator[None]:

@@ -9,15 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shadergen.diagnostics import Location, ShadergenError
+from shadergen.languages import GLSL_STAGES
 from shadergen.pack.manifest import MANIFEST
 from shadergen.pack.writer import RECORD
 from shadergen.spec.discover import absolute
 
-STAGES = (
-    *("comp", "vert", "frag", "geom", "tesc", "tese", "mesh", "task"),
-    *("rgen", "rint", "rahit", "rchit", "rmiss", "rcall"),
-)
-SUFFIXES = tuple(f".{each}" for each in ("wgsl", "glsl", *STAGES))
+SUFFIXES = tuple(f".{each}" for each in ("wgsl", "glsl", *GLSL_STAGES))
 
 HINTS = (
     f"a shader's name ends in one of {' '.join(SUFFIXES)}",

@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shadergen.check.discover import STAGES
-from shadergen.check.subject import Subject
+from shadergen.check.checked_file import CheckedFile
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown
 from shadergen.files import Inputs
-from shadergen.render.languages import GLSL_VERSION, wgsl_enabled, without_subgroups_directive
+from shadergen.languages import GLSL_STAGES, Dialect, Language
+from shadergen.render.directives import GLSL_VERSION, wgsl_by_dialect
 from shadergen.render.plain import read_glsl, read_wgsl, without_comments
 from shadergen.render.source import Source
-from shadergen.validate.verdict import Shader
+from shadergen.validate.shader import Shader
+from shadergen.validate.tools import ValidationOptions
 
 _MAIN = re.compile(r"\bvoid\s+main\s*\(")
 _PRAGMA = re.compile(r"#\s*pragma\s+shader_stage\s*\(\s*(\w+)\s*\)")
@@ -30,7 +31,7 @@ _PRAGMA_STAGES = {
 
 @dataclass
 class Loose:
-    subjects: list[Subject] = field(default_factory=list)
+    checked_files: list[CheckedFile] = field(default_factory=list)
     include_only: list[Path] = field(default_factory=list)
     errors: list[Diagnostic] = field(default_factory=list)
 
@@ -40,7 +41,7 @@ def read_loose(
     include: Sequence[Path],
     roots: Sequence[Path],
     defines: Mapping[str, str],
-    profile: str,
+    checks: ValidationOptions,
 ) -> Loose:
     """Nothing is read from outside `include` and `roots`."""
     loose, allowed = Loose(), [folder.resolve() for folder in (*roots, *include)]
@@ -63,13 +64,22 @@ def read_loose(
         read = {Path(name).resolve() for name, digest in inputs.seen.items() if digest}
         included |= read - {path.resolve()}
     for path, source in sources.items():
-        if source.language == "wgsl":
+        if source.language == Language.WGSL:
             shaders = _wgsl_forms(path, source.text)
         elif _include_only(path, source, path.resolve() in included):
             loose.include_only.append(path)
             continue
         elif stage := _stage(path, source.text):
-            shaders = [Shader("glsl", source.text, shown(path), stage, loose=True)]
+            shaders = [
+                Shader(
+                    Language.GLSL,
+                    source.text,
+                    shown(path),
+                    stage,
+                    loose=True,
+                    target_env=checks.target_env,
+                )
+            ]
         else:
             advice = (
                 f"name it {path.stem}.vert.glsl or the like, or add `#pragma shader_stage(...)`"
@@ -78,18 +88,17 @@ def read_loose(
                 Diagnostic("cannot tell this shader's stage", Location(path), (advice,))
             )
             continue
-        loose.subjects.append(Subject(path, shaders, source.origin, profile))
+        loose.checked_files.append(CheckedFile(path, shaders, source.origin, checks.profile))
     return loose
 
 
 def _wgsl_forms(path: Path, text: str) -> list[Shader]:
-    if path.name.endswith(".naga.wgsl"):
-        forms = {"naga": text}
-    elif "subgroups" in wgsl_enabled(text):
-        forms = {"naga": without_subgroups_directive(text), "tint": text}
-    else:
-        forms = {"wgsl": text}
-    return [Shader(form, each, shown(path), loose=True) for form, each in forms.items()]
+    for_naga = path.name.endswith(".naga.wgsl")
+    texts = {Dialect.NAGA: text} if for_naga else wgsl_by_dialect(text)
+    return [
+        Shader(Language.WGSL, each, shown(path), loose=True, dialect=dialect)
+        for dialect, each in texts.items()
+    ]
 
 
 def _include_only(path: Path, source: Source, included: bool) -> bool:
@@ -105,7 +114,7 @@ def _include_only(path: Path, source: Source, included: bool) -> bool:
 
 def _named_stage(path: Path) -> str | None:
     suffix = Path(path.name.lower().removesuffix(".glsl")).suffix[1:]
-    return suffix if suffix in STAGES else None
+    return suffix if suffix in GLSL_STAGES else None
 
 
 def _stage(path: Path, text: str) -> str | None:

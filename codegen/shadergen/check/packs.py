@@ -4,33 +4,36 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from shadergen.check.subject import Subject
+from shadergen.check.checked_file import CheckedFile
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
 from shadergen.files import read_text
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import MANIFEST, File, Op, Pass
-from shadergen.pack.plan import excess
+from shadergen.pack.plan import exceeded_limit
 from shadergen.pack.reader import Pack
-from shadergen.validate.profiles import PROFILES
-from shadergen.validate.verdict import Shader
+from shadergen.validate.profiles import PROFILES, Profile
+from shadergen.validate.shader import Shader
 
 
 @dataclass
 class Opened:
     """`listed` holds every file that the manifest names, sound or not."""
 
-    subjects: list[Subject] = field(default_factory=list)
+    checked_files: list[CheckedFile] = field(default_factory=list)
     listed: set[Path] = field(default_factory=set)
     errors: list[Diagnostic] = field(default_factory=list)
 
 
-def open_pack(folder: Path, profile: str | None) -> Opened:
+def open_pack(folder: Path, profile: Profile | None, target_env: str) -> Opened:
     """Verify the schema and every hash. With no `profile`, the pack is held to its own."""
     pack, opened = Pack(folder), Opened()
     where = Location(folder / MANIFEST)
-    profile = profile or pack.manifest.profile
-    if profile not in PROFILES:
-        raise ShadergenError(f"the profile `{profile}` is unknown; give --profile", where)
+    profile = profile or PROFILES.get(pack.manifest.profile)
+    if profile is None:
+        message = f"the profile `{pack.manifest.profile}` is unknown; give --profile"
+        raise ShadergenError(message, where)
     for name, op in pack.manifest.ops.items():
         opened.errors += _too_large(name, op, profile, where)
         files = {(file.path, file.sha256): file for file in op.files()}
@@ -43,40 +46,57 @@ def open_pack(folder: Path, profile: str | None) -> Opened:
             except ShadergenError as error:
                 opened.errors += error.diagnostics
         uses = {
-            (file.path, form, constants)
+            _Use(file.path, language, dialect, constants, target_env): None
             for variant in op.variants
             for step in variant.passes
-            for form, file, constants in _forms(step)
-            if (file.path, file.sha256) in sound
+            for file, language, dialect, constants in _files_of(step)
+            if file and (file.path, file.sha256) in sound
         }
-        for path, form, constants in sorted(uses):
-            opened.subjects.append(_subject(folder / path, form, constants, profile))
+        for use in sorted(uses, key=lambda use: use.path):
+            opened.checked_files.append(_checked_file(folder / use.path, use, profile))
     return opened
 
 
 _Constants = tuple[tuple[str, float], ...]
 
 
-def _forms(step: Pass) -> list[tuple[str, File, _Constants]]:
+class _Use(NamedTuple):
+    """A file of the pack, as one pass has it compiled."""
+
+    path: str
+    language: Language
+    dialect: Dialect | None
+    constants: _Constants
+    target_env: str
+
+
+def _files_of(step: Pass) -> list[tuple[File | None, Language, Dialect | None, _Constants]]:
     files, overrides = step.files, tuple(step.overrides.items())
     constants = tuple((str(each.id), each.value) for each in step.constants)
-    forms = [
-        ("naga", files.wgsl_naga, overrides),
-        ("tint" if files.wgsl_naga else "wgsl", files.wgsl, overrides),
-        ("glsl", files.glsl, constants),
-        ("spirv", files.spirv, ()),
+    return [
+        (files.wgsl_naga, Language.WGSL, Dialect.NAGA, overrides),
+        (files.wgsl, Language.WGSL, Dialect.TINT if files.wgsl_naga else None, overrides),
+        (files.glsl, Language.GLSL, None, constants),
+        (files.spirv, Language.SPIRV, None, ()),
     ]
-    return [(form, file, values) for form, file, values in forms if file]
 
 
-def _subject(path: Path, form: str, constants: _Constants, profile: str) -> Subject:
-    text = path.read_bytes().hex() if form == "spirv" else read_text(path)
-    shader = Shader(form, text, shown(path), constants=constants)
-    return Subject(path, [shader], lambda line, _: Location(path, line), profile)
+def _checked_file(path: Path, use: _Use, profile: Profile) -> CheckedFile:
+    shader = Shader(
+        use.language,
+        path.read_bytes().hex() if use.language == Language.SPIRV else read_text(path),
+        shown(path),
+        constants=use.constants,
+        dialect=use.dialect,
+        target_env=use.target_env,
+    )
+    return CheckedFile(path, [shader], lambda line, _: Location(path, line), profile)
 
 
-def _too_large(name: str, op: Op, profile: str, where: Location) -> list[Diagnostic]:
-    reasons = {variant.id: excess(variant.limits, PROFILES[profile]) for variant in op.variants}
+def _too_large(name: str, op: Op, profile: Profile, where: Location) -> list[Diagnostic]:
+    reasons = {
+        variant.id: exceeded_limit(variant.limits, profile.limits) for variant in op.variants
+    }
     past = [f"{variant} {reason}" for variant, reason in reasons.items() if reason]
     message = f"the profile `{profile}` cannot run {counted(len(past), 'variant')} of {name}"
     return [Diagnostic(message, where, (past[0],))] if past else []

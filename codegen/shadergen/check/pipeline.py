@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from shadergen.cache import Cache
+from shadergen.check.checked_file import CheckedFile
 from shadergen.check.discover import HINTS, discover
 from shadergen.check.loose import read_loose
 from shadergen.check.packs import open_pack
-from shadergen.check.subject import Subject
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
-from shadergen.pack.plan import excess
-from shadergen.validate.profiles import PROFILES
+from shadergen.languages import Dialect
+from shadergen.pack.plan import exceeded_limit
+from shadergen.validate.profiles import PROFILES, Profile
 from shadergen.validate.runner import Progress, Runner
-from shadergen.validate.tools import Checks, Toolset
-from shadergen.validate.verdict import Shader, Verdict
+from shadergen.validate.shader import Shader, ValidationResult
+from shadergen.validate.tools import Toolset, ValidationOptions
 
-Verdicts = Mapping[Shader, Verdict]
+Results = Mapping[Shader, ValidationResult]
 
 
 @dataclass
@@ -40,17 +41,17 @@ class Check:
     """A pack is held to `pack_profile`, or else to the profile that it was built for."""
 
     paths: Sequence[Path]
-    checks: Checks = field(default_factory=Checks)
-    pack_profile: str | None = None
+    checks: ValidationOptions = field(default_factory=ValidationOptions)
+    pack_profile: Profile | None = None
     include: Sequence[Path] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     jobs: int | None = None
 
     def run(self, progress: Progress) -> Report:
         report = Report()
-        subjects = self._read(report)
-        report.files = list(dict.fromkeys(subject.path for subject in subjects))
-        if not subjects and not report.errors:
+        checked_files = self._read(report)
+        report.files = list(dict.fromkeys(checked.path for checked in checked_files))
+        if not checked_files and not report.errors:
             notes = list(HINTS)
             if report.include_only:
                 notes = [f"passed over {counted(len(report.include_only), 'include-only file')}"]
@@ -58,55 +59,59 @@ class Check:
 
         cache = Cache()
         runner = Runner(Toolset(self.checks, cache), cache, self.jobs, progress)
-        verdicts = runner.validate(shader for subject in subjects for shader in subject.shaders)
+        results = runner.validate(shader for checked in checked_files for shader in checked.shaders)
         reflections = runner.reflect_wgsl(
-            subject.shaders[0] for subject in subjects if _limits_in_doubt(subject, verdicts)
+            checked.shaders[0] for checked in checked_files if _limits_in_doubt(checked, results)
         )
-        _merge(report, subjects, verdicts, reflections)
-        identities = runner.tools.identities(shader.language for shader in verdicts)
+        _merge(report, checked_files, results, reflections)
+        identities = runner.tools.identities(role for each in results for role in each.validators)
         report.tools = {name: version for name, (version, _) in identities.items()}
         report.validated = len(runner.fresh)
         return report
 
-    def _read(self, report: Report) -> list[Subject]:
+    def _read(self, report: Report) -> list[CheckedFile]:
         found = discover(self.paths)
-        subjects, files = [], found.files
+        checked_files, files = [], found.files
         for folder in found.packs:
             try:
-                pack = open_pack(folder, self.pack_profile)
+                pack = open_pack(folder, self.pack_profile, self.checks.target_env)
             except ShadergenError as error:
                 report.errors += error.diagnostics
                 files = [path for path in files if not path.is_relative_to(folder)]
             else:
-                subjects += pack.subjects
+                checked_files += pack.checked_files
                 report.errors += pack.errors
                 files = [path for path in files if path not in pack.listed]
-        loose = read_loose(files, self.include, found.roots, self.defines, self.checks.profile)
+        loose = read_loose(files, self.include, found.roots, self.defines, self.checks)
         report.packs, report.include_only = found.packs, loose.include_only
         report.errors += loose.errors
-        return subjects + loose.subjects
+        return checked_files + loose.checked_files
 
 
-def _limits_in_doubt(subject: Subject, verdicts: Verdicts) -> bool:
+def _limits_in_doubt(checked: CheckedFile, results: Results) -> bool:
     """Tint names only the first default limit that is passed, which the profile may allow."""
-    own = [verdicts[shader] for shader in subject.shaders]
-    figures = own[-1].excess
-    if figures is None or excess(figures, PROFILES[subject.profile]):
+    own = [results[shader] for shader in checked.shaders]
+    figures = own[-1].measured_limits
+    if figures is None or exceeded_limit(figures, checked.profile.limits):
         return False
     # naga's SPIR-V holds the variables of every entry point together.
-    single = len(subject.shaders[0].entry_points()) <= 1
-    return single and subject.shaders[0].form != "tint" and not any(each.error for each in own)
+    single = len(checked.shaders[0].entry_points()) <= 1
+    return (
+        single
+        and checked.shaders[0].dialect != Dialect.TINT
+        and not any(each.error for each in own)
+    )
 
 
 def _merge(
-    report: Report, subjects: list[Subject], verdicts: Verdicts, reflections: Verdicts
+    report: Report, checked_files: list[CheckedFile], results: Results, reflections: Results
 ) -> None:
     """One message for a mistake in a header, however many shaders include it."""
     affected: dict[tuple[str | None, Diagnostic], list[Path]] = defaultdict(list)
-    for subject in subjects:
-        own = [table[s] for table in (verdicts, reflections) for s in subject.shaders if s in table]
-        for finding in _findings(subject, own):
-            affected[finding] += [] if subject.path in affected[finding] else [subject.path]
+    for checked in checked_files:
+        own = [table[s] for table in (results, reflections) for s in checked.shaders if s in table]
+        for finding in _findings(checked, own):
+            affected[finding] += [] if checked.path in affected[finding] else [checked.path]
     for (warning, diagnostic), paths in affected.items():
         if diagnostic.where and paths != [diagnostic.where.path]:
             more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
@@ -117,16 +122,22 @@ def _merge(
             report.errors.append(diagnostic)
 
 
-def _findings(subject: Subject, verdicts: list[Verdict]) -> Iterator[tuple[str | None, Diagnostic]]:
-    error = next((verdict.error for verdict in verdicts if verdict.error), None)
-    for problem in [error] if error else [p for verdict in verdicts for p in verdict.problems]:
-        where = subject.origin(problem.line, problem.column)
-        yield problem.warning, Diagnostic(f"{problem.message} ({problem.tool})", where)
-    needs = [v.reflection.limits if v.reflection else v.excess for v in verdicts if not error]
+def _findings(
+    checked: CheckedFile, results: list[ValidationResult]
+) -> Iterator[tuple[str | None, Diagnostic]]:
+    error = next((result.error for result in results if result.error), None)
+    for said in [error] if error else [p for result in results for p in result.messages]:
+        where = checked.origin(said.line, said.column)
+        yield said.warning, Diagnostic(f"{said.message} ({said.tool})", where)
+    needs = [
+        v.reflection.limits if v.reflection else v.measured_limits for v in results if not error
+    ]
     for need in filter(None, needs):
-        if reason := excess(need, PROFILES[subject.profile]):
-            roomy = [name for name, limits in PROFILES.items() if not excess(need, limits)]
+        if reason := exceeded_limit(need, checked.profile.limits):
+            roomy = [
+                name for name, each in PROFILES.items() if not exceeded_limit(need, each.limits)
+            ]
             notes = tuple(f"`--profile {name}` allows that" for name in roomy[:1])
-            message = f"this shader {reason} by the profile `{subject.profile}`"
-            yield None, Diagnostic(message, Location(subject.path), notes)
+            message = f"this shader {reason} by the profile `{checked.profile}`"
+            yield None, Diagnostic(message, Location(checked.path), notes)
             return

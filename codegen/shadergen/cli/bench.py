@@ -11,11 +11,11 @@ from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.diagnostics import Diagnostic
 from shadergen.extras import require_extra
-from shadergen.spec.request import Request
+from shadergen.spec.request import VariantRequest
 
 if TYPE_CHECKING:
     from shadergen.harness.bench import Timing
-    from shadergen.harness.timing import Yardstick
+    from shadergen.harness.timing import Baseline
 
 
 @click.command("bench")
@@ -44,30 +44,32 @@ def bench_command(output: Output, /, **given: Any) -> None:
     from shadergen.cli.timed_calls import timed_calls
     from shadergen.harness.bench import benchmark
     from shadergen.harness.clocks import timed_device
-    from shadergen.harness.timing import QUICK, THOROUGH, yardstick
+    from shadergen.harness.timing import QUICK, THOROUGH, measure_baseline
 
-    effort = QUICK if given["quick"] else THOROUGH
+    sampling = QUICK if given["quick"] else THOROUGH
     with output.progress() as progress, contextlib.ExitStack() as stack:
-        jobs = timed_calls(given, Request(given["settings"]), progress)
+        jobs = timed_calls(given, VariantRequest(given["settings"]), progress)
         devices = {
             backend: stack.enter_context(timed_device(backend, given["device"]))
             for backend in given["backends"]
         }
-        yardsticks = {backend: yardstick(device, effort) for backend, device in devices.items()}
+        baselines = {
+            backend: measure_baseline(device, sampling) for backend, device in devices.items()
+        }
         timings = []
-        for timing in benchmark(jobs, devices, effort):
+        for timing in benchmark(jobs, devices, sampling):
             timings.append(timing)
             progress("timing", len(timings), len(jobs) * len(devices))
     setups = {
         backend: {
             "name": device.name,
             "driver": device.driver,
-            "copyGBps": round(yardsticks[backend].copy_bytes_per_second / 1e9, 2),
-            "emptyMicroseconds": round(yardsticks[backend].empty_seconds * 1e6, 2),
+            "copyGBps": round(baselines[backend].copy_bytes_per_second / 1e9, 2),
+            "emptyMicroseconds": round(baselines[backend].empty_seconds * 1e6, 2),
         }
         for backend, device in devices.items()
     }
-    rows = [_row(each, yardsticks[each.backend]) for each in timings if not each.refusal]
+    rows = [_row(each, baselines[each.backend]) for each in timings if not each.refusal]
     errors = [
         Diagnostic(
             f"{each.variant} on {each.backend} is wrong for {each.workload.name}: {each.fault}"
@@ -88,7 +90,7 @@ def bench_command(output: Output, /, **given: Any) -> None:
         raise SystemExit(1)
 
 
-def _row(timing: Timing, yardstick: Yardstick) -> dict[str, Any]:
+def _row(timing: Timing, baseline: Baseline) -> dict[str, Any]:
     rate = timing.bytes / timing.seconds
     return {
         "op": timing.workload.op,
@@ -100,7 +102,7 @@ def _row(timing: Timing, yardstick: Yardstick) -> dict[str, Any]:
         "bytes": int(timing.bytes),
         "microseconds": round(timing.seconds * 1e6, 2),
         "GBps": round(rate / 1e9, 2),
-        "shareOfCopy": round(rate / yardstick.copy_bytes_per_second, 4),
+        "shareOfCopy": round(rate / baseline.copy_bytes_per_second, 4),
         "correct": timing.fault is None,
     }
 

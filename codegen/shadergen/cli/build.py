@@ -14,16 +14,16 @@ from typing import Any
 import click
 
 from shadergen.build.depfile import write_depfile
-from shadergen.build.options import Options
-from shadergen.build.pipeline import Build, Outcome
+from shadergen.build.options import BuildOptions
+from shadergen.build.pipeline import Build, BuildResult
 from shadergen.cli import options, warnings
 from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors, ShadergenError, counted, shown
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.discover import absolute
-from shadergen.spec.request import Layout, Request
+from shadergen.spec.request import Layout, VariantRequest
 from shadergen.toolchain.locate import STAND_IN
-from shadergen.validate.tools import Checks
+from shadergen.validate.tools import ValidationOptions
 
 _DRIFT = {
     "missing": "missing: a build would write this file",
@@ -77,10 +77,10 @@ def build_command(output: Output, /, **given: Any) -> None:
     Example:
       shadergen build specs/ -o out --set dtype=f16
     """
-    wanted = Options(
-        Request(given["settings"], given["where"], given["everything"]),
+    wanted = BuildOptions(
+        VariantRequest(given["settings"], given["where"], given["everything"]),
         Layout(given["group"], given["glsl_params"] == "push", given["read_write"]),
-        Checks(given["profile"], given["compiler"], given["optimize"], given["skip"]),
+        ValidationOptions(given["profile"], given["compiler"], given["optimize"], given["skip"]),
         given["include"],
         given["tuning"] and absolute(given["tuning"]),
     )
@@ -93,7 +93,7 @@ def build_command(output: Output, /, **given: Any) -> None:
         raise SystemExit(1)
 
 
-def _watch(output: Output, build: Build, once: Callable[[], Outcome]) -> None:
+def _watch(output: Output, build: Build, once: Callable[[], BuildResult]) -> None:
     from shadergen.build.watch import Watcher
 
     watcher = Watcher(build)
@@ -112,13 +112,13 @@ def _watch(output: Output, build: Build, once: Callable[[], Outcome]) -> None:
 
 def _build_once(
     output: Output, build: Build, policy: warnings.Policy, check: bool, depfile: Path | None
-) -> Outcome:
+) -> BuildResult:
     started = time.monotonic()
     diagnostics: list[Diagnostic] = []
 
-    def accept(outcome: Outcome) -> None:
-        notices = [notice for built in outcome.ops.values() for notice in built.notices]
-        diagnostics[:] = policy.apply((notice.name, notice.diagnostic()) for notice in notices)
+    def accept(outcome: BuildResult) -> None:
+        found = [each for built in outcome.ops.values() for each in built.warnings]
+        diagnostics[:] = policy.apply((each.name, each.diagnostic()) for each in found)
         if any(diagnostic.severity == "error" for diagnostic in diagnostics):
             raise ManyErrors(diagnostics)
 
@@ -136,7 +136,7 @@ def _build_once(
     return outcome
 
 
-def _facts(build: Build, outcome: Outcome) -> dict[str, Any]:
+def _facts(build: Build, outcome: BuildResult) -> dict[str, Any]:
     ops = [built for built in outcome.ops.values() if built.entry]
     names = [name for built in ops for name in built.files if not name.endswith(".naga.wgsl")]
     files = Counter(name.split("/")[0] for name in names)
@@ -152,7 +152,9 @@ def _facts(build: Build, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _summary(build: Build, outcome: Outcome, facts: dict[str, Any], seconds: float) -> list[str]:
+def _summary(
+    build: Build, outcome: BuildResult, facts: dict[str, Any], seconds: float
+) -> list[str]:
     shaders = " and ".join(f"{n:,} {name.upper()}" for name, n in facts["shaders"].items() if n)
     lines = [
         f"{shown(absolute(build.out))}: {counted(len(facts['ops']), 'op')}, "

@@ -13,7 +13,8 @@ from shadergen.cli import options, warnings
 from shadergen.cli.build import tool_lines
 from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, counted, shown
-from shadergen.validate.tools import TARGETS, Checks
+from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
+from shadergen.validate.tools import ValidationOptions
 
 if TYPE_CHECKING:
     from shadergen.check.pipeline import Report
@@ -39,8 +40,8 @@ def _defines(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> d
 )
 @click.option(
     "--target-env",
-    type=click.Choice([f"vulkan{version}" for version in TARGETS]),
-    default=f"vulkan{Checks.target}",
+    type=click.Choice(TARGET_ENVS),
+    default=DEFAULT_TARGET_ENV,
     show_default=True,
     help="The version to compile GLSL for.",
 )
@@ -62,8 +63,9 @@ def check_command(output: Output, /, **given: Any) -> None:
     """
     from shadergen.check.pipeline import Check
 
-    target = given["target_env"].removeprefix("vulkan")
-    checks = Checks(given["profile"], given["compiler"], skip=given["skip"], target=target)
+    checks = ValidationOptions(
+        given["profile"], given["compiler"], skip=given["skip"], target_env=given["target_env"]
+    )
     chosen = click.get_current_context().get_parameter_source("profile") != ParameterSource.DEFAULT
     pack_profile = checks.profile if chosen else None
     check = Check(

@@ -46,9 +46,9 @@ def diff_command(output: Output, /, old: Path, new: Path, fail_on: str) -> None:
     """
     changes = compare(Pack(old).manifest, Pack(new).manifest)
     failing = [change for change in changes if change.kind in _FAILING[fail_on]]
-    verdict = f"the packs differ by {_tally(failing)} (--fail-on {fail_on})"
+    message = f"the packs differ by {_tally(failing)} (--fail-on {fail_on})"
     data = {"changes": [dataclasses.asdict(change) for change in changes]}
-    output.result(_report(changes), data, [Diagnostic(verdict)] if failing else [])
+    output.result(_report(changes), data, [Diagnostic(message)] if failing else [])
     if failing:
         raise SystemExit(1)
 

@@ -11,7 +11,7 @@ from shadergen.cli import options
 from shadergen.cli.output import Output, pass_output
 from shadergen.cli.schema import json_schema
 
-_FATES = {"wrote": "wrote {}", "kept": "kept your own {}"}
+_MESSAGES = {"wrote": "wrote {}", "kept": "kept your own {}"}
 
 
 @click.command("init")
@@ -33,8 +33,8 @@ def init_command(output: Output, folder: Path, ops: tuple[str, ...]) -> None:
     """
     from shadergen.project.scaffold import project_files, write_new
 
-    for name, fate in write_new(folder, project_files(ops, json_schema("spec"))).items():
-        if fate in _FATES:
-            output.line(_FATES[fate].format((folder / name).as_posix()))
+    for name, result in write_new(folder, project_files(ops, json_schema("spec"))).items():
+        if result in _MESSAGES:
+            output.line(_MESSAGES[result].format((folder / name).as_posix()))
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
     output.line(f"next: {enter}shadergen toolchain install && shadergen build && shadergen test")

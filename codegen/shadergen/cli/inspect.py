@@ -9,12 +9,13 @@ import click
 from shadergen.cli import options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.diagnostics import ShadergenError, counted, suggest
+from shadergen.languages import SOURCE_LANGUAGES, Language
 from shadergen.pack.manifest import spell_values
 from shadergen.render.renderer import Renderer
 from shadergen.spec.discover import find_specs
 from shadergen.spec.load import load
-from shadergen.spec.matrix import expand, vocabulary
-from shadergen.spec.request import Layout, Request
+from shadergen.spec.matrix import expand, variant_names
+from shadergen.spec.request import Layout, VariantRequest
 from shadergen.spec.resolve import resolve
 
 
@@ -40,11 +41,11 @@ def list_command(
     Example:
       shadergen list specs/reduce.yaml --where 'op == "max"'
     """
-    request = Request(settings, where, everything)
+    request = VariantRequest(settings, where, everything)
     ops = [load(path, include) for path in find_specs(specs)]
-    request.check([vocabulary(op) for op in ops])
-    points = [point for op in ops for point in expand(op, request) if resolve(point, Layout())]
-    rows = [(point.id, spell_values(point.axes | point.tunables)) for point in points]
+    request.check([variant_names(op) for op in ops])
+    configs = [config for op in ops for config in expand(op, request) if resolve(config, Layout())]
+    rows = [(config.id, spell_values(config.axes | config.tunables)) for config in configs]
     variants = [
         {
             "op": p.op.name,
@@ -53,14 +54,14 @@ def list_command(
             "axes": p.axes,
             "tunables": p.tunables,
         }
-        for p in points
+        for p in configs
     ]
-    output.result([*table(rows), counted(len(points), "variant")], {"variants": variants})
+    output.result([*table(rows), counted(len(configs), "variant")], {"variants": variants})
 
 
 @click.command("render")
 @click.argument("spec", type=click.Path(path_type=Path, dir_okay=False))
-@click.option("--lang", type=click.Choice(["wgsl", "glsl"]), required=True)
+@click.option("--lang", type=click.Choice([each.value for each in SOURCE_LANGUAGES]), required=True)
 @options.settings
 @click.option("--kernel", metavar="NAME", help="[default: the first that matches]")
 @click.option("--pass", "step", metavar="NAME", help="[default: the first]")
@@ -80,33 +81,33 @@ def render_command(
       shadergen render specs/rms_norm.yaml --lang wgsl --set dtype=f16
     """
     op = load(find_specs([spec])[0], include)
-    request = Request(settings, everything=True)
-    request.check([vocabulary(op)])
+    request = VariantRequest(settings, everything=True)
+    request.check([variant_names(op)])
     kernels = [each.name for each in op.kernels]
     if kernel and kernel not in kernels:
         raise ShadergenError(
             f"no kernel `{kernel}`{suggest(kernel, kernels)}",
             notes=[f"there are: {', '.join(kernels)}"],
         )
-    points = [
-        point
-        for point in expand(op, request)
-        if kernel in (None, point.kernel.name)
-        and all(name in point.axes | point.tunables for name, _ in settings)
+    configs = [
+        config
+        for config in expand(op, request)
+        if kernel in (None, config.kernel.name)
+        and all(name in config.axes | config.tunables for name, _ in settings)
     ]
-    points.sort(key=lambda point: point.on_request)
-    resolved = next(filter(None, (resolve(point, Layout()) for point in points)), None)
+    configs.sort(key=lambda config: config.on_request)
+    resolved = next(filter(None, (resolve(config, Layout()) for config in configs)), None)
     if resolved is None:
         raise ShadergenError(
             f"no variant of {op.name} has these values; see `shadergen list --all`"
         )
-    drafts = {draft.record.name: draft for draft in resolved.drafts}
-    if step and step not in drafts:
+    passes = {chosen.name: chosen for chosen in resolved.passes}
+    if step and step not in passes:
         raise ShadergenError(
-            f"no pass `{step}`{suggest(step, drafts)}", notes=[f"there are: {', '.join(drafts)}"]
+            f"no pass `{step}`{suggest(step, passes)}", notes=[f"there are: {', '.join(passes)}"]
         )
-    draft = drafts[step] if step else resolved.drafts[0]
+    chosen = passes[step] if step else resolved.passes[0]
     renderer = Renderer(op)
-    if lang not in renderer.languages(draft):
-        raise ShadergenError(f"`{draft.shader}` has no {lang.upper()}", draft.shader.where)
-    click.echo(renderer.render(draft, lang, resolved.point.tunables).text, nl=False)
+    if lang not in renderer.languages(chosen):
+        raise ShadergenError(f"`{chosen.shader}` has no {lang.upper()}", chosen.shader.where)
+    click.echo(renderer.render(chosen, Language(lang), resolved.config.tunables).text, nl=False)

@@ -95,6 +95,7 @@ profile = click.option(
     type=click.Choice(list(PROFILES)),
     default="webgpu",
     show_default=True,
+    callback=lambda _, __, name: PROFILES[name],
     help="The device limits to keep within.",
 )
 compiler = click.option(

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from shadergen.build.options import Options
+from shadergen.build.options import BuildOptions
 from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, ShadergenError, counted, shown, suggest
 from shadergen.extras import require_extra
 from shadergen.spec.matrix import expand
-from shadergen.spec.request import Request
-from shadergen.validate.tools import Checks
+from shadergen.spec.request import VariantRequest
+from shadergen.validate.tools import ValidationOptions
 
 if TYPE_CHECKING:
     from shadergen.harness.testing import Report, Task
@@ -99,38 +99,42 @@ def test_command(output: Output, /, **given: Any) -> None:
 
 
 def _run(output: Output, given: dict[str, Any]) -> list[tuple[Task, Report]]:
-    from shadergen.harness.packs import Choice, requested, subjects_of, with_pairs
-    from shadergen.harness.subject import load_ops
+    from shadergen.harness.op_under_test import load_ops
+    from shadergen.harness.packs import VariantFilter, ops_under_test, requested, with_pairs
     from shadergen.harness.testing import Setup, plan_tasks, run_tasks
     from shadergen.validate.runner import cores
 
     request, only = (
-        Request(given["settings"], given["where"], given["everything"]),
+        VariantRequest(given["settings"], given["where"], given["everything"]),
         given["variant"],
     )
-    wanted = Options(
-        request, checks=Checks(given["profile"], skip=given["skip"]), include=given["include"]
+    wanted = BuildOptions(
+        request,
+        checks=ValidationOptions(given["profile"], skip=given["skip"]),
+        include=given["include"],
     )
     ops = load_ops(given["specs"], given["include"], given["ops"], request)
-    choice = Choice("pairs", with_pairs)
+    choice = VariantFilter("pairs", with_pairs)
     if only:
         ops = [op for op in ops if only.split("-")[0] == op.name] or ops
         everything = replace(request, everything=True)
-        ids = [point.id for op in ops for point in expand(op, everything)]
+        ids = [config.id for op in ops for config in expand(op, everything)]
         if only not in ids:
             raise ShadergenError(f"--variant: no variant `{only}`{suggest(only, ids)}")
-        choice = Choice(only, lambda op, _: [p for p in expand(op, everything) if p.id == only])
+        choice = VariantFilter(
+            only, lambda op, _: [p for p in expand(op, everything) if p.id == only]
+        )
     with output.progress() as progress:
-        subjects = subjects_of(ops, given["pack"], wanted, choice, given["jobs"], progress)
+        tested_ops = ops_under_test(ops, given["pack"], wanted, choice, given["jobs"], progress)
         tasks = []
-        for subject in subjects:
-            variants = [each for each in requested(subject, request) if only in (None, each.id)]
-            tasks += plan_tasks(subject, variants, given["backends"])
+        for tested in tested_ops:
+            variants = [each for each in requested(tested, request) if only in (None, each.id)]
+            tasks += plan_tasks(tested, variants, given["backends"])
         if not tasks:
             raise ShadergenError("no variant is left to test")
         share, shares = given["shard"]
         tasks = tasks[share - 1 :: shares]
-        setup = Setup(subjects[0].pack.folder, given["include"], given["device"], given["seed"])
+        setup = Setup(tested_ops[0].pack.folder, given["include"], given["device"], given["seed"])
         reports = {}
         for task, report in run_tasks(tasks, setup, given["jobs"] or cores(), given["timeout"]):
             reports[task.variant, task.backend] = report
@@ -145,7 +149,7 @@ def _explained(task: Task, report: Report, given: dict[str, Any]) -> Diagnostic:
         words += ["--set", f"{name}={','.join(values)}"]
     words += [word for folder in given["include"] for word in ("-I", shown(folder))]
     words += [word for name in given["skip"] for word in ("--skip", name)]
-    words += ["--profile", given["profile"]] if given["profile"] != "webgpu" else []
+    words += ["--profile", given["profile"].name] if given["profile"].name != "webgpu" else []
     for name in ("pack", "device"):
         words += [f"--{name}", str(given[name])] if given[name] else []
     notes = [f"with {report.call}, seed {given['seed']}"] if report.call else []

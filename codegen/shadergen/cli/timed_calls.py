@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from typing import Any
 
-from shadergen.build.options import Options
+from shadergen.build.options import BuildOptions
 from shadergen.diagnostics import ShadergenError
 from shadergen.harness.bench import Job
-from shadergen.harness.packs import for_workloads, subjects_of
-from shadergen.harness.subject import load_ops
+from shadergen.harness.op_under_test import load_ops
+from shadergen.harness.packs import for_workloads, ops_under_test
 from shadergen.harness.workloads import workloads
 from shadergen.spec.discover import absolute
-from shadergen.spec.request import Request
+from shadergen.spec.request import VariantRequest
 from shadergen.validate.runner import Progress
-from shadergen.validate.tools import Checks
+from shadergen.validate.tools import ValidationOptions
 
 
-def timed_calls(given: dict[str, Any], request: Request, progress: Progress) -> list[Job]:
+def timed_calls(given: dict[str, Any], request: VariantRequest, progress: Progress) -> list[Job]:
     ops = load_ops(given["specs"], given["include"], given["ops"], request)
     loads = [load for op in ops for load in workloads(op, request, given["calls"], given["quick"])]
     if not loads:
         raise ShadergenError("there is nothing to time; give --call, or `benchmarks` in the spec")
-    checks = Checks(given["profile"], skip=given["skip"])
+    checks = ValidationOptions(given["profile"], skip=given["skip"])
     tuning = absolute(given["tuning"]) if given.get("tuning") else None
-    wanted = Options(request, checks=checks, include=given["include"], tuning=tuning)
-    subjects = subjects_of(ops, given["pack"], wanted, for_workloads(loads), None, progress)
-    jobs = [(each, load) for each in subjects for load in loads if load.op == each.op.name]
+    wanted = BuildOptions(request, checks=checks, include=given["include"], tuning=tuning)
+    tested_ops = ops_under_test(ops, given["pack"], wanted, for_workloads(loads), None, progress)
+    jobs = [(each, load) for each in tested_ops for load in loads if load.op == each.op.name]
     # A product of axes may hold combinations that the spec excludes. If it holds no others, the
     # first job says so.
     built = [job for job in jobs if any(v.axes == job[1].axes for v in job[0].entry.variants)]

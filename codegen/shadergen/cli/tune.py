@@ -13,7 +13,7 @@ from shadergen.cli.output import Output, pass_output, table
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
 from shadergen.extras import require_extra
 from shadergen.files import Inputs
-from shadergen.spec.request import Request
+from shadergen.spec.request import VariantRequest
 from shadergen.spec.tuning import read_tuning, spell_tuning
 
 
@@ -53,8 +53,8 @@ def tune_command(output: Output, /, **given: Any) -> None:
     from shadergen.harness.timing import QUICK, THOROUGH
     from shadergen.harness.tune import attempts, winner_entry
 
-    effort = QUICK if given["quick"] else THOROUGH
-    request = Request(given["settings"], everything=True)
+    sampling = QUICK if given["quick"] else THOROUGH
+    request = VariantRequest(given["settings"], everything=True)
     rows, results, diagnostics = [["call", "tried", "µs", "winner"]], [], []
     with (
         output.progress() as progress,
@@ -62,9 +62,9 @@ def tune_command(output: Output, /, **given: Any) -> None:
     ):
         winners = _earlier_winners(given["out"], device.name)
         jobs = timed_calls(given, request, progress)
-        for done, (subject, load) in enumerate(jobs):
+        for done, (tested, load) in enumerate(jobs):
             progress("tuning", done, len(jobs))
-            tried = list(attempts(subject, load, requested(subject, request), device, effort))
+            tried = list(attempts(tested, load, requested(tested, request), device, sampling))
             diagnostics += [
                 Diagnostic(f"dropped {each.variant.id}: {each.fault}", severity="warning")
                 for each in tried
@@ -76,7 +76,7 @@ def tune_command(output: Output, /, **given: Any) -> None:
             if not right:
                 diagnostics.append(Diagnostic(f"no variant of {load.op} is right for {load.name}"))
                 continue
-            entry = winner_entry(subject, load, right[0])
+            entry = winner_entry(tested, load, right[0])
             winners[_subject_of(entry)] = entry
             rows.append(
                 [load.name, str(len(tried)), f"{entry['microseconds']:,}", right[0].variant.id]

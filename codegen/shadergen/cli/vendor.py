@@ -14,9 +14,9 @@ from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
 from shadergen.export import sync
 from shadergen.export.generate import generate
-from shadergen.export.lock import LOCK, Lock, read_lock
+from shadergen.export.lockfile import LOCK, Lock, read_lock
 from shadergen.export.names import is_identifier
-from shadergen.export.subset import DEFAULT_PREFIX, FORMS, Request
+from shadergen.export.subset import DEFAULT_PREFIX, FORMS, VendorOptions
 from shadergen.pack.reader import Pack
 
 _DRIFT = {
@@ -86,9 +86,9 @@ def vendor_command(
         _write(output, pack, destination, _request(given, lock), force)
 
 
-def _request(given: dict[str, Any], lock: Lock | None) -> Request:
+def _request(given: dict[str, Any], lock: Lock | None) -> VendorOptions:
     if "language" in given:
-        request = Request(**{"shaders": FORMS[given["language"]][0], **given})
+        request = VendorOptions(**{"shaders": FORMS[given["language"]][0], **given})
     elif lock:
         request = msgspec.structs.replace(lock.options, **given)
     else:
@@ -100,7 +100,9 @@ def _request(given: dict[str, Any], lock: Lock | None) -> Request:
     return request
 
 
-def _write(output: Output, pack: Pack, destination: Path, request: Request, force: bool) -> None:
+def _write(
+    output: Output, pack: Pack, destination: Path, request: VendorOptions, force: bool
+) -> None:
     export = generate(pack, request)
     changed = sync.write(destination, export, force=force)
     outcome = f"changed {counted(len(changed), 'file')}" if changed else "up to date"

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from shadergen.dtypes import DTYPES
 from shadergen.export import emit, names
 from shadergen.export.routines import Param, Step
-from shadergen.export.subset import Request
-from shadergen.export.syntax import Syntax
+from shadergen.export.subset import VendorOptions
+from shadergen.export.syntax import HostSyntax
 from shadergen.export.tables import Axis, Tables
 from shadergen.expressions.tree import Tree
-from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_value
+from shadergen.pack.manifest import Value, spell_value
 
 # The keywords of both languages, and the macros that common headers and compilers define.
 _RESERVED = re.compile(
@@ -33,7 +34,6 @@ _RESERVED = re.compile(
     re.VERBOSE,
 )
 _OWN_LOCALS = {"p", "call", "params", "memset"}
-_TYPES = {"f32": "float", "i32": "int32_t", "u32": "uint32_t", "i64": "int64_t"}
 _AXIS_TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
 
 # C11 guarantees string literals of 4,095 characters, and MSVC takes few more.
@@ -52,25 +52,24 @@ class Member:
     size: int
 
 
-def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
+def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
     prefix = request.prefix
-    dialect = Dialect(prefix)
-    names.check_distinct(pair for tables in ops for pair in dialect.public_names(tables))
+    spelling = CSpelling(prefix)
+    names.check_distinct(pair for tables in ops for pair in spelling.public_names(tables))
     write = emit.Emitter(
         "c",
         {
-            "field": dialect.field,
-            "local": dialect.local,
+            "field": spelling.field,
+            "local": spelling.local,
             "string": _string,
             "scalar": _scalar,
             "constant": names.constant,
             "words": emit.spirv_words,
             "bytes": lambda code: emit.number_rows(code + b"\0"),
         },
-        c=dialect,
+        c=spelling,
         prefix=prefix,
         PREFIX=prefix.upper(),
-        TYPES=_TYPES,
         spirv=request.shaders == "spirv",
     )
     files = {
@@ -82,7 +81,7 @@ def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
     for tables in ops:
         stem = f"{prefix}_{tables.name}"
         steps = [step for routine in tables.routines.items.values() for step in routine.steps]
-        layouts = dict.fromkeys(dialect.members(step) for step in steps if step.params)
+        layouts = dict.fromkeys(spelling.members(step) for step in steps if step.params)
         structs = {each: f"{stem}_params_{number}" for number, each in enumerate(layouts, 1)}
         files[f"{stem}.h"] = write("op.h", t=tables, stem=stem)
         files[f"{stem}.c"] = write("op.c", t=tables, stem=stem, structs=structs)
@@ -90,10 +89,10 @@ def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
     return files
 
 
-class Dialect:
+class CSpelling:
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._syntax = Syntax(
+        self._syntax = HostSyntax(
             number=lambda value: f"{value}u",
             local=self.local,
             attribute=lambda name: f"{prefix}_size(p, (uint64_t)call->{self.field(name)})",
@@ -146,8 +145,10 @@ class Dialect:
         for param in step.params:
             if param.offset > end:
                 members.append(Member(f"_padding{end}", None, end, param.offset - end))
-            width = DTYPE_BYTES[param.type]
-            members.append(Member(self.field(param.name), _TYPES[param.type], param.offset, width))
+            width = DTYPES[param.type].bytes
+            members.append(
+                Member(self.field(param.name), DTYPES[param.type].c, param.offset, width)
+            )
             end = param.offset + width
         if step.params_size > end:
             members.append(Member(f"_padding{end}", None, end, step.params_size - end))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from shadergen import __version__
 from shadergen.diagnostics import Diagnostic
 from shadergen.export import c, names, rust, typescript
-from shadergen.export.lock import Lock, Origin, digest
-from shadergen.export.subset import Request, narrow
+from shadergen.export.lockfile import Lock, Origin, digest
+from shadergen.export.subset import VendorOptions, narrow
 from shadergen.export.tables import Tables
 from shadergen.pack.reader import Pack
 
@@ -24,7 +24,7 @@ class Export:
     warnings: list[Diagnostic]
 
 
-def generate(pack: Pack, request: Request) -> Export:
+def generate(pack: Pack, request: VendorOptions) -> Export:
     subset = narrow(pack, request)
     ops = [Tables(pack, name, variants, request) for name, variants in subset.ops.items()]
     files = _EXPORTERS[request.language](ops, request)

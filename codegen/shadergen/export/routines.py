@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from shadergen.dtypes import DTYPES
 from shadergen.export.names import is_identifier
 from shadergen.expressions.tree import Tree, names_in, spell
 from shadergen.pack import manifest
-from shadergen.pack.manifest import DTYPE_BYTES
 from shadergen.pack.plan import unlaunchable
 
 
@@ -98,7 +98,7 @@ def _step(op: manifest.Op, step: manifest.Pass) -> Step:
     params: list[Param] = []
     size, end = step.params.size if step.params else 0, 0
     for each in step.params.fields if step.params else []:
-        width = DTYPE_BYTES[each.type]
+        width = DTYPES[each.type].bytes
         if each.offset < end or each.offset % width or size % width:
             raise ValueError(f"the param `{each.name}` is out of order or not aligned")
         if not is_identifier(each.name) or any(each.name == other.name for other in params):

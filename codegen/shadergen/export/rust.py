@@ -6,8 +6,8 @@ import re
 
 from shadergen.export import emit, names
 from shadergen.export.routines import Param
-from shadergen.export.subset import Request
-from shadergen.export.syntax import Syntax
+from shadergen.export.subset import VendorOptions
+from shadergen.export.syntax import HostSyntax
 from shadergen.export.tables import Axis, Tables
 from shadergen.expressions.tree import Tree
 from shadergen.pack.manifest import Value, spell_value
@@ -36,7 +36,7 @@ _NOT_MODULE = re.compile(
 _AXIS_TYPES = {"bool": "bool", "int": "i64", "float": "f64"}
 
 
-def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
+def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
     write = emit.Emitter(
         "rust",
         {
@@ -92,7 +92,7 @@ def axis_value(axis: Axis, value: Value) -> str:
     return repr(float(value)) if axis.kind == "float" else spell_value(value)
 
 
-_SYNTAX = Syntax(
+_SYNTAX = HostSyntax(
     # Two bare literals that are compared would be taken for i32.
     number=lambda value: str(value) if value < 2**31 else f"{value}_u64",
     local=_local,

@@ -10,26 +10,32 @@ import msgspec
 
 from shadergen.diagnostics import Diagnostic, ShadergenError, counted
 from shadergen.expressions.expression import Expression
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import File, Name, Op, Pass, Variant
 from shadergen.pack.reader import Pack
 from shadergen.spec.matrix import matches
 
-Language = Literal["c", "ts", "rust"]
+HostLanguage = Literal["c", "ts", "rust"]
 Form = Literal["spirv", "wgsl", "wgsl-naga"]
 
 # The shader forms that each language can embed. The first is its default.
-FORMS: dict[Language, tuple[Form, ...]] = {
+FORMS: dict[HostLanguage, tuple[Form, ...]] = {
     "c": ("spirv", "wgsl", "wgsl-naga"),
     "ts": ("wgsl", "wgsl-naga"),
     "rust": ("wgsl-naga", "wgsl", "spirv"),
 }
+SHADER_LANGUAGES: dict[Form, tuple[Language, Dialect | None]] = {
+    "spirv": (Language.SPIRV, None),
+    "wgsl": (Language.WGSL, Dialect.TINT),
+    "wgsl-naga": (Language.WGSL, Dialect.NAGA),
+}
 DEFAULT_PREFIX = "shadergen"
 
 
-class Request(msgspec.Struct, frozen=True):
+class VendorOptions(msgspec.Struct, frozen=True):
     """The options of `vendor`. No `ops` means all of them."""
 
-    language: Language
+    language: HostLanguage
     shaders: Form
     ops: tuple[Name, ...] = ()
     where: str | None = None
@@ -45,16 +51,14 @@ class Subset:
 
 
 def embedded(step: Pass, form: Form) -> File | None:
-    files = step.files
-    forms = {"spirv": files.spirv, "wgsl": files.wgsl, "wgsl-naga": files.wgsl_naga or files.wgsl}
-    return forms[form]
+    return step.files.get(*SHADER_LANGUAGES[form])
 
 
 def readable(step: Pass, form: Form) -> File | None:
     return step.files.glsl if form == "spirv" else embedded(step, form)
 
 
-def narrow(pack: Pack, request: Request) -> Subset:
+def narrow(pack: Pack, request: VendorOptions) -> Subset:
     ops = {name: pack.op(name) for name in sorted(request.ops or pack.manifest.ops)}
     where = _condition(request.where, list(ops.values())) if request.where else None
     chosen, warnings = {}, []
@@ -85,14 +89,14 @@ def _condition(source: str, ops: list[Op]) -> Expression:
     return where
 
 
-def _lacking(op: str, count: int, request: Request) -> Diagnostic:
+def _lacking(op: str, count: int, request: VendorOptions) -> Diagnostic:
     missing, other = ("SPIR-V", "wgsl") if request.shaders == "spirv" else ("WGSL", "spirv")
     advice = f"; `--shaders {other}` embeds the other" if other in FORMS[request.language] else ""
     message = f"left out {counted(count, 'variant')} of {op} with no {missing}{advice}"
     return Diagnostic(message, severity="warning")
 
 
-def _nothing(subject: str, request: Request, warnings: list[Diagnostic]) -> ShadergenError:
+def _nothing(subject: str, request: VendorOptions, warnings: list[Diagnostic]) -> ShadergenError:
     if warnings or not request.where:
         return ShadergenError(f"{subject} can be vendored", notes=[w.message for w in warnings])
     return ShadergenError(f"{subject} in the pack matches `{request.where}`")

@@ -10,7 +10,7 @@ from pathlib import Path
 from shadergen import folder
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors
 from shadergen.export.generate import Export
-from shadergen.export.lock import LOCK, Lock, digest, digest_on_disk, read_lock
+from shadergen.export.lockfile import LOCK, Lock, digest, digest_on_disk, read_lock
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _CONNECTIVES = {"and": "&&", "or": "||"}
 
 
 @dataclass(frozen=True)
-class Syntax:
+class HostSyntax:
     """How a language writes each kind of node. `checked` calls a function that may refuse."""
 
     number: Callable[[int], str]

@@ -7,7 +7,6 @@ data, so variants that differ only in those share a routine.
 from __future__ import annotations
 
 import itertools
-import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -16,19 +15,16 @@ from typing import Generic, Literal, TypeVar
 import msgspec
 
 from shadergen.diagnostics import Location, ShadergenError
+from shadergen.dtypes import fits, pack_scalar
 from shadergen.export import names
 from shadergen.export.routines import Routine, Test, conjunction, routine_of
-from shadergen.export.subset import Request, embedded, readable
+from shadergen.export.subset import VendorOptions, embedded, readable
 from shadergen.expressions.tree import Tree
+from shadergen.features import RELEASED_FEATURES
 from shadergen.pack import manifest
-from shadergen.pack.manifest import MANIFEST, File, Limits, Value, fits
+from shadergen.pack.manifest import MANIFEST, File, Limits, Value
 from shadergen.pack.plan import granule
 from shadergen.pack.reader import Pack
-
-# A feature's bit is its place here, so this only ever grows at its end.
-FEATURES = ("f16", "subgroups", "f16Arithmetic", "f64", "i64", "i16", "i8", "i8Storage")
-
-_CONSTANT_PACKING = {"bool": "<I", "u32": "<I", "i32": "<i", "f32": "<f"}
 
 T = TypeVar("T")
 
@@ -103,7 +99,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Choice:
+class CandidateList:
     """The candidates for one value of each axis."""
 
     symbol: str
@@ -144,7 +140,7 @@ class Pool(Generic[T]):
 
 class Tables:
     def __init__(
-        self, pack: Pack, name: str, variants: list[manifest.Variant], request: Request
+        self, pack: Pack, name: str, variants: list[manifest.Variant], request: VendorOptions
     ) -> None:
         self.name, self.op, self.form = name, pack.op(name), request.shaders
         self.axes = [describe_axis(self.op, axis, variants) for axis in self.op.axes]
@@ -166,7 +162,7 @@ class Tables:
         if self.op.license:
             self._copy("licenses", self.op.license)
 
-    def _choices(self, variants: list[manifest.Variant]) -> list[Choice]:
+    def _choices(self, variants: list[manifest.Variant]) -> list[CandidateList]:
         groups: dict[tuple[Value, ...], dict[str, Candidate]] = {}
         for variant in variants:
             values = tuple(variant.axes[axis.name] for axis in self.axes)
@@ -180,7 +176,7 @@ class Tables:
             ]
             symbol = self._symbols.new(f"{self.name} candidates", numbered=True)
             axes = list(zip(self.axes, values, strict=True))
-            choices.append(Choice(symbol, axes, [*preferred, *group.values()]))
+            choices.append(CandidateList(symbol, axes, [*preferred, *group.values()]))
         return choices
 
     def _candidate(self, variant: manifest.Variant) -> Candidate:
@@ -191,7 +187,7 @@ class Tables:
         else:
             limits = msgspec.structs.replace(limits, push_constant_bytes=0)
         try:
-            if unknown := [feature for feature in features if feature not in FEATURES]:
+            if unknown := [feature for feature in features if feature not in RELEASED_FEATURES]:
                 raise ValueError(f"this shadergen does not know the feature `{unknown[0]}`")
             if any(tensor.granule >= 2**32 for tensor in tensors):
                 raise ValueError("an element takes 4 GiB or more")
@@ -287,9 +283,7 @@ def _binding(record: manifest.Binding, tensors: list[Tensor]) -> Binding:
 
 
 def _constants(step: manifest.Pass) -> list[tuple[int, int]]:
-    pairs = []
-    for constant in step.constants:
-        value = bool(constant.value) if constant.type == "bool" else constant.value
-        packed = struct.pack(_CONSTANT_PACKING[constant.type], value)
-        pairs.append((constant.id, int.from_bytes(packed, "little")))
-    return pairs
+    return [
+        (constant.id, int.from_bytes(pack_scalar(constant.value, constant.type), "little"))
+        for constant in step.constants
+    ]

@@ -7,8 +7,8 @@ import re
 
 from shadergen.export import emit, names
 from shadergen.export.routines import Param
-from shadergen.export.subset import Request
-from shadergen.export.syntax import Syntax
+from shadergen.export.subset import VendorOptions
+from shadergen.export.syntax import HostSyntax
 from shadergen.export.tables import Tables
 from shadergen.expressions.tree import ARITHMETIC, LARGEST, Tree
 
@@ -28,7 +28,7 @@ _NOT_LOCAL = re.compile(
 )
 
 
-def export(ops: list[Tables], request: Request) -> dict[str, bytes]:
+def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
     write = emit.Emitter(
         "ts",
         {"field": field, "local": _local, "literal": _literal, "text": _template_literal},
@@ -71,7 +71,7 @@ def _compare(tree: Tree, left: str, right: str) -> str:
     return f"{'!' if head == '!=' else ''}p.equal({left}, {right})"
 
 
-_SYNTAX = Syntax(
+_SYNTAX = HostSyntax(
     number=str,
     local=_local,
     attribute=lambda name: f"p.size(call.{field(name)})",

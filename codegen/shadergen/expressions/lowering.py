@@ -1,4 +1,4 @@
-"""From an expression to a run-time tree, with build-time values folded in."""
+"""From an expression to a run-time tree, with build-time values computed."""
 
 from __future__ import annotations
 
@@ -49,8 +49,8 @@ def lower(
                 tree = {"int": _integer, "bool": _boolean, None: _tree}[kind](term)
             if any(True for _ in islice(trees.leaves(tree), limits.EXPRESSION_NODES, None)):
                 raise Overrun(f"it is over the limit of {limits.EXPRESSION_NODES:,} terms")
-            if flaw := trees.flaw(tree, trees.kind_of(tree), trees.names_in(tree)):
-                raise ValueError(flaw)
+            if problem := trees.tree_error(tree, trees.kind_of(tree), trees.names_in(tree)):
+                raise ValueError(problem)
         except (Exception, *LIMIT_ERRORS) as error:
             raise expression.failure(error) from None
         _lowered[key] = tree

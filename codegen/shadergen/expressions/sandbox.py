@@ -77,7 +77,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return printed(d).join(map(printed, values))
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        """Jinja's own verdict, which is slow, and for an instance depends only on its type."""
+        """Jinja's own answer, which is slow, and for an instance depends only on its type."""
         # A `Text` knows its file, by a path that could open others.
         if isinstance(obj, type) or (isinstance(obj, Text) and attr == "where"):
             return False

@@ -125,7 +125,7 @@ def kind_of(tree: Tree) -> Kind:
     return "bool" if isinstance(tree, bool) else "int"
 
 
-def flaw(tree: object, kind: Kind, names: set[str], depth: int = 0) -> str | None:
+def tree_error(tree: object, kind: Kind, names: set[str], depth: int = 0) -> str | None:
     """What keeps JSON from being a well-typed tree over `names`, if anything does."""
     if depth > limits.EXPRESSION_DEPTH:
         return f"it is nested deeper than the limit of {limits.EXPRESSION_DEPTH}"
@@ -134,7 +134,7 @@ def flaw(tree: object, kind: Kind, names: set[str], depth: int = 0) -> str | Non
         if signature is None or len(signature[0]) != len(tree) - 1:
             return "it has an unknown operator, or the wrong number of operands"
         for operand, wanted in zip(tree[1:], signature[0], strict=True):
-            if found := flaw(operand, wanted, names, depth + 1):
+            if found := tree_error(operand, wanted, names, depth + 1):
                 return found
     elif isinstance(tree, str):
         if tree not in names:

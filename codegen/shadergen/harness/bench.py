@@ -8,16 +8,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from shadergen.expressions.tree import Refusal
-from shadergen.harness.subject import Subject
-from shadergen.harness.timing import Effort, seconds_of
-from shadergen.harness.trial import Problem, pose, trial
+from shadergen.harness.guarded_run import ReferenceData, guarded_run, make_reference_data
+from shadergen.harness.op_under_test import OpUnderTest
+from shadergen.harness.timing import Sampling, seconds_of
 from shadergen.harness.workloads import Workload
 from shadergen.pack.plan import Plan
 from shadergen.pack.selection import select
 from shadergen.runtime.device import Device
 from shadergen.validate.runner import cores
 
-Job = tuple[Subject, Workload]
+Job = tuple[OpUnderTest, Workload]
 
 
 @dataclass(frozen=True)
@@ -34,29 +34,33 @@ class Timing:
 
 
 def benchmark(
-    jobs: Sequence[Job], devices: Mapping[str, Device], effort: Effort
+    jobs: Sequence[Job], devices: Mapping[str, Device], sampling: Sampling
 ) -> Iterator[Timing]:
     # A large reference takes far longer than its kernel, so spare cores work ahead. With a device
     # that is the CPU, there are none to spare.
     ahead = 0 if any(device.is_cpu for device in devices.values()) else min(6, cores() // 2)
     with ThreadPoolExecutor(max(1, ahead)) as pool:
-        queue: deque[tuple[Job, dict[str, Plan | str], Future[Problem] | None]] = deque()
+        queue: deque[tuple[Job, dict[str, Plan | str], Future[ReferenceData] | None]] = deque()
         for job in jobs:
             plans = {backend: _plan(job, device) for backend, device in devices.items()}
             plan = next((each for each in plans.values() if isinstance(each, Plan)), None)
-            posed = pool.submit(pose, job[0], plan, job[1].scalars(job[0]), 0) if plan else None
-            queue.append((job, plans, posed))
+            pending = (
+                pool.submit(make_reference_data, job[0], plan, job[1].scalars(job[0]), 0)
+                if plan
+                else None
+            )
+            queue.append((job, plans, pending))
             if len(queue) > ahead:
-                yield from _time(*queue.popleft(), devices, effort)
+                yield from _time(*queue.popleft(), devices, sampling)
         while queue:
-            yield from _time(*queue.popleft(), devices, effort)
+            yield from _time(*queue.popleft(), devices, sampling)
 
 
 def _plan(job: Job, device: Device) -> Plan | str:
-    subject, workload = job
-    scalars = workload.scalars(subject)
+    tested, workload = job
+    scalars = workload.scalars(tested)
     try:
-        return select(subject.entry, workload.axes, scalars, device.target).plan
+        return select(tested.entry, workload.axes, scalars, device.target).plan
     except Refusal as refusal:
         return refusal.reason
 
@@ -64,17 +68,17 @@ def _plan(job: Job, device: Device) -> Plan | str:
 def _time(
     job: Job,
     plans: Mapping[str, Plan | str],
-    posed: Future[Problem] | None,
+    pending: Future[ReferenceData] | None,
     devices: Mapping[str, Device],
-    effort: Effort,
+    sampling: Sampling,
 ) -> Iterator[Timing]:
-    subject, workload = job
+    tested, workload = job
     for backend, plan in plans.items():
-        if isinstance(plan, str) or posed is None:
+        if isinstance(plan, str) or pending is None:
             yield Timing(workload, backend, refusal=str(plan))
             continue
-        with trial(devices[backend], plan, posed.result()) as ready:
-            seconds = seconds_of(ready, subject.pack, effort)
-            traffic = workload.traffic(subject, plan)
-            timing = Timing(workload, backend, plan.variant.id, seconds, traffic, ready.fault())
+        with guarded_run(devices[backend], plan, pending.result()) as run:
+            seconds = seconds_of(run, tested.pack, sampling)
+            traffic = workload.traffic(tested, plan)
+            timing = Timing(workload, backend, plan.variant.id, seconds, traffic, run.fault())
         yield timing

@@ -16,12 +16,13 @@ from shadergen.expressions.tree import (
     integers_of,
     leaves,
 )
-from shadergen.harness.subject import Scalars
+from shadergen.harness.op_under_test import Scalars
+from shadergen.languages import Language
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Pass, Variant
 from shadergen.pack.plan import Plan, Target, plan_variant
 
 ORDINARY_ELEMENTS = 1 << 19
-FOLDED_ELEMENTS = 17 << 20
+WRAPPED_ELEMENTS = 17 << 20
 
 _REACH = 16
 _SEARCH_TRIES = 3000
@@ -35,8 +36,8 @@ def invocations(plan: Plan) -> int:
     return sum(math.prod((*each.grid, *(each.step.workgroup_size or ()))) for each in plan.launches)
 
 
-class Explorer:
-    """`names` are the integers that may be varied."""
+class BoundarySearch:
+    """A search for the calls that are worth testing a variant on. It may vary `names`."""
 
     def __init__(self, variant: Variant, names: Sequence[str]) -> None:
         self.variant = variant
@@ -44,7 +45,9 @@ class Explorer:
         features = frozenset(variant.features + variant.spirv_features)
         has_wgsl = all(step.files.wgsl for step in variant.passes)
         limits = Limits(*[2**32 - 1] * 4)
-        self._any_device = Target("wgsl" if has_wgsl else "spirv", features, limits, LARGEST)
+        self._any_device = Target(
+            Language.WGSL if has_wgsl else Language.SPIRV, features, limits, LARGEST
+        )
 
     def plan(self, scalars: Scalars, most: int = LARGEST) -> Plan | None:
         try:
@@ -70,7 +73,7 @@ class Explorer:
         for attempt in range(_SEARCH_TRIES):
             share = attempt / _SEARCH_TRIES
             call = start | {n: chance.choice(sizes) for n in self.names if chance.random() < share}
-            if (plan := self.plan(call, FOLDED_ELEMENTS)) and plan.launches and elements(plan):
+            if (plan := self.plan(call, WRAPPED_ELEMENTS)) and plan.launches and elements(plan):
                 return call
         return None
 
@@ -89,20 +92,20 @@ class Explorer:
                 if call := self._nearest(base, name, size, direction, ORDINARY_ELEMENTS):
                     yield call
 
-    def folded(self, base: Scalars, step: Pass) -> tuple[int, Scalars] | None:
-        """The cheapest call that is found to fold a pass's grid into a second row, and its cost."""
+    def wrapping_call(self, base: Scalars, step: Pass) -> tuple[int, Scalars] | None:
+        """The cheapest call that is found to wrap a pass's grid into a second row, and its cost."""
         if len(step.workgroups or ()) != 1:
             return None
         small = base
         for name in self.names:
-            small = self._nearest(small, name, 1, 1, FOLDED_ELEMENTS) or small
+            small = self._nearest(small, name, 1, 1, WRAPPED_ELEMENTS) or small
 
-        def folds(call: Scalars) -> bool:
+        def wraps(call: Scalars) -> bool:
             return self._count(step, call) > DISPATCH_FOLD_WIDTH + 1
 
-        edges = {name: self._edge(small, name, folds, FOLDED_ELEMENTS) for name in self.names}
+        edges = {name: self._edge(small, name, wraps, WRAPPED_ELEMENTS) for name in self.names}
         calls = [
-            self._nearest(small, n, edge, 1, FOLDED_ELEMENTS) for n, edge in edges.items() if edge
+            self._nearest(small, n, edge, 1, WRAPPED_ELEMENTS) for n, edge in edges.items() if edge
         ]
         plans = [(plan, call) for call in calls if call and (plan := self.plan(call))]
         costs = [(4 * elements(plan) + invocations(plan), call) for plan, call in plans]

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.expression import Expression
-from shadergen.harness.boundaries import ORDINARY_ELEMENTS, Explorer, elements, invocations
-from shadergen.harness.subject import Scalars, Subject
+from shadergen.harness.boundaries import ORDINARY_ELEMENTS, BoundarySearch, elements, invocations
+from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.pack.manifest import Variant, spell_values
-from shadergen.spec.matrix import matches, vocabulary
+from shadergen.spec.matrix import matches, variant_names
 
 _ORDINARY_INVOCATIONS = 1 << 18
 _SOME_SIZES = (5, 12, 3, 7)
@@ -25,26 +25,26 @@ class Call:
     case: int | None = None
 
 
-def describe(subject: Subject, call: Call) -> str:
+def describe(tested: OpUnderTest, call: Call) -> str:
     sizes = spell_values(dict(call.scalars))
-    return sizes if call.case is None else f"{subject.tests.cases[call.case].name} ({sizes})"
+    return sizes if call.case is None else f"{tested.tests.cases[call.case].name} ({sizes})"
 
 
-def plan_calls(subject: Subject, variants: Sequence[Variant]) -> dict[str, list[Call]]:
+def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, list[Call]]:
     """Each variant's calls. A large one goes to only one variant of each kernel."""
     by_shape: dict[str, list[Scalars]] = {}
     spent: set[str] = set()
-    folds: dict[tuple[str, str], list[tuple[int, str, Call]]] = defaultdict(list)
+    wraps: dict[tuple[str, str], list[tuple[int, str, Call]]] = defaultdict(list)
     planned: dict[str, list[Call]] = {}
     for variant in variants:
-        explorer = _explorer(subject, variant)
-        shape = repr((variant.requires, variant.when, variant.let, explorer.names))
+        search = _boundary_search(tested, variant)
+        shape = repr((variant.requires, variant.when, variant.let, search.names))
         shape += repr([(step.let, step.workgroups, step.workgroup_size) for step in variant.passes])
         if fresh := shape not in by_shape:
-            by_shape[shape] = _generated(subject, explorer)
+            by_shape[shape] = _generated(tested, search)
         calls = planned[variant.id] = []
-        for call in [*_cases(subject, variant), *map(Call, by_shape[shape])]:
-            if plan := explorer.plan(call.scalars):
+        for call in [*_cases(tested, variant), *map(Call, by_shape[shape])]:
+            if plan := search.plan(call.scalars):
                 large = (
                     elements(plan) > ORDINARY_ELEMENTS or invocations(plan) > _ORDINARY_INVOCATIONS
                 )
@@ -52,9 +52,9 @@ def plan_calls(subject: Subject, variants: Sequence[Variant]) -> dict[str, list[
                     calls.append(call)
         if fresh and by_shape[shape]:
             for step in variant.passes:
-                if found := explorer.folded(by_shape[shape][0], step):
-                    folds[variant.kernel, step.name].append((found[0], variant.id, Call(found[1])))
-    for options in folds.values():
+                if found := search.wrapping_call(by_shape[shape][0], step):
+                    wraps[variant.kernel, step.name].append((found[0], variant.id, Call(found[1])))
+    for options in wraps.values():
         _, cheapest, call = min(options, key=lambda option: option[0])
         planned[cheapest] += [] if call in planned[cheapest] else [call]
     return planned
@@ -66,39 +66,39 @@ def _first(spent: set[str], key: object) -> bool:
     return fresh
 
 
-def _explorer(subject: Subject, variant: Variant) -> Explorer:
-    attributes = subject.entry.attributes
+def _boundary_search(tested: OpUnderTest, variant: Variant) -> BoundarySearch:
+    attributes = tested.entry.attributes
     sizes = [
         name
-        for name in subject.needed(variant)
+        for name in tested.needed(variant)
         if name not in attributes
         or (attributes[name].type != "f32" and attributes[name].default is None)
     ]
-    return Explorer(variant, sizes)
+    return BoundarySearch(variant, sizes)
 
 
-def _cases(subject: Subject, variant: Variant) -> Iterator[Call]:
-    values, needed = subject.values(variant), subject.needed(variant)
-    for index, case in enumerate(subject.tests.cases):
+def _cases(tested: OpUnderTest, variant: Variant) -> Iterator[Call]:
+    values, needed = tested.values(variant), tested.needed(variant)
+    for index, case in enumerate(tested.tests.cases):
         if case.where:
-            Expression(case.where).check_names(vocabulary(subject.op)[1])
+            Expression(case.where).check_names(variant_names(tested.op)[1])
         if case.where is None or matches(Expression(case.where), variant.kernel, values):
-            scalars = subject.scalars(case.call)
+            scalars = tested.scalars(case.call)
             if missing := [name for name in needed if name not in scalars]:
                 raise ShadergenError(f"this case's `call` needs `{missing[0]}`", case.name.where)
             yield Call({name: scalars[name] for name in needed}, index)
 
 
-def _generated(subject: Subject, explorer: Explorer) -> list[Scalars]:
+def _generated(tested: OpUnderTest, search: BoundarySearch) -> list[Scalars]:
     """The spec's calls that the variant takes, then sizes all around the first of them."""
-    needed, attributes = subject.needed(explorer.variant), subject.entry.attributes
+    needed, attributes = tested.needed(search.variant), tested.entry.attributes
     starts = []
-    for call in subject.tests.calls or [{}]:
-        given = subject.scalars(call)
+    for call in tested.tests.calls or [{}]:
+        given = tested.scalars(call)
         filler: Scalars = {n: _SOME_SIZES[i % len(_SOME_SIZES)] for i, n in enumerate(needed)}
         filler |= {name: 0.75 for name, each in attributes.items() if each.type == "f32"}
         starts.append({name: given.get(name, filler[name]) for name in needed})
-    bases = [start for start in starts if explorer.plan(start)]
-    bases = bases or list(filter(None, [explorer.repaired(starts[0])]))
-    calls = [*bases, *(explorer.around(bases[0]) if bases else ())]
+    bases = [start for start in starts if search.plan(start)]
+    bases = bases or list(filter(None, [search.repaired(starts[0])]))
+    calls = [*bases, *(search.around(bases[0]) if bases else ())]
     return list({repr(call): call for call in calls}.values())

@@ -35,17 +35,19 @@ def mismatch(name: str, got: Array, want: Array, tolerance: Tolerance) -> str | 
     """How `got` is wrong, with its worst element, or None if it is right."""
     flat, wanted = got.reshape(-1), want.reshape(-1)
 
-    def judge(start: int) -> tuple[float, int, int]:
-        excess = _excess(flat[start : start + _BLOCK], wanted[start : start + _BLOCK], tolerance)
-        worst = int(excess.argmax())
-        return float(excess[worst]), start + worst, int(np.count_nonzero(excess > 1))
+    def worst_of(start: int) -> tuple[float, int, int]:
+        ratios = _error_ratios(
+            flat[start : start + _BLOCK], wanted[start : start + _BLOCK], tolerance
+        )
+        worst = int(ratios.argmax())
+        return float(ratios[worst]), start + worst, int(np.count_nonzero(ratios > 1))
 
     starts = range(0, flat.size, _BLOCK)
     if len(starts) > 1:
         with ThreadPoolExecutor() as pool:
-            blocks = list(pool.map(judge, starts))
+            blocks = list(pool.map(worst_of, starts))
     else:
-        blocks = list(map(judge, starts))
+        blocks = list(map(worst_of, starts))
     wrong = sum(count for _, _, count in blocks)
     if not wrong:
         return None
@@ -57,7 +59,7 @@ def mismatch(name: str, got: Array, want: Array, tolerance: Tolerance) -> str | 
     )
 
 
-def _excess(got: Array, want: Array, tolerance: Tolerance) -> Array:
+def _error_ratios(got: Array, want: Array, tolerance: Tolerance) -> Array:
     """Each error as a multiple of what is allowed."""
     if got.dtype.kind != "f":
         return np.where(got == want, 0.0, 2.0)
@@ -71,6 +73,6 @@ def _excess(got: Array, want: Array, tolerance: Tolerance) -> Array:
             actual = np.where(finite, np.clip(actual, -65536, 65536), actual)
             allowed += np.ldexp(1.0, np.frexp(np.maximum(np.abs(want), 2.0**-14))[1] - 11)
         same = (actual == want.astype(np.float32)) | (np.isnan(actual) & np.isnan(want))
-        excess: Array = np.where(same, 0.0, np.abs(actual - want) / allowed)
-    excess[np.isnan(excess)] = np.inf
-    return excess
+        ratios: Array = np.where(same, 0.0, np.abs(actual - want) / allowed)
+    ratios[np.isnan(ratios)] = np.inf
+    return ratios

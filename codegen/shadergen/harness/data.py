@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from shadergen.diagnostics import ShadergenError, Text, suggest
+from shadergen.dtypes import DTYPES
 from shadergen.expressions.expression import Expression
-from shadergen.harness.subject import Scalars, Subject
-from shadergen.pack.manifest import INTEGER_RANGES
+from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.pack.plan import Buffer, Plan
 from shadergen.runtime.device import NUMPY_TYPES, Array
 from shadergen.spec import schema
@@ -25,8 +25,8 @@ def number(source: Text, values: Mapping[str, Any]) -> Any:
     return value
 
 
-def check_tensor_names(subject: Subject) -> None:
-    spec, tests = subject.op.spec, subject.tests
+def check_tensor_names(tested: OpUnderTest) -> None:
+    spec, tests = tested.op.spec, tested.tests
     inputs = [*tests.random, *(name for case in tests.cases for name in case.data)]
     outputs = [name for case in tests.cases for name in case.expect]
     for names, known, what in ((inputs, spec.inputs, "input"), (outputs, spec.outputs, "output")):
@@ -36,16 +36,16 @@ def check_tensor_names(subject: Subject) -> None:
 
 
 def make_inputs(
-    subject: Subject, plan: Plan, scalars: Scalars, seed: int, given: Mapping[Text, schema.Data]
+    tested: OpUnderTest, plan: Plan, scalars: Scalars, seed: int, given: Mapping[Text, schema.Data]
 ) -> dict[str, Array]:
-    values = subject.values(plan.variant) | scalars
+    values = tested.values(plan.variant) | scalars
     spelt: dict[str, Text] = {name: name for name in given}
-    ranges: dict[str, schema.Uniform] = dict(subject.tests.random.items())
+    ranges: dict[str, schema.Uniform] = dict(tested.tests.random.items())
     inputs = {}
     for name in plan.variant.inputs:
         buffer = plan.buffers[name]
         if name in spelt:
-            inputs[name] = spelt_out(
+            inputs[name] = literal_array(
                 spelt[name], given[spelt[name]], buffer, NUMPY_TYPES[buffer.dtype]
             )
         else:
@@ -54,7 +54,7 @@ def make_inputs(
     return inputs
 
 
-def spelt_out(name: Text, data: schema.Data, buffer: Buffer, dtype: np.dtype[Any]) -> Array:
+def literal_array(name: Text, data: schema.Data, buffer: Buffer, dtype: np.dtype[Any]) -> Array:
     pattern = data if isinstance(data, schema.Pattern) else schema.Pattern(fill=data)
     count = math.prod(buffer.shape)
     try:
@@ -89,7 +89,7 @@ def _random(
             low
         )
         return np.asarray(np.round(numbers / step) * step if step else numbers, dtype)
-    least, most = INTEGER_RANGES[buffer.dtype]
+    least, most = DTYPES[buffer.dtype].range
     low = min(max(int(low), least), most)
     high = min(max(int(high), low), most)
     integers = generator.integers(low, high, buffer.shape, dtype.type, endpoint=True)

@@ -11,9 +11,10 @@ from pathlib import Path
 from shadergen.diagnostics import Diagnostic, ManyErrors, ShadergenError
 from shadergen.expressions.tree import Refusal
 from shadergen.harness.calls import Call, describe, plan_calls
-from shadergen.harness.subject import Subject, ignore_empty_means
-from shadergen.harness.trial import pose, trial
-from shadergen.harness.workers import Lost, distribute
+from shadergen.harness.guarded_run import guarded_run, make_reference_data
+from shadergen.harness.op_under_test import OpUnderTest, ignore_empty_means
+from shadergen.harness.workers import WorkerLost, distribute
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Variant
 from shadergen.pack.plan import plan_variant, unlaunchable, unsupported
 from shadergen.pack.reader import Pack
@@ -21,7 +22,7 @@ from shadergen.runtime.backends import open_device
 from shadergen.runtime.device import Device, DeviceError
 from shadergen.spec.load import load
 
-_FORMS = {"webgpu": "wgsl", "vulkan": "spirv"}
+_LANGUAGES = {"webgpu": Language.WGSL, "vulkan": Language.SPIRV}
 
 
 @dataclass(frozen=True)
@@ -54,56 +55,58 @@ class Setup:
 
 
 def plan_tasks(
-    subject: Subject, variants: Sequence[Variant], backends: Sequence[str]
+    tested: OpUnderTest, variants: Sequence[Variant], backends: Sequence[str]
 ) -> list[Task]:
     if not variants:
         return []
     if reason := next(filter(None, map(unlaunchable, variants)), None):
-        raise ShadergenError(f"{subject.op.name} cannot be run: {reason}", subject.op.name.where)
-    calls = plan_calls(subject, variants)
+        raise ShadergenError(f"{tested.op.name} cannot be run: {reason}", tested.op.name.where)
+    calls = plan_calls(tested, variants)
     return [
-        Task(subject.op.path, str(subject.op.name), variant.id, backend, calls[variant.id])
+        Task(tested.op.path, str(tested.op.name), variant.id, backend, calls[variant.id])
         for variant in variants
         for backend in backends
-        if all(getattr(step.files, _FORMS[backend]) for step in variant.passes)
+        if all(step.files.get(_LANGUAGES[backend], Dialect.NAGA) for step in variant.passes)
     ]
 
 
 def run_tasks(
-    tasks: Sequence[Task], setup: Setup, jobs: int, patience: float
+    tasks: Sequence[Task], setup: Setup, jobs: int, timeout: float
 ) -> Iterator[tuple[Task, Report]]:
-    for task, outcome in distribute(tasks, functools.partial(_Examiner, setup), jobs, patience):
+    for task, outcome in distribute(tasks, functools.partial(_VariantTester, setup), jobs, timeout):
         if isinstance(outcome, list):
             raise ManyErrors(outcome)
-        if isinstance(outcome, Lost):
+        if isinstance(outcome, WorkerLost):
             yield task, Report("failed", outcome.how, outcome.step)
         else:
             yield task, outcome
 
 
-class _Examiner:
+class _VariantTester:
     """A worker's state. A mistake that is no variant's fault comes back as its diagnostics."""
 
     def __init__(self, setup: Setup) -> None:
         ignore_empty_means()
         self.setup = setup
         self.pack = Pack(setup.pack)
-        self.subjects: dict[Path, Subject] = {}
+        self.tested_ops: dict[Path, OpUnderTest] = {}
         self.devices: dict[str, Device] = {}
 
     def __call__(self, task: Task, announce: Callable[[str], None]) -> Report | list[Diagnostic]:
         try:
-            if task.spec not in self.subjects:
-                self.subjects[task.spec] = Subject(load(task.spec, self.setup.include), self.pack)
+            if task.spec not in self.tested_ops:
+                self.tested_ops[task.spec] = OpUnderTest(
+                    load(task.spec, self.setup.include), self.pack
+                )
             if task.backend not in self.devices:
                 self.devices[task.backend] = open_device(task.backend, self.setup.device)
-            return self._examine(task, announce)
+            return self._test(task, announce)
         except ShadergenError as error:
             return error.diagnostics
 
-    def _examine(self, task: Task, announce: Callable[[str], None]) -> Report:
-        subject, device = self.subjects[task.spec], self.devices[task.backend]
-        variant = next(each for each in subject.entry.variants if each.id == task.variant)
+    def _test(self, task: Task, announce: Callable[[str], None]) -> Report:
+        tested, device = self.tested_ops[task.spec], self.devices[task.backend]
+        variant = next(each for each in tested.entry.variants if each.id == task.variant)
         started, count = time.monotonic(), 0
 
         def report(status: str, message: str = "", call: str = "") -> Report:
@@ -117,19 +120,19 @@ class _Examiner:
                 plan = plan_variant(variant, call.scalars, device.target)
             except Refusal:
                 continue
-            case = None if call.case is None else subject.tests.cases[call.case]
-            problem = pose(subject, plan, call.scalars, self.setup.seed, case)
-            announce(describe(subject, call))
+            case = None if call.case is None else tested.tests.cases[call.case]
+            reference_data = make_reference_data(tested, plan, call.scalars, self.setup.seed, case)
+            announce(describe(tested, call))
             try:
-                with trial(device, plan, problem) as ready:
-                    device.run(subject.pack, plan.launches, ready.memories)
-                    fault = ready.fault()
+                with guarded_run(device, plan, reference_data) as run:
+                    device.run(tested.pack, plan.launches, run.memories)
+                    fault = run.fault()
             except DeviceError as error:
                 # The device may be lost, so the next variant gets a new one.
                 del self.devices[task.backend]
                 fault = " ".join([error.diagnostics[0].message, *error.diagnostics[0].notes])
             if fault:
-                return report("failed", fault, describe(subject, call))
+                return report("failed", fault, describe(tested, call))
             count += bool(plan.launches)
         if not count:
             return report("failed", "no case reached this variant; add one under `tests: calls:`")

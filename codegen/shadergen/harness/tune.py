@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from shadergen.expressions.tree import Refusal
-from shadergen.harness.subject import Subject
-from shadergen.harness.timing import Effort, seconds_of
-from shadergen.harness.trial import pose, trial
+from shadergen.harness.guarded_run import guarded_run, make_reference_data
+from shadergen.harness.op_under_test import OpUnderTest
+from shadergen.harness.timing import Sampling, seconds_of
 from shadergen.harness.workloads import Workload
 from shadergen.pack.manifest import Variant
 from shadergen.pack.plan import plan_variant
@@ -23,14 +23,14 @@ class Attempt:
 
 
 def attempts(
-    subject: Subject,
+    tested: OpUnderTest,
     workload: Workload,
     variants: Sequence[Variant],
     device: Device,
-    effort: Effort,
+    sampling: Sampling,
 ) -> Iterator[Attempt]:
     """Time and check every variant whose `requires` holds."""
-    scalars, problem = workload.scalars(subject), None
+    scalars, reference_data = workload.scalars(tested), None
     for variant in variants:
         if variant.axes != workload.axes:
             continue
@@ -38,21 +38,21 @@ def attempts(
             plan = plan_variant(variant, scalars, device.target)
         except Refusal:
             continue
-        problem = problem or pose(subject, plan, scalars, 0)
+        reference_data = reference_data or make_reference_data(tested, plan, scalars, 0)
         try:
-            with trial(device, plan, problem) as ready:
-                attempt = Attempt(variant, seconds_of(ready, subject.pack, effort), ready.fault())
+            with guarded_run(device, plan, reference_data) as run:
+                attempt = Attempt(variant, seconds_of(run, tested.pack, sampling), run.fault())
         except DeviceError as error:
             attempt = Attempt(variant, 0.0, error.diagnostics[0].message)
         yield attempt
 
 
-def winner_entry(subject: Subject, workload: Workload, best: Attempt) -> dict[str, object]:
+def winner_entry(tested: OpUnderTest, workload: Workload, best: Attempt) -> dict[str, object]:
     """An entry of the tuning file. Its condition covers all that can sway speed: not floats."""
-    attributes = subject.entry.attributes
+    attributes = tested.entry.attributes
     sizes = [
         f"{name} == {value}"
-        for name, value in workload.scalars(subject).items()
+        for name, value in workload.scalars(tested).items()
         if name not in attributes
         or (name in workload.call and isinstance(value, int) and value >= 0)
     ]

@@ -20,7 +20,7 @@ Handler = Callable[[Task, Callable[[str], None]], Result]
 
 
 @dataclass(frozen=True)
-class Lost:
+class WorkerLost:
     """A worker died or hung, at the step that it last announced."""
 
     how: str
@@ -49,10 +49,10 @@ class _Worker(Generic[Task]):
         self.process.start()
         theirs.close()
         self.step = ""
-        self.heard = 0.0
+        self.last_message = 0.0
 
     def assign(self, task: Task) -> None:
-        self.task, self.step, self.heard = task, "", time.monotonic()
+        self.task, self.step, self.last_message = task, "", time.monotonic()
         self.pipe.send(task)
 
     def stop(self) -> str:
@@ -68,8 +68,8 @@ def distribute(
     tasks: Iterable[Task],
     make_handler: Callable[[], Handler[Task, Result]],
     jobs: int,
-    patience: float,
-) -> Iterator[tuple[Task, Result | Lost]]:
+    timeout: float,
+) -> Iterator[tuple[Task, Result | WorkerLost]]:
     """Each task with its result, as they finish. A step may take `patience` seconds."""
     waiting = deque(tasks)
     busy: list[_Worker[Task]] = []
@@ -80,10 +80,10 @@ def distribute(
                 busy[-1].assign(waiting.popleft())
             wait([worker.pipe for worker in busy], timeout=0.5)
             for worker in list(busy):
-                task, outcome = worker.task, _hear(worker, patience)
+                task, outcome = worker.task, _poll(worker, timeout)
                 if outcome is None:
                     continue
-                if isinstance(outcome, Lost):
+                if isinstance(outcome, WorkerLost):
                     busy.remove(worker)
                 elif waiting:
                     worker.assign(waiting.popleft())
@@ -96,18 +96,18 @@ def distribute(
             worker.stop()
 
 
-def _hear(worker: _Worker[Any], patience: float) -> Any:
+def _poll(worker: _Worker[Any], timeout: float) -> Any:
     """A worker's result, `Lost`, or None if it is still at work."""
     try:
         while worker.pipe.poll():
             finished, message = worker.pipe.recv()
             if finished:
                 return message
-            worker.step, worker.heard = message, time.monotonic()
+            worker.step, worker.last_message = message, time.monotonic()
     except (EOFError, ConnectionError):
-        return Lost(f"the driver crashed ({worker.stop()})", worker.step)
+        return WorkerLost(f"the driver crashed ({worker.stop()})", worker.step)
     # Before its first step a worker is only starting up, which a short patience must not cut off.
-    if time.monotonic() - worker.heard > (patience if worker.step else max(patience, 60)):
+    if time.monotonic() - worker.last_message > (timeout if worker.step else max(timeout, 60)):
         worker.stop()
-        return Lost(f"the driver hung: no answer in {patience:g} s", worker.step)
+        return WorkerLost(f"the driver hung: no answer in {timeout:g} s", worker.step)
     return None

@@ -7,14 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from shadergen.diagnostics import ShadergenError, Text, suggest
+from shadergen.dtypes import DTYPES
 from shadergen.harness.data import number
-from shadergen.harness.subject import Scalars, Subject
-from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_values
+from shadergen.harness.op_under_test import OpUnderTest, Scalars
+from shadergen.pack.manifest import Value, spell_values
 from shadergen.pack.plan import Plan
 from shadergen.spec import schema
-from shadergen.spec.load import Op
+from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import combinations, is_among
-from shadergen.spec.request import Request
+from shadergen.spec.request import VariantRequest
 
 
 @dataclass(frozen=True)
@@ -25,27 +26,27 @@ class Workload:
     call: Mapping[str, float]
     bytes: Text | None = None
 
-    def scalars(self, subject: Subject) -> Scalars:
-        scalars = subject.scalars(self.call)
-        for variant in subject.entry.variants:
+    def scalars(self, tested: OpUnderTest) -> Scalars:
+        scalars = tested.scalars(self.call)
+        for variant in tested.entry.variants:
             if variant.axes == self.axes:
-                needed = subject.needed(variant)
+                needed = tested.needed(variant)
                 if missing := [name for name in needed if name not in scalars]:
                     where = getattr(self.name, "where", None)
                     raise ShadergenError(f"this call of {self.op} needs `{missing[0]}`", where)
                 return {name: scalars[name] for name in needed}
         raise ShadergenError(f"the pack has no {self.op} with {spell_values(self.axes)}")
 
-    def traffic(self, subject: Subject, plan: Plan) -> float:
+    def traffic(self, tested: OpUnderTest, plan: Plan) -> float:
         """The least that must cross the memory bus: inputs read once, outputs written once."""
         if self.bytes:
-            return float(number(self.bytes, subject.values(plan.variant) | self.scalars(subject)))
+            return float(number(self.bytes, tested.values(plan.variant) | self.scalars(tested)))
         buffers = [plan.buffers[name] for name in (*plan.variant.inputs, *plan.variant.outputs)]
-        return sum(math.prod(buffer.shape) * DTYPE_BYTES[buffer.dtype] for buffer in buffers)
+        return sum(math.prod(buffer.shape) * DTYPES[buffer.dtype].bytes for buffer in buffers)
 
 
 def workloads(
-    op: Op, request: Request, calls: Sequence[Mapping[str, float]], quick: bool
+    op: OpSpec, request: VariantRequest, calls: Sequence[Mapping[str, float]], quick: bool
 ) -> Iterator[Workload]:
     """The user's calls, else the spec's. Axes follow `--set`, else the spec, else defaults."""
     section = op.spec.benchmarks or schema.Benchmarks()
@@ -59,7 +60,7 @@ def workloads(
 
 
 def _axes(
-    op: Op, request: Request, listed: Mapping[Text, list[Value]]
+    op: OpSpec, request: VariantRequest, listed: Mapping[Text, list[Value]]
 ) -> Iterator[dict[str, Value]]:
     for name, values in listed.items():
         if name not in op.spec.axes:

@@ -8,13 +8,12 @@ from typing import Literal
 
 from shadergen.expressions.tree import Tree
 from shadergen.files import sha256
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Manifest, Op, Pass, Tensor, Variant, spell_value
 from shadergen.pack.plan import LIMIT_NAMES, granule
 
 Kind = Literal["contract", "body", "addition"]
 Finding = tuple[Kind, str]
-
-_FORMS = {"wgsl": "WGSL", "glsl": "GLSL", "spirv": "SPIR-V"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def _selection_order(op: Op, shared: set[str]) -> set[tuple[str, ...]]:
 
 
 def _variant_findings(old: Variant, new: Variant) -> Iterator[Finding]:
-    was, now = _Meanings(old.let), _Meanings(new.let)
+    was, now = _Fingerprints(old.let), _Fingerprints(new.let)
     if any(new.axes.get(name, value) != value for name, value in old.axes.items()):
         yield "contract", "axis values changed"
     for role, group in (("input", "inputs"), ("output", "outputs"), ("scratch", "scratch")):
@@ -131,41 +130,43 @@ def _needs(old: Variant, new: Variant) -> Iterator[Finding]:
 
 
 def _pass_findings(
-    old: Pass, new: Pass, was: _Meanings, now: _Meanings
+    old: Pass, new: Pass, was: _Fingerprints, now: _Fingerprints
 ) -> Iterator[tuple[Kind, str, str]]:
-    aspects: dict[str, Callable[[Pass, _Meanings], object]] = {
+    aspects: dict[str, Callable[[Pass, _Fingerprints], object]] = {
         "bindings": lambda step, _: [
             (each.name, each.set, each.binding, each.kind, each.access) for each in step.bindings
         ],
-        "params": lambda step, meanings: meanings.params(step),
+        "params": lambda step, fingerprints: fingerprints.params(step),
         "constants": lambda step, _: (step.constants, step.overrides),
         "workgroup size": lambda step, _: step.workgroup_size,
-        "grid": lambda step, meanings: [meanings.of(count) for count in step.workgroups or ()],
+        "grid": lambda step, fingerprints: [
+            fingerprints.of(count) for count in step.workgroups or ()
+        ],
     }
-    was, now = _Meanings(old.let, was), _Meanings(new.let, now)
+    was, now = _Fingerprints(old.let, was), _Fingerprints(new.let, now)
     for subject, aspect in aspects.items():
         if aspect(old, was) != aspect(new, now):
             yield "contract", subject, "changed"
-    for form, language in _FORMS.items():
-        before, after = _hashes(old, form), _hashes(new, form)
+    for language in Language:
+        before, after = _hashes(old, language), _hashes(new, language)
         if before and not after:
-            yield "contract", language, "removed"
+            yield "contract", language.label, "removed"
         elif after and not before:
-            yield "addition", language, "added"
+            yield "addition", language.label, "added"
         elif before != after:
-            yield "body", language, "changed"
+            yield "body", language.label, "changed"
 
 
-def _hashes(step: Pass, form: str) -> list[str]:
+def _hashes(step: Pass, language: Language) -> list[str]:
     """A shared file may be renamed when another variant comes to use it, and that is no change."""
-    files = [getattr(step.files, form), step.files.wgsl_naga if form == "wgsl" else None]
+    files = [step.files.get(language, dialect) for dialect in Dialect]
     return [file.sha256 for file in files if file]
 
 
-class _Meanings:
+class _Fingerprints:
     """Fingerprints of expressions, which see through the names that `let` gives."""
 
-    def __init__(self, lets: Mapping[str, Tree], outer: _Meanings | None = None) -> None:
+    def __init__(self, lets: Mapping[str, Tree], outer: _Fingerprints | None = None) -> None:
         self._known: dict[str, str] = dict(outer._known) if outer else {}
         for name, tree in lets.items():
             self._known[name] = self.of(tree)

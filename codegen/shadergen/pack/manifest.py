@@ -3,36 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
+from shadergen.dtypes import DTYPES, SCALAR_TYPES
 from shadergen.expressions.tree import Tree
+from shadergen.languages import Dialect, Language
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 DISPATCH_FOLD_WIDTH = 65535
 
-DType = Literal["f32", "f16", "i32", "u32", "i64"]
-ScalarType = Literal["f32", "i32", "u32", "i64"]
+if TYPE_CHECKING:
+    DType = str
+    ScalarType = str
+else:
+    DType, ScalarType = Literal[tuple(DTYPES)], Literal[tuple(SCALAR_TYPES)]
 Access = Literal["read", "write", "readWrite"]
 Value = bool | int | float | str
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*(?![\s\S])", max_length=64)]
 Count = Annotated[int, Meta(ge=0, le=2**32 - 1)]
 Size = Annotated[int, Meta(ge=1, le=2**32 - 1)]
 
-DTYPE_BYTES: dict[str, int] = {"f32": 4, "f16": 2, "i32": 4, "u32": 4, "i64": 8}
-INTEGER_RANGES: dict[str, tuple[int, int]] = {
-    "i32": (-(2**31), 2**31 - 1),
-    "u32": (0, 2**32 - 1),
-    "i64": (-(2**63), 2**63 - 1),
-}
-F32_LARGEST = 3.4028234663852886e38
-
 
 class Record(msgspec.Struct, rename="camel", omit_defaults=True):
-    pass
+    """A JSON object of the manifest. A key that is at its default is left out."""
 
 
 class File(Record):
@@ -50,6 +47,13 @@ class Files(Record):
     glsl: File | None = None
     spirv: File | None = None
 
+    def get(self, language: Language, dialect: Dialect | None = None) -> File | None:
+        """The file for a consumer of this language and, if that is WGSL, this dialect."""
+        if language != Language.WGSL:
+            file: File | None = getattr(self, language)
+            return file
+        return (self.wgsl_naga if dialect == Dialect.NAGA else None) or self.wgsl
+
     def present(self) -> list[File]:
         return [file for file in (self.wgsl, self.wgsl_naga, self.glsl, self.spirv) if file]
 
@@ -63,6 +67,8 @@ class Tensor(Record):
 
 
 class Condition(Record):
+    """A precondition of a variant, and what to tell a caller who breaks it."""
+
     test: Tree
     message: str | None = None
 
@@ -116,7 +122,7 @@ class Limits(Record):
 
 
 class Pass(Record):
-    """One dispatch. `workgroups` is one count, to be folded into x and y, or x, y and z."""
+    """One dispatch. `workgroups` is one count, which wraps from x into y, or x, y and z."""
 
     name: Name
     files: Files
@@ -154,7 +160,7 @@ class Variant(Record):
 
 
 class Axis(Record):
-    """`implied` marks an axis that decides which inputs there are, or of what type."""
+    """A choice that callers make. An `implied` one decides the inputs, or their types."""
 
     default: Value
     implied: bool
@@ -168,11 +174,15 @@ class Attribute(Record):
 
 
 class Preference(Record):
+    """A variant that tuning found fastest for the calls that meet a condition."""
+
     when: Tree
     variant: str
 
 
 class Op(Record):
+    """An op: how it is called, and its variants in order of preference."""
+
     summary: str
     spec: str
     axes: dict[Name, Axis]
@@ -205,11 +215,3 @@ def spell_value(value: Value) -> str:
 
 def spell_values(values: dict[str, Value]) -> str:
     return ", ".join(f"{name}={spell_value(value)}" for name, value in values.items())
-
-
-def fits(value: object, kind: str) -> bool:
-    """Whether a scalar type can hold a value. An f32 holds any number that it can round."""
-    if kind == "f32":
-        return isinstance(value, int | float) and not F32_LARGEST < abs(value) < float("inf")
-    low, high = INTEGER_RANGES[kind]
-    return isinstance(value, int) and low <= value <= high

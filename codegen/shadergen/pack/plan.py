@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
+from shadergen.dtypes import DTYPES, fits, pack_scalar
 from shadergen.expressions.tree import Refusal, ceil_div, evaluate, integers_of, spell
-from shadergen.pack.manifest import (
-    DISPATCH_FOLD_WIDTH,
-    DTYPE_BYTES,
-    Limits,
-    Params,
-    Pass,
-    Variant,
-    fits,
-)
+from shadergen.languages import Dialect, Language
+from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Params, Pass, Variant
 
 MOST_ELEMENTS = 2**31 - 1
 
@@ -27,23 +19,23 @@ LIMIT_NAMES = {
     "storage_buffers": "storage buffers",
     "push_constant_bytes": "bytes of push constants",
 }
-_PACKING = {"f32": "<f", "i32": "<i", "u32": "<I", "i64": "<q"}
 
 
 @dataclass(frozen=True)
 class Target:
     """What a planner knows of a device."""
 
-    language: Literal["wgsl", "spirv"]
+    language: Language
     features: frozenset[str]
     limits: Limits
     binding_bytes: int
     workgroups: int = DISPATCH_FOLD_WIDTH
+    dialect: Dialect | None = None
 
 
 @dataclass(frozen=True)
 class Buffer:
-    """`size` is in bytes, padded to what its bindings need."""
+    """A tensor with its sizes known. `size` is in bytes, padded to what its bindings need."""
 
     dtype: str
     shape: tuple[int, ...]
@@ -52,6 +44,8 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Launch:
+    """One dispatch of a pass, with its packed params and its grid of workgroups."""
+
     step: Pass
     params: bytes
     grid: tuple[int, int, int]
@@ -59,6 +53,8 @@ class Launch:
 
 @dataclass(frozen=True)
 class Plan:
+    """All that a host needs to run one call: the buffers to bind, and the launches in order."""
+
     variant: Variant
     buffers: dict[str, Buffer]
     launches: list[Launch]
@@ -69,7 +65,7 @@ class Plan:
         return output.alias if output and output.alias else name
 
 
-def excess(needed: Limits, offered: Limits) -> str | None:
+def exceeded_limit(needed: Limits, offered: Limits) -> str | None:
     """The first limit that is passed, in words."""
     for name, words in LIMIT_NAMES.items():
         if getattr(needed, name) > getattr(offered, name):
@@ -93,17 +89,17 @@ def unlaunchable(variant: Variant) -> str | None:
 
 def unsupported(variant: Variant, target: Target) -> str | None:
     """Why a device cannot run a variant, whatever the sizes."""
-    if any(getattr(step.files, target.language) is None for step in variant.passes):
-        return f"has no {'WGSL' if target.language == 'wgsl' else 'SPIR-V'}"
+    if any(step.files.get(target.language, target.dialect) is None for step in variant.passes):
+        return f"has no {Language(target.language).label}"
     features, needed = variant.features, variant.limits
-    if target.language == "spirv":
+    if target.language == Language.SPIRV:
         features = features + variant.spirv_features
     else:
         needed = Limits(needed.invocations, needed.workgroup_bytes, needed.storage_buffers, 0)
     for feature in features:
         if feature not in target.features:
             return f"needs the feature `{feature}`, which the device lacks"
-    return excess(needed, target.limits)
+    return exceeded_limit(needed, target.limits)
 
 
 def plan_variant(variant: Variant, scalars: Mapping[str, float], target: Target) -> Plan:
@@ -134,7 +130,7 @@ def plan_variant(variant: Variant, scalars: Mapping[str, float], target: Target)
 
 
 def granule(variant: Variant, name: str) -> int:
-    """A buffer's size is a multiple of this, and never 0: whole elements, and whole words."""
+    """The bytes that a buffer's size is rounded up to: whole bound elements, and whole words."""
     tensors = variant.inputs | variant.outputs | variant.scratch
     storage = tensors[name].alias or name
     sharing = {other for other, tensor in tensors.items() if (tensor.alias or other) == storage}
@@ -151,7 +147,7 @@ def _buffer(name: str, dtype: str, shape: tuple[int, ...], unit: int, target: Ta
     elements = math.prod(shape)
     if elements > MOST_ELEMENTS:
         raise Refusal(f"`{name}` has {elements:,} elements, past 32-bit indexing (2^31-1)")
-    size = max(1, ceil_div(elements * DTYPE_BYTES[dtype], unit)) * unit
+    size = max(1, ceil_div(elements * DTYPES[dtype].bytes, unit)) * unit
     if size > target.binding_bytes:
         raise Refusal(
             f"`{name}` takes {size:,} bytes, past the binding limit of {target.binding_bytes:,}"
@@ -181,5 +177,6 @@ def _pack(params: Params, scalars: Mapping[str, float], values: Mapping[str, int
             value = evaluate(field.value, values)
         if not fits(value, field.type):
             raise Refusal(f"the param `{field.name}` is {value}, which does not fit {field.type}")
-        struct.pack_into(_PACKING[field.type], packed, field.offset, value)
+        data = pack_scalar(value, field.type)
+        packed[field.offset : field.offset + len(data)] = data
     return bytes(packed)

@@ -9,19 +9,10 @@ import msgspec
 
 from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
-from shadergen.expressions.tree import Kind, Tree, flaw
+from shadergen.dtypes import DTYPES, SCALAR_TYPES, fits
+from shadergen.expressions.tree import Kind, Tree, tree_error
 from shadergen.files import inside, is_plain_path, read_text, sha256
-from shadergen.pack.manifest import (
-    DTYPE_BYTES,
-    FORMAT,
-    MANIFEST,
-    File,
-    Manifest,
-    Op,
-    Pass,
-    Variant,
-    fits,
-)
+from shadergen.pack.manifest import FORMAT, MANIFEST, File, Manifest, Op, Pass, Variant
 
 
 class _Header(msgspec.Struct):
@@ -29,6 +20,8 @@ class _Header(msgspec.Struct):
 
 
 class Pack:
+    """A pack's folder and its manifest, which is checked as it is opened."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = _read_manifest(folder / MANIFEST)
@@ -114,7 +107,7 @@ def _op_problems(op: Op) -> Iterator[str]:
 
 def _tree_problems(trees: list[Tree], kind: Kind, names: set[str]) -> Iterator[str]:
     for tree in trees:
-        if found := flaw(tree, kind, names):
+        if found := tree_error(tree, kind, names):
             yield f"an expression is wrong: {found}"
 
 
@@ -161,9 +154,9 @@ def _pass_problems(op: Op, step: Pass, names: set[str]) -> Iterator[str]:
     for field in step.params.fields:
         if field.value is None:
             continue
-        if field.type not in DTYPE_BYTES or field.type == "f16":
+        if field.type not in SCALAR_TYPES:
             yield f"the param `{field.name}` has the unknown type `{field.type}`"
-        if field.offset + DTYPE_BYTES[field.type] > step.params.size:
+        if field.offset + DTYPES[field.type].bytes > step.params.size:
             yield f"the param `{field.name}` lies past the end of the params"
         if isinstance(field.value, int | float):
             if isinstance(field.value, bool) or not fits(field.value, field.type):

@@ -11,12 +11,11 @@ import msgspec
 from shadergen import __version__, folder
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.files import file_sha256, inside, sha256
-from shadergen.pack.manifest import FORMAT, MANIFEST
+from shadergen.languages import Language
+from shadergen.pack.manifest import FORMAT, MANIFEST, Op
 from shadergen.pack.reader import Pack, check_format
 
 RECORD = "build.json"
-
-_SHADER_FOLDERS = ("wgsl", "glsl", "spirv")
 
 
 class BuildRecord(msgspec.Struct):
@@ -37,6 +36,13 @@ class Drift:
 
     def __bool__(self) -> bool:
         return bool(self.missing or self.stale or self.orphaned)
+
+
+def op_bytes(op: Op) -> bytes:
+    """An op's JSON, with a line for each variant, so that a change makes a readable diff."""
+    lines = b",".join(b"\n" + msgspec.json.encode(variant) for variant in op.variants)
+    fields = msgspec.to_builtins(msgspec.structs.replace(op, variants=[]))
+    return msgspec.json.encode(fields | {"variants": msgspec.Raw(b"[" + lines + b"\n]")})
 
 
 def manifest_bytes(profile: str, entries: Mapping[str, bytes]) -> bytes:
@@ -67,12 +73,12 @@ def owned(out: Path) -> set[str]:
     return {MANIFEST, RECORD, *record.files}
 
 
-def _plausible(name: str) -> bool:
-    return name in (MANIFEST, RECORD) or name.split("/")[0] in (*_SHADER_FOLDERS, "licenses")
+def _is_pack_file(name: str) -> bool:
+    return name in (MANIFEST, RECORD) or name.split("/")[0] in (*Language, "licenses")
 
 
 def write(out: Path, files: Mapping[str, bytes | None]) -> list[str]:
-    return folder.update(out, files, owned(out), MANIFEST, _plausible)
+    return folder.update(out, files, owned(out), MANIFEST, _is_pack_file)
 
 
 def drift(out: Path, files: Mapping[str, bytes | None]) -> Drift:
@@ -84,11 +90,11 @@ def drift(out: Path, files: Mapping[str, bytes | None]) -> Drift:
     }
     present = {
         path.relative_to(out).as_posix()
-        for name in _SHADER_FOLDERS
+        for name in Language
         for path in (out / name).rglob("*")
-        if path.suffix in (".wgsl", ".comp", ".spv")
+        if path.suffix in {language.suffix for language in Language}
     }
-    recorded = filter(_plausible, owned(out) | folder.interrupted(out))
+    recorded = filter(_is_pack_file, owned(out) | folder.interrupted(out))
     present |= {name for name in recorded if inside(out, name).is_file()}
     return Drift(
         sorted(name for name, digest in found.items() if digest is None),

@@ -10,9 +10,9 @@ import jinja2.meta
 
 from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.files import library_folder
-from shadergen.render.languages import LANGUAGES
+from shadergen.languages import SOURCE_LANGUAGES
 from shadergen.spec.discover import find_specs
-from shadergen.spec.load import Op, load
+from shadergen.spec.load import OpSpec, load
 
 
 def op_files(name: str) -> dict[str, str]:
@@ -32,12 +32,12 @@ def op_files(name: str) -> dict[str, str]:
     return {path.relative_to(root).as_posix(): op.inputs.read(path) for path in sorted(paths)}
 
 
-def _templates(op: Op) -> Iterator[Path]:
+def _templates(op: OpSpec) -> Iterator[Path]:
     pending = {
         f"{step.template}.{language}.jinja"
         for kernel in op.kernels
         for step in kernel.passes.values()
-        for language in LANGUAGES
+        for language in SOURCE_LANGUAGES
     }
     visited = set()
     while pending:

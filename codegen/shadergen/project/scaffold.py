@@ -13,7 +13,7 @@ from shadergen.diagnostics import Location, ShadergenError
 from shadergen.files import file_sha256, read_text, sha256
 from shadergen.project.library import op_files
 
-Fate = Literal["wrote", "same", "kept"]
+WriteResult = Literal["wrote", "same", "kept"]
 
 _HERE = Path(__file__).parent
 _SCHEMA = "spec.schema.json"
@@ -37,7 +37,7 @@ def project_files(ops: Sequence[str], schema: str) -> dict[str, str]:
     }
 
 
-def write_new(folder: Path, files: Mapping[str, str]) -> dict[str, Fate]:
+def write_new(folder: Path, files: Mapping[str, str]) -> dict[str, WriteResult]:
     for name in files:
         parent = next(parent for parent in (folder / name).parents if parent.exists())
         if not parent.is_dir():
@@ -45,7 +45,7 @@ def write_new(folder: Path, files: Mapping[str, str]) -> dict[str, Fate]:
     return {name: _write(folder / name, text.encode()) for name, text in files.items()}
 
 
-def _write(path: Path, data: bytes) -> Fate:
+def _write(path: Path, data: bytes) -> WriteResult:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("xb") as file:

@@ -15,8 +15,9 @@ from jinja2.runtime import Context, Macro
 from shadergen import limits
 from shadergen.expressions.sandbox import Sandbox, printed
 from shadergen.files import Inputs
+from shadergen.languages import SOURCE_LANGUAGES, Language
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH
-from shadergen.render.languages import LANGUAGES, Language
+from shadergen.render.syntax import SYNTAX
 
 _REMEMBERED_BYTES = 16 << 20
 
@@ -52,7 +53,7 @@ class _Compiled(BytecodeCache):
         self.entries[bucket.key] = (bucket.checksum, bucket.code)
 
 
-_COMPILED = {name: _Compiled() for name in LANGUAGES}
+_COMPILED = {language: _Compiled() for language in SOURCE_LANGUAGES}
 
 
 class _Context(Context):
@@ -80,7 +81,7 @@ class _Template(jinja2.Template):
 
 
 class Environment(Sandbox):
-    """`names_read` gathers every name that a template looks up, from `begin` on."""
+    """Jinja for one language. `names_read` gathers the names that are looked up after `begin`."""
 
     context_class = _Context
     template_class = _Template
@@ -97,9 +98,10 @@ class Environment(Sandbox):
             cache_size=-1,
             finalize=printed,
             extensions=extensions,
-            bytecode_cache=None if extensions else _COMPILED[language.name],
+            bytecode_cache=None if extensions else _COMPILED[language],
         )
-        self.filters.update(type=language.type, cast=language.cast, literal=language.literal)
+        syntax = SYNTAX[language]
+        self.filters.update(type=syntax.type, cast=syntax.cast, literal=syntax.literal)
         self.globals.update(DISPATCH_FOLD_WIDTH=DISPATCH_FOLD_WIDTH, require=_require)
         self.names_read: set[str] = set()
         self._pure: set[Macro] = set()

@@ -10,7 +10,8 @@ from pathlib import Path
 from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError
 from shadergen.files import Inputs, OutsideError
-from shadergen.render.languages import GLSL_VERSION
+from shadergen.languages import Language
+from shadergen.render.directives import GLSL_VERSION
 from shadergen.render.source import Source
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]*)"|<([^>]*)>)')
@@ -31,7 +32,7 @@ _Line = tuple[str, Location]
 
 
 def read_wgsl(path: Path, inputs: Inputs) -> Source:
-    return Source("wgsl", inputs.read(path), lambda line, _: Location(path, line))
+    return Source(Language.WGSL, inputs.read(path), lambda line, _: Location(path, line))
 
 
 def read_glsl(
@@ -54,7 +55,7 @@ def read_glsl(
     ]
     places = [Location(path), *(where for _, where in lines)]
     text = "".join(f"{line}\n" for line, _ in lines)
-    return Source("glsl", text, lambda line, _: places[min(line, len(places) - 1)])
+    return Source(Language.GLSL, text, lambda line, _: places[min(line, len(places) - 1)])
 
 
 def without_comments(text: str) -> str:

@@ -12,14 +12,16 @@ from typing import Any
 from shadergen.diagnostics import Location, ShadergenError, Text
 from shadergen.expressions.bounds import LIMIT_ERRORS, bounded, check_output_size
 from shadergen.files import Inputs, OutsideError
+from shadergen.languages import Language
 from shadergen.pack.manifest import Value
+from shadergen.render.declarations import DECLARE
+from shadergen.render.directives import missing_directives
 from shadergen.render.environment import Environment
 from shadergen.render.errors import template_error
-from shadergen.render.languages import Language, header
 from shadergen.render.origins import Tracer, unmarked
 from shadergen.render.source import Source
 from shadergen.render.tidy import tidy
-from shadergen.spec.passes import Draft
+from shadergen.spec.passes import ResolvedPass
 
 _PIECES_AT_ONCE = 64
 
@@ -62,42 +64,42 @@ class Templates:
                 raise ShadergenError(error.diagnostics[0].message, name.where) from None
         return self._paths[name]
 
-    def _whole(self, draft: Draft) -> Location:
-        return Location(self.path_of(draft.shader) or draft.shader.where.path)
+    def _whole(self, step: ResolvedPass) -> Location:
+        return Location(self.path_of(step.shader) or step.shader.where.path)
 
     def _file(self, name: str) -> str:
-        return f"{name}.{self.language.name}.jinja"
+        return f"{name}.{self.language}.jinja"
 
-    def render(self, draft: Draft, tunables: Mapping[str, Value]) -> Source:
-        declarations = self.language.declare(draft.views, draft.record.params)
-        env = {self.language.name: {"resourceDeclarations": declarations}}
-        context = {**draft.values, "tunables": tunables, "env": env}
-        renders = self._renders.setdefault(draft.shader, _Renders())
-        result = renders.results.get(renders.key(context, draft.features))
+    def render(self, step: ResolvedPass, tunables: Mapping[str, Value]) -> Source:
+        declarations = DECLARE[self.language](step.buffers, step.params)
+        env = {self.language.value: {"resourceDeclarations": declarations}}
+        context = {**step.values, "tunables": tunables, "env": env}
+        renders = self._renders.setdefault(step.shader, _Renders())
+        result = renders.results.get(renders.key(context, step.features))
         if result is None:
-            result = self._source(draft, context)
+            result = self._source(step, context)
             renders.widen(self._jinja.names_read)
-            renders.results[renders.key(context, draft.features)] = result
+            renders.results[renders.key(context, step.features)] = result
         if isinstance(result, ShadergenError):
             raise result.with_traceback(None)
         return result
 
-    def _source(self, draft: Draft, context: dict[str, Any]) -> Source | ShadergenError:
+    def _source(self, step: ResolvedPass, context: dict[str, Any]) -> Source | ShadergenError:
         try:
-            raw = self._expand(self._jinja, draft, context)
+            raw = self._expand(self._jinja, step, context)
         except (Exception, *LIMIT_ERRORS) as error:
             return template_error(
-                error, self._whole(draft), self._inputs.seen, self._folders, context
+                error, self._whole(step), self._inputs.seen, self._folders, context
             )
-        text = "\n".join([line for _, line in self._lay_out(raw, draft)]) + "\n"
-        origin = functools.cache(functools.partial(self._origin, draft, context, text))
-        return Source(self.language.name, text, origin)
+        text = "\n".join([line for _, line in self._lay_out(raw, step)]) + "\n"
+        origin = functools.cache(functools.partial(self._origin, step, context, text))
+        return Source(self.language, text, origin)
 
-    def _expand(self, jinja: Environment, draft: Draft, context: dict[str, Any]) -> str:
+    def _expand(self, jinja: Environment, step: ResolvedPass, context: dict[str, Any]) -> str:
         jinja.begin()
         parts, size = [], 0
         with bounded():
-            pieces = jinja.get_template(self._file(draft.shader)).generate(context)
+            pieces = jinja.get_template(self._file(step.shader)).generate(context)
             while some := list(islice(pieces, _PIECES_AT_ONCE)):
                 size += sum(map(len, some))
                 check_output_size(size)
@@ -106,15 +108,15 @@ class Templates:
         check_output_size(len(raw.encode()))
         return raw
 
-    def _lay_out(self, raw: str, draft: Draft) -> list[tuple[int | None, str]]:
+    def _lay_out(self, raw: str, step: ResolvedPass) -> list[tuple[int | None, str]]:
         """The final lines, each with its index in the raw text if it has one."""
         lines: list[tuple[int | None, str]] = list(tidy(raw))
-        before, directives = header(self.language, raw, draft.features)
+        before, directives = missing_directives(self.language, raw, step.features)
         position = before and sum(1 for index, _ in lines if index is not None and index < before)
         if directives and not position:
             directives.append("")
         lines[position:position] = [(None, directive) for directive in directives]
-        origin = ascii(self._file(draft.shader))[1:-1]
+        origin = ascii(self._file(step.shader))[1:-1]
         return [(None, f"// Generated by shadergen from {origin}. Do not edit."), *lines]
 
     @functools.cached_property
@@ -122,17 +124,17 @@ class Templates:
         return Environment(self.language, self._folders, self._inputs, Tracer)
 
     def _origin(
-        self, draft: Draft, context: dict[str, Any], text: str, line: int, column: int
+        self, step: ResolvedPass, context: dict[str, Any], text: str, line: int, column: int
     ) -> Location:
-        whole = self._whole(draft)
+        whole = self._whole(step)
         if not line:
             return whole
         try:
-            marked = self._expand(self._tracing, draft, context)
+            marked = self._expand(self._tracing, step, context)
         except (Exception, *LIMIT_ERRORS):
             # A template that computes with its own captured text trips over the markers.
             return whole
-        lines = self._lay_out(unmarked(marked), draft)
+        lines = self._lay_out(unmarked(marked), step)
         index, text_of_line = lines[min(line, len(lines)) - 1]
         if index is None or len(lines) != text.count("\n"):
             return whole

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from shadergen.diagnostics import suggest
+from shadergen.dtypes import fits
 from shadergen.expressions.tree import Refusal, Tree, spell
-from shadergen.pack.manifest import Op, Value, Variant, fits, spell_value, spell_values
+from shadergen.pack.manifest import Op, Value, Variant, spell_value, spell_values
 from shadergen.pack.plan import Target
 from shadergen.pack.selection import Selection, select
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shadergen.diagnostics import ShadergenError
+from shadergen.dtypes import DTYPES
 from shadergen.pack.plan import Launch, Target
 from shadergen.pack.reader import Pack
 
@@ -17,11 +18,7 @@ Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
 
 NUMPY_TYPES: dict[str, np.dtype[Any]] = {
-    "f32": np.dtype("<f4"),
-    "f16": np.dtype("<f2"),
-    "i32": np.dtype("<i4"),
-    "u32": np.dtype("<u4"),
-    "i64": np.dtype("<i8"),
+    name: np.dtype(dtype.packing) for name, dtype in DTYPES.items()
 }
 
 

@@ -48,7 +48,7 @@ class Runtime:
         if not self._close.alive:
             raise ShadergenError("this Runtime is closed")
         device = self._device
-        arrays, keywords = _sorted_out(arguments)
+        arrays, keywords = _split_arguments(arguments)
         tensors = {name: shaped(array) for name, array in arrays.items()}
         plan = choose_plan(op, self._pack.op(op), tensors, keywords, device.target).plan
         with allocated(device, plan) as memories:
@@ -74,7 +74,7 @@ class Runtime:
         self.close()
 
 
-def _sorted_out(arguments: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Value]]:
+def _split_arguments(arguments: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Value]]:
     """Tensors, and the rest. None stands for an argument that is left out."""
     arrays, keywords = {}, {}
     for name, given in arguments.items():

@@ -9,6 +9,7 @@ from typing import Any
 
 import vulkan as vk
 
+from shadergen.languages import Language
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.runtime.device import DeviceError, choose
@@ -71,7 +72,7 @@ class Context:
         features |= {"subgroups": subgroups, "timestamps": self.timestamp_mask}
         limits = properties.limits
         self.target = Target(
-            "spirv",
+            Language.SPIRV,
             frozenset(name for name, present in features.items() if present),
             Limits(
                 limits.maxComputeWorkGroupInvocations,

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import struct
 from collections.abc import Mapping
 from typing import Any
 
 import vulkan as vk
 
+from shadergen.dtypes import pack_scalar
 from shadergen.pack.manifest import Pass
 from shadergen.pack.plan import Launch
 from shadergen.runtime.device import Memory
@@ -16,7 +16,6 @@ from shadergen.runtime.vulkan_context import Context
 
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _STORAGE, _UNIFORM = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-_PACKING = {"bool": "<I", "u32": "<I", "i32": "<i", "f32": "<f"}
 
 
 def slots_of(step: Pass) -> list[tuple[int, int, int]]:
@@ -59,7 +58,7 @@ class Pipeline:
 
     def _compile(self, step: Pass, code: bytes) -> Any:
         device = self._context.device
-        values = b"".join(struct.pack(_PACKING[each.type], each.value) for each in step.constants)
+        values = b"".join(pack_scalar(each.value, each.type) for each in step.constants)
         data = vk.ffi.from_buffer(values)
         entries = [
             vk.VkSpecializationMapEntry(each.id, 4 * index, 4)

@@ -13,12 +13,15 @@ import wgpu
 from wgpu.backends.wgpu_native import lib
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
+from shadergen.features import FEATURES
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Limits, Pass
 from shadergen.pack.plan import Launch, Target
 from shadergen.pack.reader import Pack
 from shadergen.runtime.device import Bytes, DeviceError, Memory, choose
 
-_FEATURES = {"shader-f16": "f16", "subgroup": "subgroups", "timestamp-query": "timestamps"}
+_FEATURES = {row.wgpu: name for name, row in FEATURES.items() if row.wgpu}
+_FEATURES["timestamp-query"] = "timestamps"
 _KINDS = {"DiscreteGPU": "discrete", "IntegratedGPU": "integrated", "CPU": "cpu"}
 _USAGE = wgpu.BufferUsage
 
@@ -52,7 +55,7 @@ class WebGPUDevice:
         self.name: str = adapter.info["device"]
         self.driver = f"{adapter.info['description']}, wgpu {wgpu.__version__}"
         self.target = Target(
-            "wgsl",
+            Language.WGSL,
             frozenset(_FEATURES[feature] for feature in features),
             Limits(
                 limits["max-compute-invocations-per-workgroup"],
@@ -62,6 +65,7 @@ class WebGPUDevice:
             ),
             min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"]),
             limits["max-compute-workgroups-per-dimension"],
+            Dialect.NAGA,
         )
 
     @_translated()
@@ -146,7 +150,7 @@ class WebGPUDevice:
         return pipeline, groups
 
     def _pipeline(self, pack: Pack, step: Pass) -> tuple[Any, list[Any]]:
-        file = step.files.wgsl_naga or step.files.wgsl
+        file = step.files.get(Language.WGSL, Dialect.NAGA)
         assert file is not None
         slots = [
             (b.set, b.binding, "read-only-storage" if b.access == "read" else "storage")

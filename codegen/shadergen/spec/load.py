@@ -1,4 +1,4 @@
-"""Reading a spec into an `Op`: includes merged, shorthands spelt out and names checked."""
+"""Reading a spec into an `OpSpec`: includes merged, shorthands spelt out and names checked."""
 
 from __future__ import annotations
 
@@ -19,22 +19,26 @@ from shadergen.spec.discover import search_folders
 from shadergen.spec.document import Items, Node, Scalar, Table
 from shadergen.spec.names import check_names
 
-_PASS_KEYS = schema.Dispatch.__struct_fields__
-_KERNEL_KEYS = (*_PASS_KEYS, "tunables", "features", "when", "scratch", "passes")
+_PASS_KEYS = schema.PassKeys.__struct_fields__
+_KERNEL_KEYS = (*_PASS_KEYS, "tunables", "tunings", "features", "when", "scratch", "passes")
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelSpec:
+    """A kernel of a loaded spec, with its passes by name."""
+
     name: Text
     spec: schema.Kernel
     passes: dict[Text, schema.Pass]
 
 
 @dataclass(frozen=True)
-class Op:
+class OpSpec:
+    """A loaded spec. `folders` are where it looks for files, and `inputs` what it has read."""
+
     path: Path
     spec: schema.Spec
-    kernels: list[Kernel]
+    kernels: list[KernelSpec]
     dimensions: list[str]
     folders: list[Path]
     inputs: Inputs
@@ -52,7 +56,7 @@ def read_document(path: Path, inputs: Inputs, what: str) -> Node:
     return root
 
 
-def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None) -> Op:
+def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None) -> OpSpec:
     inputs = inputs or Inputs()
     folders = search_folders(path, include)
     root = _Includes(folders, inputs).op(path)
@@ -61,7 +65,7 @@ def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None)
     dimensions = check_names(
         spec, [(kernel.name, kernel.spec, kernel.passes) for kernel in kernels]
     )
-    return Op(path, spec, kernels, dimensions, folders, inputs)
+    return OpSpec(path, spec, kernels, dimensions, folders, inputs)
 
 
 def _entry(node: Node, key: str) -> Node | None:
@@ -134,7 +138,9 @@ def names_under(folders: list[Path], suffix: str) -> set[str]:
 def _merge(base: Node, over: Node, key: str = "") -> Node:
     """Mappings merge and lists of entries join. A list that is one value is replaced whole."""
     if isinstance(base, Table) and isinstance(over, Table):
-        entries = dict(base.entries)
+        # A key that both have takes its line from the one whose value wins.
+        keys = {name: name for name in over.entries}
+        entries = {keys.get(name, name): node for name, node in base.entries.items()}
         for name, node in over.entries.items():
             entries[name] = _merge(entries[name], node, name) if name in entries else node
         return Table(over.where, entries)
@@ -153,7 +159,7 @@ def _misplaced(keys: dict[str, object], owner: str, where: Location) -> Shaderge
     return ShadergenError(f"`{key}` cannot stand beside `{owner}`; move it into one of them", where)
 
 
-def _kernels(spec: schema.Spec) -> list[Kernel]:
+def _kernels(spec: schema.Spec) -> list[KernelSpec]:
     own = _take(spec, _KERNEL_KEYS)
     if spec.kernels and own:
         raise _misplaced(own, "kernels", spec.name.where)
@@ -165,7 +171,7 @@ def _kernels(spec: schema.Spec) -> list[Kernel]:
             where = kernel.template or kernel.source or spec.name
             raise ShadergenError("each of several kernels needs a `name`", where.where)
         name = kernel.name or Text("main", spec.name.where)
-        kernels.append(Kernel(name, kernel, _passes(kernel, name.where)))
+        kernels.append(KernelSpec(name, kernel, _passes(kernel, name.where)))
     return kernels
 
 

@@ -1,4 +1,4 @@
-"""Expanding an op's axes and tunables into the points to build."""
+"""Expanding an op's axes and tunables into the variants to build."""
 
 from __future__ import annotations
 
@@ -20,19 +20,19 @@ from shadergen.files import sha256
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
 from shadergen.spec.document import plain_value
-from shadergen.spec.load import Kernel, Op
-from shadergen.spec.request import Request, Vocabulary
+from shadergen.spec.load import KernelSpec, OpSpec
+from shadergen.spec.request import VariantNames, VariantRequest
 
 _ID_LENGTH = 100
 _PLAIN_WORD = re.compile("[a-z][a-z0-9_]*")
 
 
 @dataclass(frozen=True)
-class Point:
+class VariantConfig:
     """One kernel, with a value for each axis and tunable. `values` adds the derived ones."""
 
-    op: Op
-    kernel: Kernel
+    op: OpSpec
+    kernel: KernelSpec
     axes: dict[str, Value]
     tunables: dict[str, Value]
     values: dict[str, Any]
@@ -40,7 +40,7 @@ class Point:
 
     @functools.cached_property
     def id(self) -> str:
-        """Readable, and made of this point's own values alone, so that others cannot change it."""
+        """The variant's id. It is made of its own values alone, so that others cannot change it."""
         chosen = self.axes | self.tunables
         words = [str(self.op.name)]
         words += [] if self.kernel.name == "main" else [self.kernel.name]
@@ -48,7 +48,7 @@ class Point:
         readable = "-".join(words)
         lowered = [name.lower() for name in (*chosen, *(kernel.name for kernel in self.op.kernels))]
         exact = len(readable) <= _ID_LENGTH and len(set(lowered)) == len(lowered)
-        if exact and all(_speaks_for_itself(value, lowered) for value in chosen.values()):
+        if exact and all(_is_unambiguous(value, lowered) for value in chosen.values()):
             return readable
         return f"{readable[:_ID_LENGTH]}-{sha256(repr((self.kernel.name, chosen)))[:10]}"
 
@@ -64,7 +64,7 @@ def _word(name: str, value: Value) -> str:
     return re.sub(r"\W", "_", value if isinstance(value, str) else f"{name}{value}", flags=re.ASCII)
 
 
-def _speaks_for_itself(value: Value, names: list[str]) -> bool:
+def _is_unambiguous(value: Value, names: list[str]) -> bool:
     """Whether no other value could give this one's word, even on a disk that ignores case."""
     if isinstance(value, str):
         taken = value in names or value.rstrip("0123456789") in names
@@ -72,15 +72,15 @@ def _speaks_for_itself(value: Value, names: list[str]) -> bool:
     return isinstance(value, int) and value >= 0
 
 
-def derive(scope: schema.Scope, values: Mapping[str, Any]) -> dict[str, Any]:
+def derive(scope: schema.Definitions, values: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(values)
     for name, source in scope.derive.items():
         result[str(name)] = Expression(source).value(result)
     return result
 
 
-def expand(op: Op, request: Request) -> list[Point]:
-    """The points that a request asks for: by axes, then kernel, then tunables, as written."""
+def expand(op: OpSpec, request: VariantRequest) -> list[VariantConfig]:
+    """The variants that a request asks for: by axes, then kernel, then tunables, as written."""
     settings = dict(request.settings)
     axes = {
         str(name): [v for v in values if name not in settings or is_among(v, settings[name])]
@@ -96,29 +96,36 @@ def expand(op: Op, request: Request) -> list[Point]:
     rules = [_leaving_out(op, kernel, asked, request.everything) for kernel in op.kernels]
     # Most of a matrix is, as a rule, left out by its axes alone or by its tunables alone.
     tunings = [
-        [tuned for tuned in combinations(options) if not _ruled_out(own, tuned)]
-        for options, own in zip(tunables, rules, strict=True)
+        [
+            tuned
+            for tuned in combinations(options)
+            if (request.everything or _is_default_tuning(kernel, tuned, asked))
+            and not _ruled_out(own, tuned)
+        ]
+        for kernel, options, own in zip(op.kernels, tunables, rules, strict=True)
         if count
     ]
-    points = []
+    configs = []
     for chosen in combinations(axes) if count else ():
         for kernel, own, tuning in zip(op.kernels, rules, tunings, strict=True):
             for tuned in () if _ruled_out(own, chosen) else tuning:
-                point = make_point(op, kernel, dict(chosen), dict(tuned), asked)
-                if not point or (point.on_request and not request.everything):
+                config = make_config(op, kernel, dict(chosen), dict(tuned), asked)
+                if not config or (config.on_request and not request.everything):
                     continue
-                if where is None or matches(where, point.kernel.name, point.values):
-                    points.append(point)
-    return points
+                if where is None or matches(where, config.kernel.name, config.values):
+                    configs.append(config)
+    return configs
 
 
-def _leaving_out(op: Op, kernel: Kernel, asked: list[str], everything: bool) -> list[Expression]:
+def _leaving_out(
+    op: OpSpec, kernel: KernelSpec, asked: list[str], everything: bool
+) -> list[Expression]:
     rules = [Expression(source) for source in op.spec.exclude + kernel.spec.exclude]
     return rules if everything else rules + _on_request(op, kernel, asked)
 
 
 def _ruled_out(rules: list[Expression], values: Mapping[str, Value]) -> bool:
-    """Whether some values settle it. An error waits for `make_point`: a rule may yet shield it."""
+    """Whether some values settle it. An error waits for `make_config`: a rule may yet shield it."""
     try:
         return any(_is_ready(rule, values) and rule.value(values) for rule in rules)
     except LimitError:
@@ -141,10 +148,14 @@ def matches(where: Expression, kernel: str, values: Mapping[str, Any]) -> bool:
         raise where.failure(error) from None
 
 
-def make_point(
-    op: Op, kernel: Kernel, axes: dict[str, Value], tunables: dict[str, Value], asked: list[str]
-) -> Point | None:
-    """None if it is excluded. `asked` are the names that `--set` gave, which lift `onRequest`."""
+def make_config(
+    op: OpSpec,
+    kernel: KernelSpec,
+    axes: dict[str, Value],
+    tunables: dict[str, Value],
+    asked: list[str],
+) -> VariantConfig | None:
+    """The variant with these values, or None if it is excluded. `--set` gave the names `asked`."""
     values: dict[str, Any] = axes | tunables
     pending = [Expression(source) for source in op.spec.exclude + kernel.spec.exclude]
     # Each rule is tried as soon as its names have values, so that it can shield a `derive`.
@@ -154,11 +165,21 @@ def make_point(
         if any(rule.value(values) for rule in ready):
             return None
         pending = [rule for rule in pending if rule not in ready]
-    on_request = any(rule.value(values) for rule in _on_request(op, kernel, asked))
-    return Point(op, kernel, axes, tunables, values, on_request)
+    on_request = not _is_default_tuning(kernel, tunables, asked) or any(
+        rule.value(values) for rule in _on_request(op, kernel, asked)
+    )
+    return VariantConfig(op, kernel, axes, tunables, values, on_request)
 
 
-def _on_request(op: Op, kernel: Kernel, asked: list[str]) -> list[Expression]:
+def _is_default_tuning(kernel: KernelSpec, tuned: Mapping[str, Value], asked: list[str]) -> bool:
+    """Whether `tunings` has these values. Setting a tunable that it names lifts the whole list."""
+    tunings = kernel.spec.tunings
+    if not tunings or any(name in tuning for tuning in tunings for name in asked):
+        return True
+    return any(all(tuned[name] == value for name, value in each.items()) for each in tunings)
+
+
+def _on_request(op: OpSpec, kernel: KernelSpec, asked: list[str]) -> list[Expression]:
     """A rule about tunables is lifted by setting one of them, and any other rule by an axis."""
     rules = []
     for rule in map(Expression, op.spec.on_request + kernel.spec.on_request):
@@ -168,7 +189,7 @@ def _on_request(op: Op, kernel: Kernel, asked: list[str]) -> list[Expression]:
     return rules
 
 
-def _sources(names: list[str], op: Op, kernel: Kernel) -> set[str]:
+def _sources(names: list[str], op: OpSpec, kernel: KernelSpec) -> set[str]:
     """The names, and all from which they are derived."""
     sources = set(names)
     for name, source in reversed((op.spec.derive | kernel.spec.derive).items()):
@@ -196,7 +217,7 @@ def _same(first: object, second: object) -> bool:
 
 
 def _tunable_values(
-    kernel: Kernel, settings: Mapping[str, Sequence[str]]
+    kernel: KernelSpec, settings: Mapping[str, Sequence[str]]
 ) -> dict[str, list[Value]]:
     return {
         str(name): list(dict.fromkeys(_tunable(name, word, listed) for word in settings[name]))
@@ -233,7 +254,7 @@ def check_tunable(name: Text, value: Value | None, listed: list[Value]) -> Value
     return value
 
 
-def vocabulary(op: Op) -> Vocabulary:
+def variant_names(op: OpSpec) -> VariantNames:
     """What `--set` may name (an axis with its values, a tunable with None), and `--where` too."""
     settable: dict[str, list[str] | None] = {
         str(name): None for kernel in op.kernels for name in kernel.spec.tunables

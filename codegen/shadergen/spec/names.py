@@ -7,16 +7,17 @@ from collections.abc import Iterable, Mapping
 
 from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
+from shadergen.dtypes import DTYPES
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.sandbox import FUNCTIONS
-from shadergen.pack.manifest import DTYPE_BYTES, Value, spell_value
+from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
 
 NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{limits.NAME_LENGTH - 1}}}")
 
 _RESERVED = {
     *FUNCTIONS,
-    *DTYPE_BYTES,
+    *DTYPES,
     *("env", "tunables", "params", "DISPATCH_FOLD_WIDTH", "range", "self", "loop"),
     *("true", "false", "none", "True", "False", "None"),
     *("and", "or", "not", "if", "else", "in", "is"),
@@ -90,20 +91,20 @@ class _Namespace:
             if any(isinstance(value, int) and not -(2**63) <= value < 2**63 for value in values):
                 raise ShadergenError(f"the values of `{name}` must fit 64 bits", name.where)
 
-    def derive(self, scope: schema.Scope) -> None:
+    def derive(self, scope: schema.Definitions) -> None:
         for name, source in scope.derive.items():
             self.build_time(source)
             self.declare(name, "a derived value")
 
-    def let(self, scope: schema.Scope) -> None:
+    def let(self, scope: schema.Definitions) -> None:
         for name, source in scope.let.items():
             self.run_time(source)
             self.declare(name, "a `let`")
 
     def dtype(self, name: Text | None) -> None:
-        known = [*DTYPE_BYTES, *self.having(_BUILD_TIME)]
+        known = [*DTYPES, *self.having(_BUILD_TIME)]
         if name is not None and name not in known:
-            tail = suggest(name, known) or f"; the types are {', '.join(DTYPE_BYTES)}"
+            tail = suggest(name, known) or f"; the types are {', '.join(DTYPES)}"
             raise ShadergenError(f"unknown type `{name}`{tail}", name.where)
 
     def tensors(self, tensors: Iterable[schema.Tensor]) -> None:
@@ -112,7 +113,7 @@ class _Namespace:
             self.build_time(tensor.condition)
             self.run_time(tensor.shape)
 
-    def conditions(self, method: schema.Method) -> None:
+    def conditions(self, method: schema.KernelKeys) -> None:
         self.build_time(method.exclude, method.on_request)
         for entry in method.requires:
             if isinstance(entry, schema.Requirement):
@@ -169,6 +170,7 @@ def _check_kernel(
 ) -> None:
     if spec.kernels:
         names.matrix(kernel.tunables, "a tunable")
+    _check_tunings(kernel)
     names.derive(kernel)
     names.let(kernel)
     for name in kernel.scratch:
@@ -179,6 +181,17 @@ def _check_kernel(
     for name, step in passes.items():
         check_spelling(name)
         _check_pass(_Namespace(names.roles), spec, step)
+
+
+def _check_tunings(kernel: schema.Kernel) -> None:
+    tunables = {name: name for name in kernel.tunables}
+    for name, value in (pair for tuning in kernel.tunings for pair in tuning.items()):
+        if name not in tunables:
+            raise ShadergenError(f"`{name}` is not a tunable{suggest(name, tunables)}", name.where)
+        # A spec that includes the kernel may have narrowed the tunable, and its tunings with it.
+        if value not in kernel.tunables[name] and tunables[name].where.path == name.where.path:
+            message = f"`tunables` does not list {spell_value(value)} for `{name}`"
+            raise ShadergenError(message, name.where)
 
 
 def _check_pass(names: _Namespace, spec: schema.Spec, step: schema.Pass) -> None:

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from shadergen.diagnostics import ShadergenError, Text
-from shadergen.expressions.expression import Expression
-from shadergen.expressions.tree import Tree, ceil_div
+from shadergen.dtypes import DTYPES
+from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
-from shadergen.pack.manifest import DTYPE_BYTES, Access, ScalarType
+from shadergen.pack.manifest import Access, ScalarType
 from shadergen.spec import schema
-from shadergen.spec.matrix import derive
+from shadergen.spec.matrix import VariantConfig, derive
+from shadergen.spec.params import param_fields, params_block
 from shadergen.spec.request import Layout
-from shadergen.spec.scope import Scope
+from shadergen.spec.scope import Scope, used_lets
+from shadergen.spec.tensors import Tensors
 
 Number = bool | int | float
 
 
 @dataclass(frozen=True)
-class View:
-    """A buffer as a shader sees it."""
+class BoundBuffer:
+    """A tensor's buffer as a shader declares it: an array of `vector`s of `dtype`."""
 
     binding: manifest.Binding
     dtype: str
@@ -30,17 +31,24 @@ class View:
 
 
 @dataclass(frozen=True)
-class Draft:
+class ResolvedPass:
+    """A pass as its spec describes it. `values` are all that its template can see."""
+
+    name: str
     spec: schema.Pass
-    record: manifest.Pass
     values: Mapping[str, Any]
-    views: list[View]
+    buffers: list[BoundBuffer]
+    params: manifest.Params | None
+    workgroup_size: tuple[int, int, int] | None
+    let: dict[str, Tree]
+    workgroups: list[Tree] | None
     features: list[str]
     defines: dict[Text, str]
     constants: dict[Text, Number]
 
     @property
     def shader(self) -> Text:
+        """The name of its template or source."""
         name = self.spec.template or self.spec.source
         assert name is not None
         return name
@@ -49,62 +57,68 @@ class Draft:
     def declares_resources(self) -> bool:
         return bool(self.spec.reads or self.spec.writes)
 
+    @property
+    def bindings(self) -> list[manifest.Binding]:
+        return [buffer.binding for buffer in self.buffers]
 
-def draft_pass(
+    @property
+    def trees(self) -> list[Tree]:
+        """Every run-time expression that it has."""
+        fields = self.params.fields if self.params else []
+        return [*_trees(fields, self.workgroups), *self.let.values()]
+
+
+def resolve_pass(
     name: Text,
     step: schema.Pass,
+    config: VariantConfig,
     outer: Scope,
-    variant: manifest.Variant,
+    tensors: Tensors,
     attributes: Mapping[str, ScalarType],
     layout: Layout,
-    features: Sequence[str],
-) -> Draft:
+) -> ResolvedPass:
     scope = Scope(derive(step, outer.values), outer)
     lets = scope.let(step.let)
     if step.source:
         # The shader has its own declarations, which no build option can change.
         layout = Layout()
-    tensors = variant.inputs | variant.outputs | variant.scratch
-    access = _access(step, variant)
-    fields = _fields(step, scope, attributes)
+    present = tensors.all
+    access = _access(step, present)
+    fields = param_fields(step, scope, attributes)
     numbers = _numbers(step, [*access, *(["params"] if fields else [])])
-    views = []
-    for buffer in sorted(access, key=numbers.__getitem__):
-        dtype = tensors[buffer].dtype
-        vector = _vector(step, buffer, dtype, scope)
-        mode: Access = "readWrite" if layout.read_write else access[buffer]
-        size = DTYPE_BYTES[dtype] * vector
-        binding = manifest.Binding(buffer, layout.group, numbers[buffer], "storage", mode, size)
-        views.append(View(binding, dtype, vector))
-    record = manifest.Pass(
+    buffers = []
+    for tensor in sorted(access, key=numbers.__getitem__):
+        dtype = present[tensor].dtype
+        vector = _vector(step, tensor, dtype, scope)
+        mode: Access = "readWrite" if layout.read_write else access[tensor]
+        size = DTYPES[dtype].bytes * vector
+        binding = manifest.Binding(tensor, layout.group, numbers[tensor], "storage", mode, size)
+        buffers.append(BoundBuffer(binding, dtype, vector))
+    workgroup_size = _workgroup_size(step, scope, config)
+    workgroups = _workgroups(step, scope)
+    features = {*config.kernel.spec.features, *(DTYPES[each.dtype].feature for each in buffers)}
+    return ResolvedPass(
         name=str(name),
-        files=manifest.Files(),
-        bindings=[view.binding for view in views],
-        workgroup_size=_workgroup_size(step, scope, variant),
-        let=lets,
-        workgroups=_workgroups(step, scope),
-    )
-    if fields:
-        alignment = max(DTYPE_BYTES[field.type] for field in fields)
-        size = ceil_div(fields[-1].offset + DTYPE_BYTES[fields[-1].type], alignment) * alignment
-        record.params = manifest.Params(
-            size, layout.push_constants, layout.group, numbers["params"], fields
-        )
-    needed = {*features, *(view.dtype for view in views if view.dtype == "f16")}
-    return Draft(
-        step,
-        record,
-        scope.values,
-        views,
-        sorted(map(str, needed)),
-        _defines(step, scope),
-        {key: _number(source, scope) for key, source in step.constants.items()},
+        spec=step,
+        values=scope.values,
+        buffers=buffers,
+        params=params_block(fields, layout, numbers["params"]) if fields else None,
+        workgroup_size=workgroup_size,
+        let=used_lets(lets, _trees(fields, workgroups)),
+        workgroups=workgroups,
+        features=sorted(str(feature) for feature in features if feature),
+        defines=_defines(step, scope),
+        constants={key: scope.number(source) for key, source in step.constants.items()},
     )
 
 
-def _access(step: schema.Pass, variant: manifest.Variant) -> dict[str, Access]:
+def _trees(fields: list[manifest.Field], workgroups: list[Tree] | None) -> list[Tree]:
+    values = [field.value for field in fields if isinstance(field.value, str | list)]
+    return [*values, *(workgroups or ())]
+
+
+def _access(step: schema.Pass, present: Mapping[str, manifest.Tensor]) -> dict[str, Access]:
     """The pass's buffers, reads first. One that is read and written is bound once, as written."""
-    present = variant.inputs | variant.outputs | variant.scratch
     writes = [str(name) for name in step.writes if name in present]
     written_as = {present[name].alias or name: name for name in writes}
     reads = [written_as.get(name, str(name)) for name in step.reads if name in present]
@@ -127,45 +141,13 @@ def _vector(step: schema.Pass, buffer: str, dtype: str, scope: Scope) -> int:
     for name, source in step.vectorize.items():
         if name == buffer:
             vector = scope.value(source)
-            if type(vector) is not int or vector not in ((1,) if dtype == "i64" else (1, 2, 4)):
+            if type(vector) is not int or vector not in (
+                (1, 2, 4) if DTYPES[dtype].glsl_vector else (1,)
+            ):
                 message = f"`{name}` cannot be bound as vectors of {vector} {dtype}"
                 raise ShadergenError(message, source.where)
             return vector
     return 1
-
-
-def _fields(
-    step: schema.Pass, scope: Scope, attributes: Mapping[str, ScalarType]
-) -> list[manifest.Field]:
-    fields, end = [], 0
-    for name, entry in step.params.items():
-        param = entry if isinstance(entry, schema.Param) else schema.Param(value=entry)
-        if not scope.holds(param.condition):
-            continue
-        source = param.value
-        kind = scope.scalar_type(param.type) if param.type else attributes.get(source, "u32")
-        value: Tree | float
-        if source in attributes and (kind == "f32" or attributes[source] != "f32"):
-            value = str(source)
-        elif all(used in scope.values for used in Expression(source).names):
-            value = _number(source, scope)
-            if not manifest.fits(value, kind):
-                message = f"{value} does not fit {kind}; give the param as `{{type, value}}`"
-                raise ShadergenError(message, source.where)
-            value = float(value) if kind == "f32" else int(value)
-        else:
-            value = scope.integer(source)
-        offset = ceil_div(end, DTYPE_BYTES[kind]) * DTYPE_BYTES[kind]
-        fields.append(manifest.Field(str(name), kind, offset, value))
-        end = offset + DTYPE_BYTES[kind]
-    return fields
-
-
-def _number(source: Text, scope: Scope) -> Number:
-    value = scope.value(source)
-    if not isinstance(value, int | float) or abs(value) > 1e300 or math.isnan(value):
-        raise ShadergenError(f"`{source}` is `{value}`, not a finite number", source.where)
-    return value
 
 
 def _workgroups(step: schema.Pass, scope: Scope) -> list[Tree] | None:
@@ -178,11 +160,11 @@ def _workgroups(step: schema.Pass, scope: Scope) -> list[Tree] | None:
 
 
 def _workgroup_size(
-    step: schema.Pass, scope: Scope, variant: manifest.Variant
+    step: schema.Pass, scope: Scope, config: VariantConfig
 ) -> tuple[int, int, int] | None:
     given = step.workgroup_size
     if not given:
-        size = variant.tunables.get("workgroupSize")
+        size = config.tunables.get("workgroupSize")
         return (size, 1, 1) if type(size) is int and 0 < size < 2**32 else None
     sources = given if isinstance(given, list) else [given]
     sizes = [scope.value(source) for source in sources]

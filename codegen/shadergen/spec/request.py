@@ -7,23 +7,23 @@ from dataclasses import dataclass
 
 from shadergen.diagnostics import ShadergenError, suggest
 
-Vocabulary = tuple[dict[str, list[str] | None], list[str]]
+VariantNames = tuple[dict[str, list[str] | None], list[str]]
 
 
 @dataclass(frozen=True)
-class Request:
+class VariantRequest:
     """`--set`, `--where`, and whether to add all that is built only on request."""
 
     settings: tuple[tuple[str, tuple[str, ...]], ...] = ()
     where: str | None = None
     everything: bool = False
 
-    def check(self, vocabularies: Sequence[Vocabulary]) -> None:
+    def check(self, offered: Sequence[VariantNames]) -> None:
         """A name or value that means nothing to some ops is fine; to all of them, a mistake."""
         for name, words in self.settings:
-            offers = [settable[name] for settable, _ in vocabularies if name in settable]
+            offers = [settable[name] for settable, _ in offered if name in settable]
             if not offers:
-                known = {known for settable, _ in vocabularies for known in settable}
+                known = {known for settable, _ in offered for known in settable}
                 raise ShadergenError(f"--set: no axis or tunable `{name}`{suggest(name, known)}")
             listed = list(dict.fromkeys(value for offer in offers for value in offer or ()))
             for word in words:
@@ -33,7 +33,7 @@ class Request:
         if self.where:
             from shadergen.expressions.expression import Expression
 
-            names = {name for _, names in vocabularies for name in names}
+            names = {name for _, names in offered for name in names}
             Expression(self.where).check_names(names, " in --where; put a string in quotes")
 
 

@@ -50,7 +50,7 @@ class Param(Section, kw_only=True):
     condition: Expr | None = field(name="if", default=None)
 
 
-class Dispatch(Section, kw_only=True):
+class PassKeys(Section, kw_only=True):
     """The keys of a pass, which may also stand on a kernel or an op that has only one."""
 
     template: Annotated[Word | None, _doc("Finds NAME.wgsl.jinja and NAME.glsl.jinja.")] = None
@@ -66,25 +66,30 @@ class Dispatch(Section, kw_only=True):
     workgroup_size: Expr | list[Expr] | None = None
 
 
-class Scope(Dispatch, kw_only=True):
+class Definitions(PassKeys, kw_only=True):
+    """The named values that an op, a kernel or a pass may define."""
+
     derive: Annotated[dict[Word, Expr], _doc("Build-time values, in order.")] = {}
     let: Annotated[dict[Word, Expr], _doc("Run-time values, in order.")] = {}
 
 
-class Pass(Scope, kw_only=True):
+class Pass(Definitions, kw_only=True):
     """One dispatch of a kernel."""
 
     name: Word | None = None
     condition: Expr | None = field(name="if", default=None)
 
 
-class Method(Scope, kw_only=True):
+class KernelKeys(Definitions, kw_only=True):
     """The keys of a kernel, which may also stand on an op that has only one."""
 
     include: Annotated[Word | None, _doc("A YAML file to start from, found as templates are.")] = (
         None
     )
     tunables: Annotated[dict[Word, list[Value]], _doc("Values that selection chooses.")] = {}
+    tunings: Annotated[
+        list[dict[Word, Value]], _doc("The tunables' values that a plain build makes.")
+    ] = []
     exclude: Annotated[list[Expr], _doc("Combinations that are never built.")] = []
     on_request: Annotated[list[Expr], _doc("Combinations that only `--set` builds.")] = []
     features: list[Literal["f16", "subgroups"]] = []
@@ -94,7 +99,7 @@ class Method(Scope, kw_only=True):
     passes: list[Pass] = []
 
 
-class Kernel(Method, kw_only=True):
+class Kernel(KernelKeys, kw_only=True):
     """One way to compute the op."""
 
     name: Word | None = None
@@ -162,7 +167,7 @@ class Tests(Section, kw_only=True):
     cases: list[Case] = []
 
 
-class Spec(Method, kw_only=True):
+class Spec(KernelKeys, kw_only=True):
     """A shadergen op."""
 
     format: Literal[1] = 1

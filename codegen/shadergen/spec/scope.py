@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import typing
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from shadergen.diagnostics import ShadergenError, Text
+from shadergen.dtypes import DTYPES, SCALAR_TYPES
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.lowering import lower
-from shadergen.expressions.tree import Tree, kind_of
-from shadergen.pack.manifest import DTYPE_BYTES, DType, ScalarType
+from shadergen.expressions.tree import Tree, kind_of, names_in
+from shadergen.pack.manifest import DType, ScalarType
 
 
 class Scope:
@@ -44,6 +45,12 @@ class Scope:
     def value(self, source: Text) -> Any:
         return Expression(source).value(self.values)
 
+    def number(self, source: Text) -> bool | int | float:
+        value = self.value(source)
+        if not isinstance(value, int | float) or abs(value) > 1e300 or math.isnan(value):
+            raise ShadergenError(f"`{source}` is `{value}`, not a finite number", source.where)
+        return value
+
     def holds(self, source: Text | None) -> bool:
         return source is None or bool(self.value(source))
 
@@ -55,13 +62,22 @@ class Scope:
 
     def dtype(self, name: Text) -> DType:
         value = self.values.get(name, name)
-        if not isinstance(value, str) or value not in DTYPE_BYTES:
-            message = f"`{name}` is `{value}`, which is not one of {', '.join(DTYPE_BYTES)}"
+        if not isinstance(value, str) or value not in DTYPES:
+            message = f"`{name}` is `{value}`, which is not one of {', '.join(DTYPES)}"
             raise ShadergenError(message, name.where)
-        return typing.cast(DType, str(value))
+        return str(value)
 
     def scalar_type(self, name: Text) -> ScalarType:
         kind = self.dtype(name)
-        if kind == "f16":
-            raise ShadergenError("an attribute or param cannot be f16; use f32", name.where)
+        if kind not in SCALAR_TYPES:
+            raise ShadergenError(f"an attribute or param cannot be {kind}; use f32", name.where)
         return kind
+
+
+def used_lets(lets: dict[str, Tree], uses: Iterable[Tree]) -> dict[str, Tree]:
+    """The `let` values that some trees need, directly or through one another."""
+    names = {name for tree in uses for name in names_in(tree)}
+    for name, tree in reversed(lets.items()):
+        if name in names:
+            names |= names_in(tree)
+    return {name: tree for name, tree in lets.items() if name in names}

@@ -13,8 +13,8 @@ from shadergen.files import Inputs
 from shadergen.pack.manifest import Value
 from shadergen.spec.convert import Expr, Section, Word, convert
 from shadergen.spec.document import plain_value
-from shadergen.spec.load import Op, read_document
-from shadergen.spec.matrix import Point, check_tunable, make_point
+from shadergen.spec.load import OpSpec, read_document
+from shadergen.spec.matrix import VariantConfig, check_tunable, make_config
 
 
 class Winner(Section, kw_only=True):
@@ -36,8 +36,8 @@ def read_tuning(path: Path, inputs: Inputs) -> Tuning:
     return convert(read_document(path, inputs, "tuning file"), Tuning)
 
 
-def point_of(op: Op, winner: Winner) -> Point:
-    """The point that a winner names. What it does not mention has its first value."""
+def config_of(op: OpSpec, winner: Winner) -> VariantConfig:
+    """The variant that a winner names. What it does not mention has its first value."""
     kernels = {kernel.name: kernel for kernel in op.kernels}
     if winner.kernel not in kernels:
         message = f"{op.name} has no kernel `{winner.kernel}`{suggest(winner.kernel, kernels)}"
@@ -45,10 +45,10 @@ def point_of(op: Op, winner: Winner) -> Point:
     kernel = kernels[winner.kernel]
     axes = _chosen(op.spec.axes, winner.axes, "axis")
     tunables = _chosen(kernel.spec.tunables, winner.tunables, "tunable")
-    point = make_point(op, kernel, axes, tunables, [])
-    if point is None:
+    config = make_config(op, kernel, axes, tunables, [])
+    if config is None:
         raise ShadergenError("the spec excludes this variant; tune again", winner.op.where)
-    return point
+    return config
 
 
 def _chosen(

@@ -7,7 +7,8 @@ import struct
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from shadergen.pack.manifest import Constant, fits
+from shadergen.dtypes import fits
+from shadergen.pack.manifest import Constant
 from shadergen.spirv.enums import Decoration, Op
 from shadergen.spirv.module import Module
 
@@ -56,11 +57,6 @@ _FLOATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 _SETTABLE = ("i32", "u32", "f32", "bool")
 
 
-def holds(kind: str, value: object) -> bool:
-    """Whether a specialization constant of this type can take the value."""
-    return value in (0, 1) if kind == "bool" else fits(value, kind)
-
-
 def specialize(module: Module, given: Mapping[str, float]) -> tuple[dict[int, Any], list[Constant]]:
     """Each constant's value by id, and the specialization constants.
 
@@ -93,7 +89,7 @@ def _specialization_constants(module: Module, given: Mapping[str, float]) -> dic
         keys = (name, *module.aliases.get(identifier, ()), str(number))
         value: Any = next((given[key] for key in keys if key in given), None)
         if scalar in _SETTABLE and (name or number not in found):
-            value = value if holds(scalar, value) else _literal(opcode, scalar, operands[1:])
+            value = value if fits(value, scalar) else _literal(opcode, scalar, operands[1:])
             found[number] = Constant(number, name, scalar, value)
     return found
 

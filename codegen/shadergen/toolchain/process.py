@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.1
 
 
 class ToolFault(ShadergenError):
-    """The tool misbehaved, so it gave no verdict. `str()` continues a sentence about it."""
+    """The tool misbehaved, so it gave no result. `str()` continues a sentence about it."""
 
     def __init__(self, what: str, output: str = "") -> None:
         super().__init__(what)
@@ -38,7 +38,7 @@ class Finished:
     output: str
 
 
-def patience() -> float:
+def tool_timeout() -> float:
     """How many seconds a tool may go without a sign of progress."""
     chosen = os.environ.get("SHADERGEN_TOOL_TIMEOUT") or str(limits.TOOL_SECONDS)
     with contextlib.suppress(ValueError):
@@ -54,7 +54,7 @@ def run(
     cancel: threading.Event | None = None,
 ) -> Finished:
     """Run a tool in `folder`. Each new file there counts as progress, and renews its time."""
-    seconds = seconds or patience()
+    seconds = seconds or tool_timeout()
     log = folder / _LOG
     with log.open("wb") as sink:
         try:

@@ -11,8 +11,8 @@ from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
 from shadergen.validate.lint import lint
+from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
 from shadergen.validate.spirv_val import spirv_val
-from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
 
 _GLSLC_ERROR = re.compile(r"^(\d+)\.\w+(?::(\d+))?: error: (.+)$", re.MULTILINE)
 _VALIDATOR_ERROR = re.compile(r"^ERROR: (?:\S+:(\d+): )?(.+)$", re.MULTILINE)
@@ -30,7 +30,7 @@ class Glslang:
     def batch_sizes(self) -> tuple[int, int]:
         return (48, 400) if self.compiler.name == "glslc" else (1, 8)
 
-    def check(self, batch: Batch) -> list[Verdict]:
+    def check(self, batch: Batch) -> list[ValidationResult]:
         everything = range(len(batch.shaders))
         plain, errors = self._compile(batch, everything, None)
         # The optimiser strips names and unused bindings, so reflection reads the plain module.
@@ -40,41 +40,42 @@ class Glslang:
             errors |= more
         if self.checker:
             errors |= spirv_val(self.checker, self.target, batch, shipped)
-        verdicts = [
-            Verdict([errors[i]]) if i in errors else self._read(batch, i, plain[i], shipped[i])
+        results = [
+            ValidationResult([errors[i]])
+            if i in errors
+            else self._read(batch, i, plain[i], shipped[i])
             for i in everything
         ]
-        warned = [i for i in everything if i not in errors and verdicts[i].problems]
+        warned = [i for i in everything if i not in errors and results[i].messages]
         for index, module in self._compile(batch, warned, "debug")[0].items():
-            verdicts[index].problems = self._read(batch, index, module, b"").problems
-        return verdicts
+            results[index].messages = self._read(batch, index, module, b"").messages
+        return results
 
-    def _read(self, batch: Batch, index: int, plain: bytes, shipped: bytes) -> Verdict:
+    def _read(self, batch: Batch, index: int, plain: bytes, shipped: bytes) -> ValidationResult:
         shader = batch.shaders[index]
         try:
             module = Module(plain)
             reflection = reflect(module, dict(shader.constants))
             if shader.stage == "comp" and reflection.workgroup_size is None:
                 raise ValueError("no entry point")
-            return Verdict(lint(module, dict(shader.constants)), shipped, reflection)
+            return ValidationResult(lint(module, dict(shader.constants)), shipped, reflection)
         except (ValueError, LookupError, TypeError):
             fault = ToolFault("wrote SPIR-V that cannot be read")
-            raise ShaderFault(self.compiler.name, shader, fault) from None
+            raise ValidatorFault(self.compiler.name, shader, fault) from None
 
     def _compile(
         self, batch: Batch, indices: Sequence[int], mode: str | None
-    ) -> tuple[dict[int, bytes], dict[int, Problem]]:
+    ) -> tuple[dict[int, bytes], dict[int, ToolMessage]]:
         together = self.compiler.name == "glslc"
         flags = {None: [], "debug": ["-g"], "optimize": ["-O" if together else "-Os"]}[mode]
         modules: dict[int, bytes] = {}
-        errors: dict[int, Problem] = {}
+        errors: dict[int, ToolMessage] = {}
         for group in [indices] if together and indices else [[index] for index in indices]:
             names = {index: batch.write(index, batch.shaders[index].stage) for index in group}
-            target = f"vulkan{self.target}"
             if together:
-                options = ["-c", f"--target-env={target}"]
+                options = ["-c", f"--target-env={self.target}"]
             else:
-                options = ["-V", "--target-env", target, "-o", f"{names[group[0]]}.spv"]
+                options = ["-V", "--target-env", self.target, "-o", f"{names[group[0]]}.spv"]
             self._call(batch, names, [*options, *flags], modules, errors)
         return modules, errors
 
@@ -84,7 +85,7 @@ class Glslang:
         names: dict[int, str],
         options: list[str],
         modules: dict[int, bytes],
-        errors: dict[int, Problem],
+        errors: dict[int, ToolMessage],
     ) -> None:
         """One process. Each of its shaders must end with a module or with an error."""
         try:
@@ -105,18 +106,18 @@ class Glslang:
             elif is_whole(module):
                 modules[index] = module
             else:
-                raise ShaderFault(self.compiler.name, batch.shaders[index], fault)
+                raise ValidatorFault(self.compiler.name, batch.shaders[index], fault)
         if not sound and not reported:
-            raise ShaderFault(self.compiler.name, batch.shaders[index], fault)
+            raise ValidatorFault(self.compiler.name, batch.shaders[index], fault)
 
-    def _errors(self, output: str, only: int) -> dict[int, Problem]:
+    def _errors(self, output: str, only: int) -> dict[int, ToolMessage]:
         """Each shader's first error. The rest are, as a rule, its echoes."""
         if self.compiler.name == "glslc":
             found = _GLSLC_ERROR.findall(output)
         else:
             found = [(only, *each) for each in _VALIDATOR_ERROR.findall(output)]
         return {
-            int(index): Problem(_reworded(message), "glslang", int(line or 0))
+            int(index): ToolMessage(_reworded(message), "glslang", int(line or 0))
             for index, line, message in reversed(found)
         }
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from shadergen.spirv.lints import run
 from shadergen.spirv.module import Module
-from shadergen.validate.verdict import Problem
+from shadergen.validate.shader import ToolMessage
 
 
-def lint(module: Module, constants: Mapping[str, float]) -> list[Problem]:
+def lint(module: Module, constants: Mapping[str, float]) -> list[ToolMessage]:
     """Warnings have lines only where the module was compiled with debug information."""
     found = run.lint(module, constants)
-    return [Problem(each.message, each.name, each.line, warning=each.name) for each in found]
+    return [ToolMessage(each.message, each.name, each.line, warning=each.name) for each in found]

@@ -9,10 +9,10 @@ from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
-from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
+from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
 
-# naga says nothing of a good file, and neither does a tool that has done nothing. So every batch
-# ends with a bad file, and counts only if that one is refused.
+# naga prints nothing on success, which looks the same as not running. So each batch ends with one
+# invalid file, and counts only if naga rejects it.
 _CANARY = "canary.wgsl"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _SECTION = re.compile(r"^Error validating (\S+):$", re.MULTILINE)
@@ -30,7 +30,7 @@ class Naga:
     identity: object
     batch_sizes = (32, 400)
 
-    def check(self, batch: Batch) -> list[Verdict]:
+    def check(self, batch: Batch) -> list[ValidationResult]:
         names = [batch.write(index, "wgsl") for index in range(len(batch.shaders))]
         (batch.folder / _CANARY).write_text("fn")
         try:
@@ -41,16 +41,18 @@ class Naga:
                 try:
                     self._reports(batch, [name])
                 except ToolFault as own:
-                    raise ShaderFault("naga", shader, own) from None
-            raise ShaderFault("naga", batch.shaders[-1], fault) from None
-        return [Verdict([_problem(reports[name])] if name in reports else []) for name in names]
+                    raise ValidatorFault("naga", shader, own) from None
+            raise ValidatorFault("naga", batch.shaders[-1], fault) from None
+        return [
+            ValidationResult([_message(reports[name])] if name in reports else []) for name in names
+        ]
 
     def _reports(self, batch: Batch, names: list[str]) -> dict[str, str]:
         done = batch.run([*self.tool.command, "--bulk-validate", *names, _CANARY])
         _, *pieces = _SECTION.split(_COLOUR.sub("", done.output))
         reports = dict(zip(pieces[::2], pieces[1::2], strict=True))
         if _CANARY not in reports:
-            raise ToolFault(f"exited with status {done.status} and no verdict", done.output)
+            raise ToolFault(f"exited with status {done.status} and no result", done.output)
         return reports
 
 
@@ -62,8 +64,8 @@ class NagaReflection:
     identity: object
     batch_sizes = (8, 32)
 
-    def check(self, batch: Batch) -> list[Verdict]:
-        verdicts = []
+    def check(self, batch: Batch) -> list[ValidationResult]:
+        results = []
         for index, shader in enumerate(batch.shaders):
             overrides = [f"{name}={float(value)}" for name, value in shader.constants]
             options = ["-g", *(["--override", ",".join(overrides)] if overrides else [])]
@@ -73,21 +75,24 @@ class NagaReflection:
                     [*self.tool.command, *options, batch.write(index, "wgsl"), output.name]
                 )
                 if done.status:
-                    verdicts.append(Verdict([_problem(_COLOUR.sub("", done.output))]))
+                    results.append(ValidationResult([_message(_COLOUR.sub("", done.output))]))
                 else:
-                    reflection = reflect(Module(output.read_bytes()), {}).for_webgpu()
-                    verdicts.append(Verdict(reflection=reflection))
+                    results.append(
+                        ValidationResult(
+                            reflection=reflect(Module(output.read_bytes()), {}).for_webgpu()
+                        )
+                    )
             except ToolFault as fault:
-                raise ShaderFault("naga", shader, fault) from None
+                raise ValidatorFault("naga", shader, fault) from None
             except (OSError, ValueError, LookupError):
-                raise ShaderFault("naga", shader, ToolFault("wrote no valid SPIR-V")) from None
-        return verdicts
+                raise ValidatorFault("naga", shader, ToolFault("wrote no valid SPIR-V")) from None
+        return results
 
 
-def _problem(report: str) -> Problem:
+def _message(report: str) -> ToolMessage:
     headline, place = _HEADLINE.search(report), _PLACE.search(report)
     if headline is None:
-        return Problem(report.strip(), "naga")
+        return ToolMessage(report.strip(), "naga")
     message = headline[1].replace("for identifier: ", "for ")
     line, column = (int(place[1]), int(place[2])) if place else (0, 0)
     if causes := _CAUSE.findall(report):
@@ -95,4 +100,4 @@ def _problem(report: str) -> Problem:
         message = causes[-1].strip()
         if labels := _LABEL.findall(report):
             line, column = int(labels[-1][0]), 0
-    return Problem(message, "naga", line, column)
+    return ToolMessage(message, "naga", line, column)

@@ -13,29 +13,25 @@ from pathlib import Path
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import ceil_div
+from shadergen.languages import Language
 from shadergen.toolchain.locate import STAND_IN
 from shadergen.validate.glslang import Glslang
 from shadergen.validate.naga import Naga, NagaReflection
-from shadergen.validate.profiles import PROFILES
+from shadergen.validate.profiles import WEBGPU
+from shadergen.validate.shader import Batch, Shader, ValidationResult, Validator, ValidatorFault
 from shadergen.validate.spirv_val import SpirvVal
 from shadergen.validate.tint import Tint
 from shadergen.validate.tools import Toolset
-from shadergen.validate.verdict import Batch, Shader, ShaderFault, Validator, Verdict
 
 Progress = Callable[[str, int, int], None]
 
-_ROLES = {
-    "glsl": ("glslang",),
-    "spirv": ("spirv-val",),
-    "wgsl": ("naga", "tint"),
-    "naga": ("naga",),
-    "tint": ("tint",),
-}
 # Starting a child takes a few descriptors, which must not run out under a low `ulimit -n`.
 _DESCRIPTORS_A_JOB = 6
 
 
 class Runner:
+    """Validates shaders. `fresh` gathers those that the cache had no result for."""
+
     def __init__(self, tools: Toolset, cache: Cache, jobs: int | None, progress: Progress) -> None:
         self.tools = tools
         self.cache = cache
@@ -43,57 +39,62 @@ class Runner:
         self.progress = progress
         self.fresh: set[Shader] = set()
 
-    def validate(self, shaders: Iterable[Shader]) -> dict[Shader, Verdict]:
-        """One verdict for each shader, with naga's errors before Tint's."""
+    def validate(self, shaders: Iterable[Shader]) -> dict[Shader, ValidationResult]:
+        """One result for each shader, with naga's errors before Tint's."""
         unique = list(dict.fromkeys(shaders))
-        self.tools.require(shader.language for shader in unique)
-        work: dict[str, list[Shader]] = defaultdict(list)
+        self.tools.require(role for shader in unique for role in shader.validators)
+        work: dict[tuple[str, str], list[Shader]] = defaultdict(list)
         for shader in unique:
-            for role in _ROLES[shader.form]:
-                if role not in self.tools.checks.skip:
-                    work[role].append(shader)
-        results = self._run([(self._validator(role), work[role]) for role in sorted(work)])
-        merged = {shader: Verdict() for shader in unique}
-        for verdicts in results:
-            for shader, verdict in verdicts.items():
-                verdict.problems = merged[shader].problems + verdict.problems
-                merged[shader] = verdict
+            # glslang's step runs spirv-val on what it compiled.
+            roles = ("glslang",) if shader.language == Language.GLSL else shader.validators
+            for role in self.tools.roles(roles):
+                work[role, shader.target_env].append(shader)
+        by_validator = self._run([(self._validator(*key), work[key]) for key in sorted(work)])
+        merged = {shader: ValidationResult() for shader in unique}
+        for results in by_validator:
+            for shader, result in results.items():
+                result.messages = merged[shader].messages + result.messages
+                merged[shader] = result
         return merged
 
     @property
     def reflects_wgsl(self) -> bool:
         return "naga" not in self.tools.checks.skip and self.tools.tool("naga").name != STAND_IN
 
-    def reflect_wgsl(self, shaders: Iterable[Shader]) -> dict[Shader, Verdict]:
+    def reflect_wgsl(self, shaders: Iterable[Shader]) -> dict[Shader, ValidationResult]:
         unique = list(dict.fromkeys(shaders))
         if not unique or not self.reflects_wgsl:
             return {}
         identity = ("reflection", self.tools.identity("naga"))
         return self._run([(NagaReflection(self.tools.tool("naga"), identity), unique)])[0]
 
-    def _validator(self, role: str) -> Validator:
+    def _validator(self, role: str, target_env: str) -> Validator:
         tools, checks = self.tools, self.tools.checks
         if role == "naga":
             return Naga(tools.tool(role), (role, tools.identity(role)))
         if role == "tint":
-            small = PROFILES[checks.profile].invocations < PROFILES["webgpu"].invocations
+            small = checks.profile.limits.invocations < WEBGPU.limits.invocations
             return Tint(tools.tool(role), (role, tools.identity(role), small), small)
         if role == "spirv-val":
-            identity = (role, tools.identity(role), checks.target)
-            return SpirvVal(tools.tool(role), identity, checks.target)
+            identity = (role, tools.identity(role), target_env)
+            return SpirvVal(tools.tool(role), identity, target_env)
         checker = None if "spirv-val" in checks.skip else tools.tool("spirv-val")
-        settings = (tools.identities(["glsl"]), checks.target, checks.optimize)
-        return Glslang(tools.tool(role), checker, settings, checks.target, checks.optimize)
+        settings = (tools.identities(Language.GLSL.validators), target_env, checks.optimize)
+        return Glslang(tools.tool(role), checker, settings, target_env, checks.optimize)
 
-    def _run(self, work: Sequence[tuple[Validator, list[Shader]]]) -> list[dict[Shader, Verdict]]:
-        results: list[dict[Shader, Verdict]] = []
+    def _run(
+        self, work: Sequence[tuple[Validator, list[Shader]]]
+    ) -> list[dict[Shader, ValidationResult]]:
+        by_validator: list[dict[Shader, ValidationResult]] = []
         batches = []
         for validator, shaders in work:
-            known = {s: self.cache.get(_key(validator, s), Verdict) for s in shaders}
-            results.append({shader: verdict for shader, verdict in known.items() if verdict})
-            missing = [shader for shader in shaders if shader not in results[-1]]
+            known = {s: self.cache.get(_key(validator, s), ValidationResult) for s in shaders}
+            by_validator.append({shader: result for shader, result in known.items() if result})
+            missing = [shader for shader in shaders if shader not in by_validator[-1]]
             self.fresh.update(missing)
-            batches += [(validator, part, results[-1]) for part in self._split(validator, missing)]
+            batches += [
+                (validator, part, by_validator[-1]) for part in self._split(validator, missing)
+            ]
         total, done = sum(len(part) for _, part, _ in batches), 0
         cancel = threading.Event()
         pool = ThreadPoolExecutor(self.jobs)
@@ -103,13 +104,13 @@ class Runner:
                 futures[future].update(future.result())
                 done += len(future.result())
                 self.progress("validating", done, total)
-        except ShaderFault as fault:
+        except ValidatorFault as fault:
             lines = [line[:200] for line in fault.output.strip().splitlines()[:5]]
             raise ShadergenError(str(fault), notes=[f"> {line}" for line in lines]) from None
         finally:
             cancel.set()
             pool.shutdown(cancel_futures=True)
-        return results
+        return by_validator
 
     def _split(self, validator: Validator, shaders: list[Shader]) -> list[list[Shader]]:
         fewest, most = validator.batch_sizes
@@ -118,14 +119,14 @@ class Runner:
 
     def _check(
         self, validator: Validator, shaders: list[Shader], cancel: threading.Event
-    ) -> dict[Shader, Verdict]:
+    ) -> dict[Shader, ValidationResult]:
         with tempfile.TemporaryDirectory(prefix="shadergen-") as folder:
-            verdicts = validator.check(Batch(shaders, Path(folder), cancel))
-        for shader, verdict in zip(shaders, verdicts, strict=True):
+            results = validator.check(Batch(shaders, Path(folder), cancel))
+        for shader, result in zip(shaders, results, strict=True):
             # A failure may be the tool's, so it is never remembered.
-            if verdict.error is None:
-                self.cache.put(_key(validator, shader), verdict)
-        return dict(zip(shaders, verdicts, strict=True))
+            if result.error is None:
+                self.cache.put(_key(validator, shader), result)
+        return dict(zip(shaders, results, strict=True))
 
 
 def _key(validator: Validator, shader: Shader) -> str:

@@ -9,30 +9,33 @@ from dataclasses import dataclass
 from shadergen.spirv.module import MAGIC
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import Finished, ToolFault
-from shadergen.validate.verdict import Batch, Problem, ShaderFault, Verdict
+from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
 
-# Silence is spirv-val's approval, so it must also be heard to refuse a module that is cut short.
+# spirv-val prints nothing on success, which looks the same as not running. So each batch holds
+# one module that is cut short, and counts only if the tool rejects it.
 _CANARY = "canary.spv"
 
 
 @dataclass(frozen=True)
 class SpirvVal:
-    """For modules that were compiled elsewhere."""
+    """The validator of SPIR-V that was compiled elsewhere."""
 
     tool: Tool
     identity: object
     target: str
     batch_sizes = (200, 1000)
 
-    def check(self, batch: Batch) -> list[Verdict]:
+    def check(self, batch: Batch) -> list[ValidationResult]:
         modules = dict(enumerate(bytes.fromhex(shader.text) for shader in batch.shaders))
-        problems = spirv_val(self.tool, self.target, batch, modules)
-        return [Verdict([problems[index]] if index in problems else []) for index in modules]
+        messages = spirv_val(self.tool, self.target, batch, modules)
+        return [
+            ValidationResult([messages[index]] if index in messages else []) for index in modules
+        ]
 
 
 def spirv_val(
     tool: Tool, target: str, batch: Batch, modules: Mapping[int, bytes]
-) -> dict[int, Problem]:
+) -> dict[int, ToolMessage]:
     """The faults of the modules, which are keyed by their shaders' places in the batch."""
     if not modules:
         return {}
@@ -44,7 +47,7 @@ def spirv_val(
 
     def ask(name: str) -> Finished:
         # Only a shader that enables GL_EXT_scalar_block_layout gets that layout from glslang.
-        options = ["--target-env", f"vulkan{target}", "--scalar-block-layout"]
+        options = ["--target-env", target, "--scalar-block-layout"]
         return batch.run([*tool.command, *options, name])
 
     fault = None
@@ -55,17 +58,19 @@ def spirv_val(
     except ToolFault as raised:
         fault = raised
     # One at a time: to tell which failed, or for a version that cannot read a folder.
-    problems = {}
+    messages = {}
     for index in modules:
         try:
             done = ask(f"modules/{index}.spv")
             if index == min(modules) and not ask(f"modules/{_CANARY}").status:
-                raise ToolFault("passed a broken module, so its verdict counts for nothing")
+                raise ToolFault("passed a broken module, so its approval counts for nothing")
         except ToolFault as own:
-            raise ShaderFault("spirv-val", batch.shaders[index], own) from None
+            raise ValidatorFault("spirv-val", batch.shaders[index], own) from None
         if done.status:
             first = done.output.strip().split("\n")[0] or f"exited with status {done.status}"
-            problems[index] = Problem(re.sub(r"^error: (\S+|line \d+): ", "", first), "spirv-val")
+            messages[index] = ToolMessage(
+                re.sub(r"^error: (\S+|line \d+): ", "", first), "spirv-val"
+            )
     if fault:
-        raise ShaderFault("spirv-val", batch.shaders[min(modules)], fault)
-    return problems
+        raise ValidatorFault("spirv-val", batch.shaders[min(modules)], fault)
+    return messages

@@ -12,8 +12,8 @@ import msgspec
 from shadergen.pack.manifest import Limits
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
-from shadergen.validate.profiles import PROFILES
-from shadergen.validate.verdict import Batch, Problem, Shader, ShaderFault, Verdict
+from shadergen.validate.profiles import WEBGPU
+from shadergen.validate.shader import Batch, Shader, ToolMessage, ValidationResult, ValidatorFault
 
 # Dawn's null device has only the default limits, but its refusals give the shader's own figure.
 _SIZE = re.compile(r"workgroup_size\((\d+), (\d+), (\d+)\) that exceeds")
@@ -29,7 +29,7 @@ _NOT_ONE_PIPELINE = re.compile(
 _DEEPEST_WORKGROUP = 64
 
 
-class _Result(msgspec.Struct):
+class _Answer(msgspec.Struct):
     line: int
     column: int
     error: str | None
@@ -38,60 +38,60 @@ class _Result(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Tint:
-    """With `small`, figures are also reported from 128 invocations up."""
+    """The Tint validator. With `small`, figures are also reported from 128 invocations up."""
 
     tool: Tool
     identity: object
     small: bool
     batch_sizes = (200, 1000)
 
-    def check(self, batch: Batch) -> list[Verdict]:
+    def check(self, batch: Batch) -> list[ValidationResult]:
         jobs = [_job(batch.write(i, "wgsl"), shader) for i, shader in enumerate(batch.shaders)]
         (batch.folder / "jobs.json").write_text(json.dumps({"jobs": jobs, "small": self.small}))
         failure = None
         try:
             done = batch.run([*self.tool.command, "jobs.json"])
-            fault = ToolFault(f"exited with status {done.status} and no verdict", done.output)
+            fault = ToolFault(f"exited with status {done.status} and no result", done.output)
         except ToolFault as raised:
             failure = fault = raised
-        verdicts = []
+        results = []
         for index, shader in enumerate(batch.shaders):
             try:
-                answer = (batch.folder / f"{index}.wgsl.json").read_bytes()
-                verdicts.append(_verdict(msgspec.json.decode(answer, type=_Result), shader))
+                written = (batch.folder / f"{index}.wgsl.json").read_bytes()
+                results.append(_result(msgspec.json.decode(written, type=_Answer), shader))
             except (OSError, ValueError):
-                raise ShaderFault("tint", shader, fault) from None
+                raise ValidatorFault("tint", shader, fault) from None
         if failure or done.status:
-            raise ShaderFault("tint", batch.shaders[-1], fault)
-        return verdicts
+            raise ValidatorFault("tint", batch.shaders[-1], fault)
+        return results
 
 
 def _job(file: str, shader: Shader) -> dict[str, object]:
     bindings = None
     if shader.bindings is not None:
         storage = sum(kind != "uniform" for _, _, kind in shader.bindings)
-        if storage <= PROFILES["webgpu"].storage_buffers:
+        if storage <= WEBGPU.limits.storage_buffers:
             bindings = [{"group": g, "binding": b, "type": kind} for g, b, kind in shader.bindings]
     overrides = {name: float(value) for name, value in shader.constants}
     entries = shader.entry_points() if shader.loose else []
     return {"file": file, "bindings": bindings, "overrides": overrides, "entryPoints": entries}
 
 
-def _verdict(result: _Result, shader: Shader) -> Verdict:
-    if result.error is not None:
-        return Verdict(
-            [Problem(result.error.strip().split("\n")[0], "tint", result.line, result.column)]
+def _result(answer: _Answer, shader: Shader) -> ValidationResult:
+    if answer.error is not None:
+        return ValidationResult(
+            [ToolMessage(answer.error.strip().split("\n")[0], "tint", answer.line, answer.column)]
         )
     needs = []
-    for refusal in result.refusals:
+    for refusal in answer.refusals:
         if any(figures := _figures(refusal)):
             needs.append(figures)
         elif not (shader.loose and _NOT_ONE_PIPELINE.search(refusal)):
-            return Verdict([Problem(_reason(refusal), "tint")])
+            return ValidationResult([ToolMessage(_reason(refusal), "tint")])
     if not needs:
-        return Verdict()
+        return ValidationResult()
     invocations, memory, buffers = (min(max(each), 2**32 - 1) for each in zip(*needs, strict=True))
-    return Verdict(excess=Limits(invocations, memory, buffers, 0))
+    return ValidationResult(measured_limits=Limits(invocations, memory, buffers, 0))
 
 
 def _figures(refusal: str) -> list[int]:

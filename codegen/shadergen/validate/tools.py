@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 from shadergen.cache import Cache
 from shadergen.diagnostics import ShadergenError
+from shadergen.languages import DEFAULT_TARGET_ENV, Language
 from shadergen.toolchain import locate
 from shadergen.toolchain.locate import Tool
+from shadergen.validate.profiles import WEBGPU, Profile
 
 SKIPPABLE = ("naga", "tint", "spirv-val")
 COMPILERS = ("glslc", "glslangValidator")
-TARGETS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 
-_ROLES = {"wgsl": ("naga", "tint"), "glsl": ("glslang", "spirv-val")}
+_ORDER = (*Language.GLSL.validators, *Language.WGSL.validators)
 _SOURCES = {
     "naga": "`cargo install naga-cli --locked`, or the extra `shadergen[run]` as a stand-in",
     "tint": "Node.js and `npm install webgpu`; name the package's folder in SHADERGEN_TINT",
@@ -24,28 +25,28 @@ _SOURCES = {
 
 
 @dataclass(frozen=True)
-class Checks:
-    """How shaders are compiled and judged."""
+class ValidationOptions:
+    """How shaders are compiled and validated. `target_env` is for those that name none."""
 
-    profile: str = "webgpu"
+    profile: Profile = WEBGPU
     compiler: str | None = None
     optimize: bool = False
     skip: tuple[str, ...] = ()
-    target: str = "1.1"
+    target_env: str = DEFAULT_TARGET_ENV
 
 
 class Toolset:
     """The tools at hand, by role: naga, tint, glslang and spirv-val."""
 
-    def __init__(self, checks: Checks, cache: Cache) -> None:
+    def __init__(self, checks: ValidationOptions, cache: Cache) -> None:
         self.checks = checks
         self._cache = cache
         self._found: dict[str, Tool | None] = {}
         self._identities: dict[str, tuple[str, str]] = {}
 
-    def roles(self, languages: Iterable[str]) -> list[str]:
-        wanted = [role for language in sorted(set(languages)) for role in _ROLES[language]]
-        return [role for role in wanted if role not in self.checks.skip]
+    def roles(self, wanted: Iterable[str]) -> list[str]:
+        """The wanted roles that are not skipped, each once, in a fixed order."""
+        return sorted(set(wanted) - set(self.checks.skip), key=_ORDER.index)
 
     def find(self, role: str) -> Tool | None:
         if role not in self._found:
@@ -55,9 +56,9 @@ class Toolset:
             self._found[role] = next(filter(None, map(locate.find, names)), None)
         return self._found[role]
 
-    def require(self, languages: Iterable[str]) -> None:
+    def require(self, roles: Iterable[str]) -> None:
         """One error for all that is missing."""
-        if missing := [role for role in self.roles(languages) if self.find(role) is None]:
+        if missing := [role for role in self.roles(roles) if self.find(role) is None]:
             notes = ["`shadergen toolchain install` gets every tool, without root"]
             notes += [f"{role} also comes with {_SOURCES[role]}" for role in missing]
             if skippable := [role for role in missing if role in SKIPPABLE]:
@@ -75,8 +76,8 @@ class Toolset:
             self._identities[role] = self.tool(role).identify(self._cache)
         return self._identities[role]
 
-    def identities(self, languages: Iterable[str]) -> dict[str, tuple[str, str]]:
+    def identities(self, roles: Iterable[str]) -> dict[str, tuple[str, str]]:
         """Each tool's version and hash, by its own name."""
-        languages = set(languages)
-        self.require(languages)
-        return {self.tool(role).name: self.identity(role) for role in self.roles(languages)}
+        roles = set(roles)
+        self.require(roles)
+        return {self.tool(role).name: self.identity(role) for role in self.roles(roles)}

@@ -11,6 +11,7 @@ from typing import Protocol
 
 import msgspec
 
+from shadergen.languages import DEFAULT_TARGET_ENV, Dialect, Language
 from shadergen.pack.manifest import Limits
 from shadergen.spirv.reflection import Reflection
 from shadergen.toolchain import process
@@ -22,25 +23,27 @@ _WGSL_ENTRY_POINT = re.compile(r"@\s*compute\b[^{;]{0,1000}?\bfn\s+(\w+)")
 
 @dataclass(frozen=True)
 class Shader:
-    """Text to validate. `form` is `glsl`, `wgsl`, WGSL for one reader (`tint` or `naga`), or
-    `spirv`, whose text is in hex.
+    """A shader to validate. The `text` of SPIR-V is its bytes in hex.
 
-    `bindings` holds (group, binding, WebGPU buffer type), where a spec declares them. A `loose`
-    shader is no pass of a pack, so it need not be one compute pipeline.
+    WGSL with a `dialect` goes only to that compiler. `bindings` holds (group, binding, WebGPU
+    buffer type), where a spec declares them. A `loose` shader is no pass of a pack, so it need
+    not be one compute pipeline. `target_env` is the Vulkan that GLSL and SPIR-V are for.
     """
 
-    form: str
+    language: Language
     text: str
     label: str = field(compare=False)
     stage: str = "comp"
     constants: tuple[tuple[str, float], ...] = ()
     bindings: tuple[tuple[int, int, str], ...] | None = None
     loose: bool = False
+    dialect: Dialect | None = None
+    target_env: str = DEFAULT_TARGET_ENV
 
     @property
-    def language(self) -> str:
-        """The language whose tools it needs."""
-        return "glsl" if self.form in ("glsl", "spirv") else "wgsl"
+    def validators(self) -> tuple[str, ...]:
+        """The validators that it needs."""
+        return (self.dialect,) if self.dialect else self.language.validators
 
     def entry_points(self) -> list[str]:
         """The names of valid WGSL's compute entry points."""
@@ -48,8 +51,8 @@ class Shader:
         return list(dict.fromkeys(_WGSL_ENTRY_POINT.findall(code)))
 
 
-class Problem(msgspec.Struct):
-    """An error, or with a `warning` name, a warning."""
+class ToolMessage(msgspec.Struct):
+    """What a tool said of a shader: an error or, with a `warning` name, a warning."""
 
     message: str
     tool: str
@@ -58,20 +61,24 @@ class Problem(msgspec.Struct):
     warning: str | None = None
 
 
-class Verdict(msgspec.Struct):
-    """`excess` holds the figures by which Tint found a pipeline past a default limit."""
+class ValidationResult(msgspec.Struct):
+    """What validators made of a shader.
 
-    problems: list[Problem] = []
+    `measured_limits` holds Tint's figures, which it gives only for a pipeline that is past one
+    of WebGPU's default limits.
+    """
+
+    messages: list[ToolMessage] = []
     spirv: bytes = b""
     reflection: Reflection | None = None
-    excess: Limits | None = None
+    measured_limits: Limits | None = None
 
     @property
-    def error(self) -> Problem | None:
-        return next((problem for problem in self.problems if not problem.warning), None)
+    def error(self) -> ToolMessage | None:
+        return next((each for each in self.messages if not each.warning), None)
 
 
-class ShaderFault(Exception):
+class ValidatorFault(Exception):
     """A tool misbehaved while it held this shader."""
 
     def __init__(self, tool: str, shader: Shader, fault: ToolFault) -> None:
@@ -99,10 +106,10 @@ class Batch:
 class Validator(Protocol):
     @property
     def identity(self) -> object:
-        """All that a verdict depends on, apart from the shader."""
+        """All that a result depends on, apart from the shader."""
 
     @property
     def batch_sizes(self) -> tuple[int, int]:
         """The fewest shaders that are worth a process, and the most that one should get."""
 
-    def check(self, batch: Batch) -> list[Verdict]: ...
+    def check(self, batch: Batch) -> list[ValidationResult]: ...

@@ -9,7 +9,7 @@ import msgspec
 
 from shadergen import limits
 from shadergen.diagnostics import Location, ShadergenError
-from shadergen.export.subset import FORMS, Request
+from shadergen.export.subset import FORMS, VendorOptions
 from shadergen.files import inside, read_text, sha256
 from shadergen.pack.manifest import Name
 from shadergen.pack.reader import check_format
@@ -27,7 +27,7 @@ class Origin(msgspec.Struct):
 class Lock(msgspec.Struct):
     format: Literal[1]
     generator: str
-    options: Request
+    options: VendorOptions
     ops: dict[Name, Origin]
     files: dict[str, Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]]
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shadergen.diagnostics import Location
-from shadergen.validate.verdict import Shader
+from shadergen.validate.profiles import Profile
+from shadergen.validate.shader import Shader
 
 
 @dataclass(frozen=True)
-class Subject:
-    """`shaders` holds its text in each form that a validator reads, with naga's first."""
+class CheckedFile:
+    """A file to check. `shaders` holds its text for each validator, with naga's first."""
 
     path: Path
     shaders: list[Shader]
     origin: Callable[[int, int], Location]
-    profile: str
+    profile: Profile

@@ -15,35 +15,36 @@ from typing import Any
 import numpy as np
 
 from shadergen.diagnostics import Location, ShadergenError, suggest
+from shadergen.dtypes import fits
 from shadergen.pack import manifest
 from shadergen.pack.plan import Plan
 from shadergen.pack.reader import Pack
 from shadergen.runtime.device import Array
 from shadergen.spec import schema
 from shadergen.spec.discover import find_specs
-from shadergen.spec.load import Op, load
-from shadergen.spec.matrix import make_point, vocabulary
-from shadergen.spec.request import Request
+from shadergen.spec.load import OpSpec, load
+from shadergen.spec.matrix import make_config, variant_names
+from shadergen.spec.request import VariantRequest
 
 Scalars = dict[str, float]
 
 
 def load_ops(
-    specs: Sequence[Path], include: Sequence[Path], names: Sequence[str], request: Request
-) -> list[Op]:
+    specs: Sequence[Path], include: Sequence[Path], names: Sequence[str], request: VariantRequest
+) -> list[OpSpec]:
     ops = [load(path, include) for path in find_specs(specs)]
     known = [op.name for op in ops]
     for name in names:
         if name not in known:
             raise ShadergenError(f"--op: no op `{name}`{suggest(name, known)}")
     ops = [op for op in ops if not names or op.name in names]
-    request.check([vocabulary(op) for op in ops])
+    request.check([variant_names(op) for op in ops])
     return ops
 
 
 @dataclass(frozen=True)
-class Subject:
-    op: Op
+class OpUnderTest:
+    op: OpSpec
     pack: Pack
 
     @property
@@ -58,8 +59,10 @@ class Subject:
         """A variant's build-time values."""
         for kernel in self.op.kernels:
             same = variant.axes.keys() == self.op.spec.axes.keys() and kernel.name == variant.kernel
-            if same and (point := make_point(self.op, kernel, variant.axes, variant.tunables, [])):
-                return point.values
+            if same and (
+                config := make_config(self.op, kernel, variant.axes, variant.tunables, [])
+            ):
+                return config.values
         message = f"the pack's {variant.id} is not from this spec; build it again"
         raise ShadergenError(message, self.op.name.where)
 
@@ -74,7 +77,7 @@ class Subject:
                 message = f"{self.op.name} has no dimension or attribute `{name}`"
                 raise ShadergenError(message + suggest(name, known), where)
             kind = entry.attributes[name].type if name in entry.attributes else "u32"
-            if not manifest.fits(value, kind):
+            if not fits(value, kind):
                 raise ShadergenError(f"`{name}` is {kind}, which cannot be {value}", where)
             scalars[str(name)] = float(value) if kind == "f32" else value
         return scalars

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from shadergen.diagnostics import ShadergenError
+from shadergen.dtypes import DTYPES
 from shadergen.harness.compare import Tolerance, mismatch
-from shadergen.harness.data import make_inputs, spelt_out
-from shadergen.harness.subject import Scalars, Subject
-from shadergen.pack.manifest import DTYPE_BYTES
+from shadergen.harness.data import literal_array, make_inputs
+from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.pack.plan import Plan
 from shadergen.runtime.buffers import allocated, as_array, as_bytes
 from shadergen.runtime.device import NUMPY_TYPES, Array, Bytes, Device, Memory
@@ -26,7 +26,7 @@ _FOUR_DIGITS = Tolerance(relative=2e-4, absolute=1e-4)
 
 
 @dataclass(frozen=True)
-class Problem:
+class ReferenceData:
     """One call's inputs and right answers, which serve every variant with the same axes."""
 
     inputs: dict[str, Array]
@@ -34,20 +34,24 @@ class Problem:
     tolerance: Tolerance
 
 
-def pose(
-    subject: Subject, plan: Plan, scalars: Scalars, seed: int, case: schema.Case | None = None
-) -> Problem:
-    values = subject.values(plan.variant) | scalars
-    inputs = make_inputs(subject, plan, scalars, seed, case.data if case else {})
-    expected = subject.expected(plan, scalars, inputs)
+def make_reference_data(
+    tested: OpUnderTest, plan: Plan, scalars: Scalars, seed: int, case: schema.Case | None = None
+) -> ReferenceData:
+    values = tested.values(plan.variant) | scalars
+    inputs = make_inputs(tested, plan, scalars, seed, case.data if case else {})
+    expected = tested.expected(plan, scalars, inputs)
     for name, data in case.expect.items() if case else ():
         if name in expected:
             integers = NUMPY_TYPES[plan.buffers[name].dtype].kind != "f"
-            known = spelt_out(name, data, plan.buffers[name], np.dtype("i8" if integers else "f8"))
+            known = literal_array(
+                name, data, plan.buffers[name], np.dtype("i8" if integers else "f8")
+            )
             if wrong := mismatch(name, expected[name].astype(known.dtype), known, _FOUR_DIGITS):
                 raise ShadergenError(f"the reference fails this case: {wrong}", name.where)
-    tolerance = Tolerance().amended(subject.tests.tolerance, values)
-    return Problem(inputs, expected, tolerance.amended(case.tolerance if case else None, values))
+    tolerance = Tolerance().amended(tested.tests.tolerance, values)
+    return ReferenceData(
+        inputs, expected, tolerance.amended(case.tolerance if case else None, values)
+    )
 
 
 def _poison(size: int) -> Bytes:
@@ -55,10 +59,10 @@ def _poison(size: int) -> Bytes:
 
 
 @dataclass(frozen=True)
-class Trial:
+class GuardedRun:
     device: Device
     plan: Plan
-    problem: Problem
+    reference_data: ReferenceData
     memories: dict[str, Memory]
 
     def reset(self) -> None:
@@ -66,8 +70,8 @@ class Trial:
         for name, memory in self.memories.items():
             if self.plan.storage_of(name) == name:
                 data = _poison(memory.size)
-                if name in self.problem.inputs:
-                    given = as_bytes(self.problem.inputs[name], self.plan.buffers[name])
+                if name in self.reference_data.inputs:
+                    given = as_bytes(self.reference_data.inputs[name], self.plan.buffers[name])
                     data[: len(given)] = given
                 self.device.write(memory, data)
 
@@ -79,19 +83,19 @@ class Trial:
             data = self.device.read(self.memories[name])
             array = as_array(data, buffer)
             if stray := np.flatnonzero(data[array.nbytes :].view(np.uint16) != _POISON).tolist():
-                index = array.size + 2 * stray[0] // DTYPE_BYTES[buffer.dtype]
+                index = array.size + 2 * stray[0] // DTYPES[buffer.dtype].bytes
                 return f"`{name}` has {array.size:,} elements, and element {index:,} was written"
             if name in plan.variant.outputs:
                 if wrong := self._wrong(name, array):
                     return wrong
-            elif name in self.problem.inputs and name not in overwritten:
-                given = as_bytes(self.problem.inputs[name], buffer)
+            elif name in self.reference_data.inputs and name not in overwritten:
+                given = as_bytes(self.reference_data.inputs[name], buffer)
                 if not np.array_equal(data[: len(given)], given):
                     return f"the input `{name}` was changed"
         return None
 
     def _wrong(self, name: str, got: Array) -> str | None:
-        want = self.problem.expected[name]
+        want = self.reference_data.expected[name]
         if got.dtype.kind == "f":
             # Poison is a NaN, so where NaN is right, only its bits can give it away.
             bits = got.reshape(-1).view(f"u{got.itemsize}")
@@ -102,14 +106,14 @@ class Trial:
                     f"{name}{place} was never written, or comes from memory that was not; "
                     f"{untouched.size:,} of {got.size:,} elements are so"
                 )
-        return mismatch(name, got, want, self.problem.tolerance)
+        return mismatch(name, got, want, self.reference_data.tolerance)
 
 
 @contextlib.contextmanager
-def trial(device: Device, plan: Plan, problem: Problem) -> Iterator[Trial]:
+def guarded_run(device: Device, plan: Plan, reference_data: ReferenceData) -> Iterator[GuardedRun]:
     """The guard lies inside each binding, since WebGPU confines a stray write to that."""
     room = device.target.binding_bytes - max(buffer.size for buffer in plan.buffers.values())
     with allocated(device, plan, min(GUARD_BYTES, room // 16 * 16)) as memories:
-        ready = Trial(device, plan, problem, memories)
-        ready.reset()
-        yield ready
+        run = GuardedRun(device, plan, reference_data, memories)
+        run.reset()
+        yield run

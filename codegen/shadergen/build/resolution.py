@@ -1,0 +1,83 @@
+"""The first stage of a build: from a spec to the variants that are asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from shadergen.build.grouping import VariantDiagnostic
+from shadergen.build.options import BuildOptions
+from shadergen.diagnostics import LimitError, ShadergenError
+from shadergen.languages import Language
+from shadergen.pack.manifest import Preference, spell_values
+from shadergen.render.renderer import Renderer
+from shadergen.spec.load import OpSpec
+from shadergen.spec.matrix import VariantConfig, expand
+from shadergen.spec.request import VariantRequest
+from shadergen.spec.resolve import ResolvedVariant, resolve
+from shadergen.spec.scope import Scope
+from shadergen.spec.tuning import Tuning, Winner, config_of
+
+Expander = Callable[[OpSpec, VariantRequest], list[VariantConfig]]
+
+
+@dataclass(frozen=True)
+class ResolvedOp:
+    """An op's variants as its spec describes them. `configs` also has those that failed."""
+
+    op: OpSpec
+    renderer: Renderer
+    configs: list[VariantConfig]
+    variants: list[ResolvedVariant]
+    prefer: list[Preference]
+    languages: set[Language]
+    errors: list[VariantDiagnostic]
+
+
+def resolve_op(
+    op: OpSpec, options: BuildOptions, tuning: Tuning, expander: Expander = expand
+) -> ResolvedOp:
+    configs = {config.id: config for config in _distinct(expander(op, options.request))}
+    winners = [(each, config_of(op, each)) for each in tuning.winners if each.op == op.name]
+    # Tuning adds kernels to the axes that the pack has anyway, and nothing that was left out.
+    built = [config.axes for config in configs.values()]
+    winners = [(winner, config) for winner, config in winners if config.axes in built]
+    for _, config in winners:
+        configs.setdefault(config.id, config)
+    renderer, variants, errors = Renderer(op), {}, []
+    languages: set[Language] = set()
+    for config in configs.values():
+        try:
+            if variant := resolve(config, options.layout):
+                languages.update(*map(renderer.languages, variant.passes))
+                variants[config.id] = variant
+        except LimitError:
+            raise
+        except ShadergenError as error:
+            errors.append(VariantDiagnostic(error.diagnostics[0], config))
+    if not (variants or errors or options.request.settings or options.request.where):
+        message = "every variant is excluded, on request, or ruled out by `requires`"
+        raise ShadergenError(message, op.name.where)
+    prefer = [_preference(winner, variants[c.id]) for winner, c in winners if c.id in variants]
+    return ResolvedOp(
+        op, renderer, list(configs.values()), list(variants.values()), prefer, languages, errors
+    )
+
+
+def _preference(winner: Winner, variant: ResolvedVariant) -> Preference:
+    scope = Scope(variant.config.values)
+    scope.bind(variant.dimensions)
+    scope.bind(name for name, kind in variant.attributes.items() if kind != "f32")
+    return Preference(scope.condition(winner.when), variant.config.id)
+
+
+def _distinct(configs: list[VariantConfig]) -> list[VariantConfig]:
+    seen: dict[str, VariantConfig] = {}
+    for config in configs:
+        if (other := seen.setdefault(config.id.lower(), config)) is not config:
+            raise ShadergenError(
+                f"two variants would both be named `{config.id}`; use a word in place of `false`",
+                config.op.name.where,
+                [spell_values(each.axes | each.tunables) for each in (other, config)],
+            )
+    return configs

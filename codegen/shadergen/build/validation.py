@@ -1,0 +1,91 @@
+"""The third stage of a build: running the validators, and reading their results for each pass."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from shadergen.build.reflection_check import Interface, check_interface, declared_interface
+from shadergen.build.rendering import RenderedPass, RenderedVariant
+from shadergen.diagnostics import Diagnostic, ShadergenError
+from shadergen.languages import Dialect, Language
+from shadergen.spec.resolve import ResolvedVariant
+from shadergen.validate.runner import Runner
+from shadergen.validate.shader import Shader, ValidationResult
+
+Results = Mapping[Shader, ValidationResult]
+
+
+@dataclass(frozen=True)
+class ValidatedPass:
+    """A pass with its validators' results, and the interface that its shaders really have.
+
+    `mismatch` says how a shader and the spec disagree. `unreflected` marks WGSL that should have
+    been reflected, where there was no naga-cli to do it.
+    """
+
+    rendered: RenderedPass
+    results: Results
+    interface: Interface
+    mismatch: Diagnostic | None
+    unreflected: bool
+
+
+@dataclass(frozen=True)
+class ValidatedVariant:
+    resolved: ResolvedVariant
+    passes: list[ValidatedPass]
+
+
+def validate_variants(
+    variants: Sequence[RenderedVariant], runner: Runner
+) -> list[ValidatedVariant]:
+    """All of a build's variants go together, so that each tool gets large batches."""
+    results = runner.validate(shader for variant in variants for shader in variant.shaders())
+    steps = [step for variant in variants for step in variant.passes]
+    reflected = runner.reflect_wgsl(filter(None, (_to_reflect(step, results) for step in steps)))
+    return [
+        ValidatedVariant(
+            variant.resolved, [_validated(step, results, reflected) for step in variant.passes]
+        )
+        for variant in variants
+    ]
+
+
+def _to_reflect(step: RenderedPass, results: Results) -> Shader | None:
+    """The WGSL to reflect through naga, if any.
+
+    A plain file is reflected, since its resources are its own. So is a template with no GLSL
+    that is past a default limit, since Tint names only the first limit that is passed.
+    """
+    wgsl = step.shader(Language.WGSL)
+    if wgsl is None or wgsl.dialect == Dialect.TINT:
+        return None
+    if any(results[shader].error for shader in step.shaders):
+        return None
+    past_a_limit = any(results[shader].measured_limits for shader in step.shaders)
+    wanted = step.resolved.spec.source or (past_a_limit and not step.shader(Language.GLSL))
+    return wgsl if wanted else None
+
+
+def _validated(step: RenderedPass, results: Results, reflected: Results) -> ValidatedPass:
+    own = {shader: results[shader] for shader in step.shaders}
+    wanted = _to_reflect(step, results)
+    if wanted is not None and wanted in reflected:
+        before, extra = own[wanted], reflected[wanted]
+        own[wanted] = ValidationResult(
+            before.messages + extra.messages, b"", extra.reflection, before.measured_limits
+        )
+    interface, mismatch = declared_interface(step.resolved), None
+    try:
+        for shader, result in own.items():
+            if result.reflection and (
+                shader.language == Language.GLSL or step.resolved.spec.source
+            ):
+                interface = check_interface(
+                    step.resolved, interface, result.reflection, shader.language
+                )
+    except ShadergenError as error:
+        mismatch = error.diagnostics[0]
+    unreflected = bool(step.resolved.spec.source and wanted and wanted not in reflected)
+    return ValidatedPass(step, own, interface, mismatch, unreflected)

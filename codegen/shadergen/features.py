@@ -1,0 +1,305 @@
+"""The table of device features: how a shader shows that it needs one, and how a host turns it on.
+
+A need that has no row here still reaches the manifest, under its own name in SPIR-V or WGSL.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class VulkanSupport:
+    """How a Vulkan device offers a feature. The device must have all that is given.
+
+    `members` are of the feature structure `VkPhysicalDevice{structure}`. That is part of Vulkan
+    from the version `core`, and of `extension` before it. `subgroup_operations` are the ends of
+    `VK_SUBGROUP_FEATURE_*_BIT` names.
+    """
+
+    structure: str | None = None
+    members: tuple[str, ...] = ()
+    core: tuple[int, int] | None = None
+    extension: str | None = None
+    subgroup_operations: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A feature under its name in the manifest.
+
+    `spirv` lists the capabilities and extensions that it allows. `glsl` lists the extensions, and
+    `wgsl` is the directive, that a template gets when its kernel declares the feature. `webgpu` is
+    its name among a GPUDevice's features, and `wgpu` among wgpu's. `in_naga` marks a WGSL language
+    extension that naga always has.
+    """
+
+    name: str
+    vulkan: VulkanSupport | None = None
+    spirv: tuple[str, ...] = ()
+    glsl: tuple[str, ...] = ()
+    wgsl: tuple[str, str] | None = None
+    webgpu: str | None = None
+    wgpu: str | None = None
+    in_naga: bool = False
+
+
+def _vulkan(
+    structure: str, members: str, core: tuple[int, int] | None = None, extension: str | None = None
+) -> VulkanSupport:
+    return VulkanSupport(structure, tuple(members.split()), core, extension)
+
+
+def _row(name: str, vulkan: VulkanSupport, spirv: str = "", glsl: str = "") -> Feature:
+    return Feature(name, vulkan, tuple(spirv.split()), tuple(glsl.split()))
+
+
+def _subgroup_class(name: str, bit: str) -> Feature:
+    support = VulkanSupport(subgroup_operations=(bit,))
+    extension = f"GL_KHR_shader_subgroup_{bit.lower()}"
+    return _row(f"subgroup{name}", support, f"GroupNonUniform{name}", extension)
+
+
+def _float_atomics(name: str, member: str, generation: str = "") -> Feature:
+    structure = f"ShaderAtomicFloat{generation}FeaturesEXT"
+    support = _vulkan(structure, member, extension=f"VK_EXT_shader_atomic_float{generation}")
+    return _row(name, support, glsl=f"GL_EXT_shader_atomic_float{generation}")
+
+
+def _wgsl_extension(name: str, extension: str, *, in_naga: bool = True) -> Feature:
+    return Feature(name, wgsl=("requires", extension), in_naga=in_naga)
+
+
+_1_0, _1_1, _1_2, _1_3, _1_4 = ((1, minor) for minor in range(5))
+_EXPLICIT = "GL_EXT_shader_explicit_arithmetic_types"
+_STORAGE_8 = ("8BitStorageFeatures", _1_2, "VK_KHR_8bit_storage")
+_NARROW = ("ShaderFloat16Int8Features", _1_2, "VK_KHR_shader_float16_int8")
+_INT64_ATOMICS = ("ShaderAtomicInt64Features", _1_2, "VK_KHR_shader_atomic_int64")
+_MEMORY_MODEL = ("VulkanMemoryModelFeatures", _1_2, "VK_KHR_vulkan_memory_model")
+
+
+def _member(source: tuple[str, tuple[int, int], str], members: str) -> VulkanSupport:
+    structure, core, extension = source
+    return _vulkan(structure, members, core, extension)
+
+
+_ROWS = (
+    # These eight are the first bits of a vendored device's `features`, in this order.
+    Feature(
+        "f16",
+        _vulkan("16BitStorageFeatures", "storageBuffer16BitAccess", _1_1),
+        spirv=("StorageBuffer16BitAccess",),
+        glsl=("GL_EXT_shader_16bit_storage",),
+        wgsl=("enable", "f16"),
+        webgpu="shader-f16",
+        wgpu="shader-f16",
+    ),
+    Feature(
+        "subgroups",
+        VulkanSupport(subgroup_operations=("BASIC", "ARITHMETIC")),
+        spirv=("GroupNonUniform", "GroupNonUniformArithmetic"),
+        glsl=("GL_KHR_shader_subgroup_basic", "GL_KHR_shader_subgroup_arithmetic"),
+        wgsl=("enable", "subgroups"),
+        webgpu="subgroups",
+        wgpu="subgroup",
+    ),
+    _row("f16Arithmetic", _member(_NARROW, "shaderFloat16"), "Float16", f"{_EXPLICIT}_float16"),
+    _row("f64", _vulkan("Features", "shaderFloat64", _1_0), "Float64"),
+    _row("i64", _vulkan("Features", "shaderInt64", _1_0), "Int64", f"{_EXPLICIT}_int64"),
+    _row("i16", _vulkan("Features", "shaderInt16", _1_0), "Int16", f"{_EXPLICIT}_int16"),
+    _row("i8", _member(_NARROW, "shaderInt8"), "Int8", f"{_EXPLICIT}_int8"),
+    _row(
+        "i8Storage",
+        _member(_STORAGE_8, "storageBuffer8BitAccess"),
+        "StorageBuffer8BitAccess SPV_KHR_8bit_storage",
+        "GL_EXT_shader_8bit_storage",
+    ),
+    # The versions of Vulkan. SPIR-V 1.6 gives a workgroup's size in a way that needs maintenance4.
+    _row("vulkan1_2", VulkanSupport(core=_1_2)),
+    _row("vulkan1_3", _vulkan("Maintenance4Features", "maintenance4", _1_3)),
+    _row("vulkan1_4", _vulkan("Maintenance4Features", "maintenance4", _1_4)),
+    # Narrow types outside storage buffers.
+    _row(
+        "f16Uniform",
+        _vulkan("16BitStorageFeatures", "uniformAndStorageBuffer16BitAccess", _1_1),
+        "UniformAndStorageBuffer16BitAccess",
+    ),
+    _row(
+        "f16PushConstants",
+        _vulkan("16BitStorageFeatures", "storagePushConstant16", _1_1),
+        "StoragePushConstant16",
+    ),
+    _row(
+        "i8Uniform",
+        _member(_STORAGE_8, "uniformAndStorageBuffer8BitAccess"),
+        "UniformAndStorageBuffer8BitAccess SPV_KHR_8bit_storage",
+    ),
+    _row(
+        "i8PushConstants",
+        _member(_STORAGE_8, "storagePushConstant8"),
+        "StoragePushConstant8 SPV_KHR_8bit_storage",
+    ),
+    # Subgroups. WGSL's one feature covers all the classes that it has.
+    _subgroup_class("Vote", "VOTE"),
+    _subgroup_class("Ballot", "BALLOT"),
+    _subgroup_class("Shuffle", "SHUFFLE"),
+    _subgroup_class("ShuffleRelative", "SHUFFLE_RELATIVE"),
+    _subgroup_class("Clustered", "CLUSTERED"),
+    _subgroup_class("Quad", "QUAD"),
+    _row(
+        "subgroupExtendedTypes",
+        _vulkan(
+            "ShaderSubgroupExtendedTypesFeatures",
+            "shaderSubgroupExtendedTypes",
+            _1_2,
+            "VK_KHR_shader_subgroup_extended_types",
+        ),
+    ),
+    _row(
+        "subgroupUniformControlFlow",
+        _vulkan(
+            "ShaderSubgroupUniformControlFlowFeaturesKHR",
+            "shaderSubgroupUniformControlFlow",
+            extension="VK_KHR_shader_subgroup_uniform_control_flow",
+        ),
+        "SPV_KHR_subgroup_uniform_control_flow",
+        "GL_EXT_subgroup_uniform_control_flow",
+    ),
+    # Matrices and dot products.
+    _row(
+        "cooperativeMatrix",
+        _vulkan(
+            "CooperativeMatrixFeaturesKHR",
+            "cooperativeMatrix",
+            extension="VK_KHR_cooperative_matrix",
+        ),
+        "CooperativeMatrixKHR SPV_KHR_cooperative_matrix",
+        "GL_KHR_cooperative_matrix GL_KHR_memory_scope_semantics",
+    ),
+    Feature(
+        "subgroupMatrix",
+        wgsl=("enable", "chromium_experimental_subgroup_matrix"),
+        webgpu="chromium-experimental-subgroup-matrix",
+    ),
+    _row(
+        "integerDotProduct",
+        _vulkan(
+            "ShaderIntegerDotProductFeatures",
+            "shaderIntegerDotProduct",
+            _1_3,
+            "VK_KHR_shader_integer_dot_product",
+        ),
+        "DotProduct DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked "
+        "SPV_KHR_integer_dot_product",
+        "GL_EXT_integer_dot_product",
+    ),
+    # Atomics. Vulkan has a feature for each storage class, which no capability tells apart.
+    _row("i64Atomics", _member(_INT64_ATOMICS, "shaderBufferInt64Atomics")),
+    _row("i64SharedAtomics", _member(_INT64_ATOMICS, "shaderSharedInt64Atomics")),
+    *(
+        _float_atomics(
+            f"f{bits}{'' if place == 'Buffer' else place}{operation}",
+            f"shader{place}Float{bits}{operation}",
+            "2" if bits == 16 or operation == "AtomicMinMax" else "",
+        )
+        for bits in (16, 32, 64)
+        for place in ("Buffer", "Shared")
+        for operation in ("Atomics", "AtomicAdd", "AtomicMinMax")
+    ),
+    # Memory: its model, pointers to it, and its layout.
+    _row(
+        "vulkanMemoryModel",
+        _member(_MEMORY_MODEL, "vulkanMemoryModel"),
+        "VulkanMemoryModel SPV_KHR_vulkan_memory_model",
+    ),
+    _row(
+        "vulkanMemoryModelDeviceScope",
+        _member(_MEMORY_MODEL, "vulkanMemoryModelDeviceScope"),
+        "VulkanMemoryModelDeviceScope",
+    ),
+    _row(
+        "variablePointers",
+        _vulkan("VariablePointersFeatures", "variablePointers variablePointersStorageBuffer", _1_1),
+        "VariablePointers",
+    ),
+    _row(
+        "variablePointersStorageBuffer",
+        _vulkan("VariablePointersFeatures", "variablePointersStorageBuffer", _1_1),
+        "VariablePointersStorageBuffer",
+    ),
+    _row(
+        "bufferDeviceAddress",
+        _vulkan(
+            "BufferDeviceAddressFeatures",
+            "bufferDeviceAddress",
+            _1_2,
+            "VK_KHR_buffer_device_address",
+        ),
+        "PhysicalStorageBufferAddresses SPV_KHR_physical_storage_buffer",
+        "GL_EXT_buffer_reference",
+    ),
+    _row(
+        "scalarBlockLayout",
+        _vulkan(
+            "ScalarBlockLayoutFeatures", "scalarBlockLayout", _1_2, "VK_EXT_scalar_block_layout"
+        ),
+        glsl="GL_EXT_scalar_block_layout",
+    ),
+    _row(
+        "uniformStandardLayout",
+        _vulkan(
+            "UniformBufferStandardLayoutFeatures",
+            "uniformBufferStandardLayout",
+            _1_2,
+            "VK_KHR_uniform_buffer_standard_layout",
+        ),
+    ),
+    _row(
+        "sharedMemoryBlocks",
+        _vulkan(
+            "WorkgroupMemoryExplicitLayoutFeaturesKHR",
+            "workgroupMemoryExplicitLayout workgroupMemoryExplicitLayout8BitAccess "
+            "workgroupMemoryExplicitLayout16BitAccess",
+            extension="VK_KHR_workgroup_memory_explicit_layout",
+        ),
+        "WorkgroupMemoryExplicitLayoutKHR WorkgroupMemoryExplicitLayout8BitAccessKHR "
+        "WorkgroupMemoryExplicitLayout16BitAccessKHR SPV_KHR_workgroup_memory_explicit_layout",
+        "GL_EXT_shared_memory_block",
+    ),
+    # WGSL's language extensions, which `navigator.gpu.wgslLanguageFeatures` lists.
+    _wgsl_extension("packedDotProduct", "packed_4x8_integer_dot_product"),
+    _wgsl_extension("pointerCompositeAccess", "pointer_composite_access"),
+    _wgsl_extension("subgroupId", "subgroup_id"),
+    _wgsl_extension("unrestrictedPointers", "unrestricted_pointer_parameters", in_naga=False),
+)
+
+FEATURES = {feature.name: feature for feature in _ROWS}
+RELEASED_FEATURES = tuple(FEATURES)[:8]
+
+# The features that mean the same in WGSL as in SPIR-V. Any other is needed by one language alone.
+SHARED_FEATURES = frozenset(name for name, row in FEATURES.items() if row.wgsl and row.vulkan)
+
+_SUBGROUP_SIZE = re.compile(r"subgroupSize([0-9]+)")
+
+
+def subgroup_size_feature(size: int) -> str:
+    """The feature of a device that can run a compute pipeline in subgroups of exactly this size."""
+    return f"subgroupSize{size}"
+
+
+def required_subgroup_size(features: Iterable[str]) -> int | None:
+    return next((int(found[1]) for found in map(_SUBGROUP_SIZE.fullmatch, features) if found), None)
+
+
+def matrix_feature(m: int, n: int, k: int, a: str, b: str, c: str, result: str) -> str:
+    """The feature of a device that multiplies an m-by-k matrix by a k-by-n one, in these types."""
+    types = (a, c) if (a, c) == (b, result) else (a, b, c, result)
+    return "_".join([f"matrix{m}x{n}x{k}", *types])
+
+
+def version_feature(target_env: str) -> str | None:
+    """The feature that SPIR-V for a version of Vulkan needs. Every device has Vulkan 1.1."""
+    name = target_env.replace(".", "_")
+    return name if name in FEATURES else None

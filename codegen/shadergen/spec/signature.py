@@ -1,0 +1,67 @@
+"""How an op is called: its axes, dimensions and attributes, as the manifest gives them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from shadergen.diagnostics import ShadergenError, Text
+from shadergen.dtypes import fits
+from shadergen.expressions.expression import Expression
+from shadergen.pack import manifest
+from shadergen.spec import schema
+from shadergen.spec.load import OpSpec
+from shadergen.spec.resolve import ResolvedVariant
+
+
+def op_record(
+    op: OpSpec,
+    resolved: list[ResolvedVariant],
+    variants: list[manifest.Variant],
+    prefer: list[manifest.Preference],
+    licence: manifest.File | None,
+) -> manifest.Op:
+    """An op's manifest entry. `resolved` and `variants` are the same variants, at two stages."""
+    spec = op.spec
+    deciding: set[str] = set()
+    for tensor in spec.inputs.values():
+        deciding.add(tensor.dtype)
+        deciding.update(Expression(tensor.condition).names if tensor.condition else ())
+    for name, source in reversed(spec.derive.items()):
+        if name in deciding:
+            deciding.update(Expression(source).names)
+    return manifest.Op(
+        summary=str(spec.summary or ""),
+        spec=os.fsencode(op.path.stem).decode(errors="replace") + ".yaml",
+        axes={
+            str(name): manifest.Axis(_plain(values[0]), name in deciding)
+            for name, values in spec.axes.items()
+        },
+        dimensions=op.dimensions,
+        attributes={
+            str(name): _attribute(name, attribute, {each.attributes[name] for each in resolved})
+            for name, attribute in spec.attributes.items()
+        },
+        variants=variants,
+        prefer=prefer,
+        license=licence,
+    )
+
+
+def _plain(value: Any) -> Any:
+    return str(value) if isinstance(value, str) else value
+
+
+def _attribute(
+    name: Text, attribute: schema.Attribute, kinds: set[manifest.ScalarType]
+) -> manifest.Attribute:
+    if "f32" in kinds and len(kinds) > 1:
+        raise ShadergenError(f"`{name}` must be a float in all variants or in none", name.where)
+    default = attribute.default
+    for kind in sorted(kinds):
+        if default is not None and (default - default != 0 or not fits(default, kind)):
+            raise ShadergenError(f"the default of `{name}` does not fit {kind}", name.where)
+    if default is not None and "f32" in kinds:
+        default = float(default)
+    widest = next(iter(kinds)) if len(kinds) == 1 else "i64"
+    return manifest.Attribute(widest, default)
