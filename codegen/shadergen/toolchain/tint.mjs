@@ -1,6 +1,6 @@
 // Usage: node tint.mjs PACKAGE (--version | JOBS.json)
 // Puts WGSL through Chrome's compiler on Dawn's null back end, and writes JOB.file + ".json" for
-// each job: the compiler's errors, and what creating its compute pipelines said.
+// each job: the compiler's messages, and what creating its compute pipelines said.
 import { readFileSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -14,12 +14,24 @@ if (request === "--version") {
 }
 
 const COMPUTE_STAGE = 4;
-const gpu = create(["backend=null"]);
+// Dawn's devices stop working once the object that made them is collected.
+const instances = [];
 
-async function open(featureLevel) {
+async function open(featureLevel, experimental) {
+  const toggles = experimental ? ["enable-dawn-features=allow_unsafe_apis"] : [];
+  const gpu = create(["backend=null", ...toggles]);
+  instances.push(gpu);
   const adapter = await gpu.requestAdapter({ featureLevel });
   const requiredFeatures = [...adapter.features].filter((f) => f !== "core-features-and-limits");
   return adapter.requestDevice({ requiredFeatures });
+}
+
+const devices = new Map();
+
+function deviceFor(featureLevel, { experimental }) {
+  const key = `${featureLevel} ${experimental}`;
+  if (!devices.has(key)) devices.set(key, open(featureLevel, experimental));
+  return devices.get(key);
 }
 
 async function errorOf(device, action) {
@@ -43,11 +55,15 @@ async function check(device, job) {
   const code = readFileSync(job.file, "utf8");
   let module;
   const refusal = await errorOf(device, () => (module = device.createShaderModule({ code })));
+  const messages = (await module.getCompilationInfo()).messages.map((each) => ({
+    kind: each.type,
+    line: each.lineNum,
+    column: each.linePos,
+    message: each.message,
+  }));
   if (refusal !== null) {
-    const { messages } = await module.getCompilationInfo();
-    const first = messages.find(({ type }) => type === "error");
-    const error = first ?? { lineNum: 0, linePos: 0, message: refusal };
-    return { line: error.lineNum, column: error.linePos, error: error.message, refusals: [] };
+    const explained = messages.some(({ kind }) => kind === "error");
+    return { messages, refusals: explained ? [] : [refusal] };
   }
   const refusals = [];
   for (const entryPoint of job.entryPoints.length ? job.entryPoints : [undefined]) {
@@ -57,18 +73,17 @@ async function check(device, job) {
     );
     if (message !== null) refusals.push(message);
   }
-  return { line: 0, column: 0, error: null, refusals };
+  return { messages, refusals };
 }
 
 const { jobs, small } = JSON.parse(readFileSync(request, "utf8"));
-const core = await open("core");
-// A device cannot be asked for less than the defaults, but this level's default is 128 invocations.
-const compatibility = small ? await open("compatibility") : null;
 
 for (const job of jobs) {
-  const result = await check(core, job);
-  if (compatibility && result.error === null && result.refusals.length === 0) {
-    const { refusals } = await check(compatibility, job);
+  const result = await check(await deviceFor("core", job), job);
+  const valid = result.messages.every(({ kind }) => kind !== "error");
+  if (small && valid && result.refusals.length === 0) {
+    // A device cannot be asked for less than the defaults, but this level's is 128 invocations.
+    const { refusals } = await check(await deviceFor("compatibility", job), job);
     result.refusals = refusals.filter((each) => each.includes("exceeds the maximum allowed"));
   }
   writeFileSync(`${job.file}.json`, JSON.stringify(result));

@@ -13,7 +13,7 @@ from pathlib import Path
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import ceil_div
-from shadergen.languages import Language
+from shadergen.languages import Dialect, Language
 from shadergen.toolchain.locate import STAND_IN
 from shadergen.validate.glslang import Glslang
 from shadergen.validate.naga import Naga, NagaReflection
@@ -137,6 +137,7 @@ def _key(validator: Validator, shader: Shader) -> str:
         shader.constants,
         shader.bindings,
         shader.loose,
+        shader.dialect == Dialect.TINT,
     )
 
 

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 import msgspec
 
+from shadergen.diagnostics import Diagnostic, Location
 from shadergen.languages import DEFAULT_TARGET_ENV, Dialect, Language
 from shadergen.pack.manifest import Limits
 from shadergen.spirv.reflection import Reflection
 from shadergen.toolchain import process
 from shadergen.toolchain.process import Finished, ToolFault
+
+# The name under which a compiler's own warnings are shown.
+COMPILER_WARNING = "compiler"
 
 _WGSL_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _WGSL_ENTRY_POINT = re.compile(r"@\s*compute\b[^{;]{0,1000}?\bfn\s+(\w+)")
@@ -52,13 +56,27 @@ class Shader:
 
 
 class ToolMessage(msgspec.Struct):
-    """What a tool said of a shader: an error or, with a `warning` name, a warning."""
+    """What a tool said of a shader: an error or, with a `warning` name, a warning.
+
+    Each of `notes` is a line of the shader, or 0, and what the tool added about it.
+    """
 
     message: str
     tool: str
     line: int = 0
     column: int = 0
     warning: str | None = None
+    notes: list[tuple[int, str]] = []
+
+    def diagnostic(self, origin: Callable[[int, int], Location]) -> Diagnostic:
+        """The message as users see it. `origin` leads from the shader to what they wrote."""
+        notes = [f"{origin(line, 0)}: {text}" if line else text for line, text in self.notes]
+        return Diagnostic(
+            f"{self.message} ({self.tool})",
+            origin(self.line, self.column),
+            tuple(notes),
+            "warning" if self.warning else "error",
+        )
 
 
 class ValidationResult(msgspec.Struct):

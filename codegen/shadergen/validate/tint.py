@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import re
@@ -9,11 +10,20 @@ from dataclasses import dataclass
 
 import msgspec
 
+from shadergen.languages import Dialect
 from shadergen.pack.manifest import Limits
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
+from shadergen.validate.dialects import is_experimental
 from shadergen.validate.profiles import WEBGPU
-from shadergen.validate.shader import Batch, Shader, ToolMessage, ValidationResult, ValidatorFault
+from shadergen.validate.shader import (
+    COMPILER_WARNING,
+    Batch,
+    Shader,
+    ToolMessage,
+    ValidationResult,
+    ValidatorFault,
+)
 
 # Dawn's null device has only the default limits, but its refusals give the shader's own figure.
 _SIZE = re.compile(r"workgroup_size\((\d+), (\d+), (\d+)\) that exceeds")
@@ -26,13 +36,22 @@ _NOT_ONE_PIPELINE = re.compile(
     "Compatible entry point for stage|entry-point is defaulted|doesn't exist in the shader module|"
     "uninitialized pipeline overridable"
 )
+# The null device claims subgroups of up to 128, which says nothing about a real device.
+_NULL_DEVICE_ONLY = "must be a multiple of the device maxSubgroupSize"
 _DEEPEST_WORKGROUP = 64
 
 
-class _Answer(msgspec.Struct):
+class _Message(msgspec.Struct):
+    """A `GPUCompilationMessage`. One of the kind `info` is a note on the message before it."""
+
+    kind: str
     line: int
     column: int
-    error: str | None
+    message: str
+
+
+class _Answer(msgspec.Struct):
+    messages: list[_Message]
     refusals: list[str]
 
 
@@ -74,24 +93,42 @@ def _job(file: str, shader: Shader) -> dict[str, object]:
             bindings = [{"group": g, "binding": b, "type": kind} for g, b, kind in shader.bindings]
     overrides = {name: float(value) for name, value in shader.constants}
     entries = shader.entry_points() if shader.loose else []
-    return {"file": file, "bindings": bindings, "overrides": overrides, "entryPoints": entries}
+    return {
+        "file": file,
+        "bindings": bindings,
+        "overrides": overrides,
+        "entryPoints": entries,
+        "experimental": shader.dialect == Dialect.TINT and is_experimental(shader.text),
+    }
 
 
 def _result(answer: _Answer, shader: Shader) -> ValidationResult:
-    if answer.error is not None:
-        return ValidationResult(
-            [ToolMessage(answer.error.strip().split("\n")[0], "tint", answer.line, answer.column)]
-        )
+    result = ValidationResult(_messages(answer.messages))
     needs = []
     for refusal in answer.refusals:
         if any(figures := _figures(refusal)):
             needs.append(figures)
+        elif _NULL_DEVICE_ONLY in refusal:
+            continue
         elif not (shader.loose and _NOT_ONE_PIPELINE.search(refusal)):
             return ValidationResult([ToolMessage(_reason(refusal), "tint")])
-    if not needs:
-        return ValidationResult()
-    invocations, memory, buffers = (min(max(each), 2**32 - 1) for each in zip(*needs, strict=True))
-    return ValidationResult(measured_limits=Limits(invocations, memory, buffers, 0))
+    if needs:
+        invocations, memory, buffers = (min(max(n), 2**32 - 1) for n in zip(*needs, strict=True))
+        result.measured_limits = Limits(invocations, memory, buffers, 0)
+    return result
+
+
+def _messages(said: list[_Message]) -> list[ToolMessage]:
+    messages: list[ToolMessage] = []
+    for each in said:
+        first, *rest = each.message.strip().split("\n")
+        if each.kind != "info":
+            warning = COMPILER_WARNING if each.kind == "warning" else None
+            notes = [(0, line.strip()) for line in rest if line.strip()]
+            messages.append(ToolMessage(first, "tint", each.line, each.column, warning, notes))
+        elif messages:
+            messages[-1].notes.append((each.line, first))
+    return messages
 
 
 def _figures(refusal: str) -> list[int]:
@@ -104,6 +141,10 @@ def _figures(refusal: str) -> list[int]:
 def _reason(refusal: str) -> str:
     reason, *context = refusal.split("\n")
     reason = re.sub(r"\s*\[[^\]]*\(unlabeled\)\]", "", reason)
+    if reason.endswith(":"):
+        # The causes follow as a list, which an empty line ends.
+        causes = [line.strip(" -") for line in itertools.takewhile(str.strip, context)]
+        return f"{reason} {' '.join(causes)}"
     if entry := re.search(r"@group\(\d+\) @binding\(\d+\)", "\n".join(context)):
         return f"{entry[0]} disagrees with the spec: {reason}"
     return reason

@@ -1,0 +1,43 @@
+"""Telling, from the extensions that WGSL names, which compiler it is written for."""
+
+from __future__ import annotations
+
+import re
+
+from shadergen.languages import Dialect
+from shadergen.render.directives import wgsl_by_dialect
+from shadergen.render.plain import without_comments
+
+_DIRECTIVE = re.compile(r"\b(?:enable|requires)\s++([\w\s,]{1,500}+);")
+_IN_BOTH = {
+    *("f16", "clip_distances", "dual_source_blending", "primitive_index"),
+    *("packed_4x8_integer_dot_product", "pointer_composite_access"),
+    "readonly_and_readwrite_storage_textures",
+}
+_NAGA_PREFIXES = ("wgpu_", "draw_index")
+_EXPERIMENTAL_PREFIXES = ("chromium_",)
+
+
+def extensions(text: str) -> list[str]:
+    """The names in the `enable` and `requires` directives of WGSL."""
+    if "enable" not in text and "requires" not in text:
+        return []
+    lists = _DIRECTIVE.findall(without_comments(text))
+    return [name for names in lists for name in names.replace(",", " ").split()]
+
+
+def is_experimental(text: str) -> bool:
+    """Whether WGSL names an extension that Chrome and Dawn keep behind a flag."""
+    return any(name.startswith(_EXPERIMENTAL_PREFIXES) for name in extensions(text))
+
+
+def sole_compiler(text: str) -> tuple[Dialect, str] | None:
+    """The only compiler that can take this WGSL, and the extension that makes it so.
+
+    A name that neither compiler knows goes to Tint, which lists the names that there are.
+    """
+    forms = wgsl_by_dialect(text)
+    for name in extensions(forms.get(Dialect.NAGA, text)):
+        if name not in _IN_BOTH:
+            return Dialect.NAGA if name.startswith(_NAGA_PREFIXES) else Dialect.TINT, name
+    return None
