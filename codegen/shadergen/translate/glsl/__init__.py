@@ -1,0 +1,1 @@
+"""The back end: a typed tree to Vulkan GLSL."""

@@ -1,0 +1,242 @@
+"""The writer of expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shadergen.translate.glsl import builtins, layout, operators
+from shadergen.translate.glsl.code import PRIMARY, Code, call, sequence
+from shadergen.translate.glsl.context import Context, Place
+from shadergen.translate.glsl.ordering import must_go_first
+from shadergen.translate.glsl.specialization import is_shared_pointer, request
+from shadergen.translate.wgsl import constants, types
+from shadergen.translate.wgsl.typed import Expr, Kind, Stage, Symbol, Value
+from shadergen.translate.wgsl.types import F16, Structure, Type, scalar_of
+
+
+def declared_constant(symbol: Symbol) -> tuple[Type, Value] | None:
+    """The type and value that GLSL gives a `const`. None for an abstract one that fits no type."""
+    scalar = scalar_of(symbol.type)
+    if scalar not in types.ABSTRACT:
+        return symbol.type, symbol.value
+    for target in (types.I32, types.U32) if scalar == types.ABSTRACT_INT else (types.F32,):
+        try:
+            value = constants.convert(symbol.value, scalar, target)
+        except ValueError:
+            continue
+        return types.with_scalar(symbol.type, target), value
+    return None
+
+
+class ExpressionWriter(Context):
+    def write(self, expression: Expr, widened: bool = False) -> Code:
+        """With `widened`, the place takes an `int` constant as a `uint` or `float` by itself."""
+        if expression.token not in self.spacing.gaps:
+            return self._write(expression, widened)
+        gap = self.spacing.inside(expression.token)
+        text, precedence = self._write(expression, widened)
+        return Code(gap + text, precedence)
+
+    def write_constant(self, expression: Expr) -> Code:
+        outer, self.in_constant = self.in_constant, True
+        code = self.write(expression, widened=True)
+        self.in_constant = outer
+        return code
+
+    def write_stored(self, expression: Expr) -> Code:
+        """A value on its way into a buffer, where an f16 is not held in a `float`."""
+        if not self.widens(expression.type):
+            return self.write(expression, widened=True)
+        inner = next(iter(expression.operands), expression)
+        if expression.kind is Kind.LOAD and _in_buffer(inner):
+            return Code(str(self.place(inner)))
+        if expression.kind is Kind.CONVERT and scalar_of(inner.type) != F16:
+            code = self.cast(self.write(inner), inner.type, expression.type)
+            return self.to_f16(code, expression.type)
+        return self.to_f16(self.write(expression), expression.type)
+
+    def _write(self, made: Expr, widened: bool) -> Code:
+        kind = made.kind
+        if made.root:
+            return Code(str(self.place(made)))
+        if kind is Kind.NAME:
+            return self._name(made, widened)
+        if kind is Kind.LOAD:
+            return self.load(made.operands[0], self.place(made.operands[0]))
+        if made.value is not None and (kind is Kind.LITERAL or self._is_folded(made)):
+            return self.constant(made.value, made.type, made.text if kind is Kind.LITERAL else "")
+        if kind is Kind.BINARY:
+            return self._chain(made)
+        if kind is Kind.CALL:
+            return self._call(made)
+        steps, operands = self.in_order(made.operands, widened=kind is Kind.CONSTRUCT)
+        return sequence(steps, self._combine(made, operands))
+
+    def _is_folded(self, made: Expr) -> bool:
+        """Whether a constant is written as its value, since GLSL would not compute the same."""
+        kind = made.kind
+        if kind is Kind.BINARY:
+            return bool(operators.helper_for(made)) or scalar_of(made.type) == F16
+        if kind is Kind.CONVERT:
+            source = scalar_of(made.operands[0].type)
+            return scalar_of(made.type) != source and (
+                source in types.FLOATS or scalar_of(made.type) == F16
+            )
+        if kind in (Kind.BUILTIN, Kind.BITCAST):
+            return self.in_constant or scalar_of(made.type) == F16
+        return False
+
+    def _combine(self, made: Expr, operands: list[Code]) -> Code:
+        match made.kind:
+            case Kind.PARENTHESES:
+                inner = operands[0]
+                return inner if inner.precedence == PRIMARY else Code(f"({inner})")
+            case Kind.INDEX:
+                return Code(f"{operands[0].at(PRIMARY)}[{operands[1]}]")
+            case Kind.MEMBER:
+                return Code(f"{operands[0].at(PRIMARY)}.{_member(made)}")
+            case Kind.UNARY:
+                return operators.unary(made, operands[0])
+            case Kind.CONVERT:
+                return operators.convert(self, made, operands[0])
+            case Kind.BITCAST:
+                return operators.bitcast(self, made, operands[0])
+            case Kind.CONSTRUCT:
+                return self.construct(made.type, operands)
+        return builtins.builtin(self, made, operands)
+
+    def _name(self, made: Expr, widened: bool) -> Code:
+        symbol = made.symbol
+        assert symbol
+        if symbol.keyword == "override" and made.type == F16:
+            rounded = self.to_f16(Code(self.name(symbol)), F16)
+            return call("float", rounded) if self.widens(F16) else rounded
+        if symbol.type == made.type:
+            return Code(self.name(symbol))
+        # An abstract constant is declared with one type, and may be used as others.
+        if declared := declared_constant(symbol):
+            source, target = scalar_of(declared[0]), scalar_of(made.type)
+            if source == target:
+                return Code(self.name(symbol))
+            if source in types.INTEGERS and target != F16 and types.width(made.type):
+                code = Code(self.name(symbol))
+                return code if widened else call(self.type(made.type), code)
+        return self.constant(made.value, made.type)
+
+    def load(self, reference: Expr, place: Place) -> Code:
+        code, type = Code(str(place)), reference.type
+        if not _in_buffer(reference):
+            return code
+        if self.widens(type):
+            return call(self.type(type), code)
+        self.computes(type)
+        if isinstance(type, Structure) and place.path == place.variable and _is_uniform(reference):
+            # A uniform block has a struct's members, but is not a value itself.
+            members = layout.member_names(type).values()
+            return self.construct(type, [Code(f"{code}.{member}") for member in members])
+        return code
+
+    def place(self, reference: Expr, steps: list[str] | None = None) -> Place:
+        """With `steps`, each index that could change is computed there, once."""
+        if reference.symbol:
+            return self.pointers.get(reference.symbol.key) or Place(self.name(reference.symbol))
+        if reference.kind is Kind.INDEX and steps is None and must_go_first(reference.operands):
+            # The comma cannot stand before a place, so the steps go inside its first index.
+            steps = []
+            path, indices = self.place(reference, steps)
+            return Place(path, (sequence(steps, Code(indices[0])).text, *indices[1:]))
+        path, indices = self.place(reference.operands[0], steps)
+        if reference.kind is Kind.MEMBER:
+            return Place(f"{path}.{_member(reference)}", indices)
+        if reference.kind is not Kind.INDEX:
+            return Place(path, indices)
+        index = reference.operands[1]
+        text = self.write(index).text
+        if steps is not None and index.kind is Kind.NAME and index.symbol:
+            self.protected.add(index.symbol.name)
+        elif steps is not None and index.kind is not Kind.LITERAL:
+            steps.append(f"{(name := self.temporary(index.type, 'index'))} = {text}")
+            text = name
+        return Place(f"{path}[]", (*indices, text))
+
+    def in_order(
+        self, operands: Sequence[Expr], widened: bool = False
+    ) -> tuple[list[str], list[Code]]:
+        """Operands, after the steps that compute early those that a later one could disturb."""
+        steps: list[str] = []
+        early = must_go_first(operands)
+        codes = []
+        for position, operand in enumerate(operands):
+            if position not in early:
+                codes.append(self.write(operand, widened))
+            elif operand.root:
+                codes.append(Code(str(self.place(operand, steps))))
+            else:
+                codes.append(self.save(self.write(operand), operand.type, steps))
+        return steps, codes
+
+    def save(self, code: Code, type: Type, steps: list[str]) -> Code:
+        steps.append(f"{(name := self.temporary(type))} = {code}")
+        return Code(name)
+
+    def _chain(self, made: Expr) -> Code:
+        """Binary operators. A long sum leans left, so that side is walked without recursion."""
+        links = [made]
+        while (first := links[-1].operands[0]).kind is Kind.BINARY:
+            if first.value is not None and self._is_folded(first):
+                break
+            links.append(first)
+        code = self.write(first, _takes_its_type_from(links[-1], 1))
+        for link in reversed(links):
+            steps: list[str] = []
+            if link.writes and link.text not in ("&&", "||") and must_go_first(link.operands):
+                code = self.save(code, link.operands[0].type, steps)
+            right = link.operands[1]
+            gap = self.spacing.inside(right.token - 1, " ")
+            written = self.write(right, _takes_its_type_from(link, 0))
+            code = sequence(steps, operators.binary(self, link, code, written, gap))
+        return code
+
+    def _call(self, made: Expr) -> Code:
+        assert made.symbol
+        name = self.name(made.symbol)
+        if not any(is_shared_pointer(type) for type in made.symbol.parameters):
+            steps, arguments = self.in_order(made.operands, widened=True)
+            return sequence(steps, call(name, *arguments))
+        steps, arguments, paths = [], [], []
+        early = must_go_first(made.operands)
+        for position, operand in enumerate(made.operands):
+            if operand.root:
+                place = self.place(operand, steps if position in early else None)
+                if is_shared_pointer(operand.type):
+                    paths.append(place.path)
+                    arguments += [Code(index) for index in place.indices]
+                else:
+                    arguments.append(Code(str(place)))
+            else:
+                code = self.write(operand)
+                arguments.append(
+                    self.save(code, operand.type, steps) if position in early else code
+                )
+        return sequence(steps, call(request(made.symbol.name, paths), *arguments))
+
+
+def _takes_its_type_from(operator: Expr, side: int) -> bool:
+    """Whether the operand on this side settles the type of an arithmetic or comparison."""
+    operand = operator.operands[side]
+    if operator.text in ("<<", ">>") or operators.helper_for(operator):
+        return False
+    return operand.stage is not Stage.CONST and types.width(operand.type) == 1
+
+
+def _in_buffer(reference: Expr) -> bool:
+    return reference.root is not None and reference.root.space in ("storage", "uniform")
+
+
+def _is_uniform(reference: Expr) -> bool:
+    return reference.root is not None and reference.root.space == "uniform"
+
+
+def _member(made: Expr) -> str:
+    base = made.operands[0].type
+    return layout.member_names(base)[made.text] if isinstance(base, Structure) else made.text

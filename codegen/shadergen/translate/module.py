@@ -1,0 +1,129 @@
+"""A whole module through the front end: its declarations, checked, each after those it uses.
+
+The variants of a kernel share most declarations, so each step is cached by declaration.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadergen.translate.errors import SourceError, TranslationError
+from shadergen.translate.wgsl import lexer, typed
+from shadergen.translate.wgsl.checker import check
+from shadergen.translate.wgsl.parser import ParsedDeclaration, parse
+from shadergen.translate.wgsl.typed import Symbol
+
+CACHED_DECLARATIONS = 512
+
+
+class CheckedDeclaration(Struct, eq=False):
+    parsed: ParsedDeclaration
+    typed: typed.Declaration | None
+
+
+@dataclass(frozen=True)
+class Module:
+    """`declarations` pairs each with its offset in `text`."""
+
+    text: str
+    declarations: list[tuple[int, CheckedDeclaration]]
+
+
+def located(error: SourceError, text: str, offset: int, tokens: lexer.Tokens) -> TranslationError:
+    return TranslationError(error.message, *lexer.locate(text, offset + tokens.offset(error.token)))
+
+
+@functools.lru_cache(CACHED_DECLARATIONS)
+def _parse(text: str) -> ParsedDeclaration:
+    return parse(lexer.Tokens(text))
+
+
+@functools.lru_cache(CACHED_DECLARATIONS)
+def _check(parsed: ParsedDeclaration, used: tuple[Symbol, ...]) -> CheckedDeclaration:
+    return CheckedDeclaration(parsed, check(parsed.syntax, {each.name: each for each in used}))
+
+
+def read_module(source: str) -> Module:
+    text = lexer.normalize(source)
+    parsed = []
+    for offset, piece in lexer.split_declarations(text):
+        try:
+            parsed.append((offset, _parse(piece)))
+        except SourceError as error:
+            raise located(error, text, offset, lexer.Tokens(piece)) from None
+    symbols: dict[str, Symbol] = {}
+    declarations: list[tuple[int, CheckedDeclaration]] = []
+    # An override with no `@id` is numbered once those that have one are known.
+    ordered = list(_in_dependency_order(text, parsed))
+    constant_ids: Iterator[int] | None = None
+    for _ in range(2):
+        symbols.clear()
+        declarations.clear()
+        for offset, each in ordered:
+            try:
+                checked = _check(each, tuple([symbols[n] for n in each.free if n in symbols]))
+            except SourceError as error:
+                raise located(error, text, offset, each.tokens) from None
+            if constant_ids and _lacks_id(checked.typed):
+                checked = _numbered(checked, next(constant_ids))
+            if checked.typed:
+                symbols[each.name] = checked.typed.symbol
+            declarations.append((offset, checked))
+        if not any(_lacks_id(checked.typed) for _, checked in declarations):
+            break
+        given = {symbol.constant_id for symbol in symbols.values()}
+        constant_ids = itertools.filterfalse(given.__contains__, itertools.count())
+    return Module(text, declarations)
+
+
+def _lacks_id(declaration: typed.Declaration | None) -> bool:
+    """Whether this is an override that a pipeline can set, and that has no number yet."""
+    if not isinstance(declaration, typed.Global) or declaration.symbol.keyword != "override":
+        return False
+    settable = declaration.value is None or declaration.value.value is not None
+    return settable and declaration.symbol.constant_id is None
+
+
+def _numbered(checked: CheckedDeclaration, number: int) -> CheckedDeclaration:
+    assert checked.typed
+    symbol = replace(checked.typed.symbol, constant_id=number)
+    return CheckedDeclaration(checked.parsed, replace(checked.typed, symbol=symbol))
+
+
+def _in_dependency_order(
+    text: str, parsed: list[tuple[int, ParsedDeclaration]]
+) -> Iterator[tuple[int, ParsedDeclaration]]:
+    """The source's order, except that a declaration moves up to just before its first user."""
+    by_name: dict[str, tuple[int, ParsedDeclaration]] = {}
+    for offset, each in parsed:
+        if each.name and by_name.setdefault(each.name, (offset, each))[0] != offset:
+            error = SourceError(f"`{each.name}` is declared twice", 0)
+            raise located(error, text, offset, each.tokens)
+    started: set[int] = set()
+    finished: set[int] = set()
+    for first in parsed:
+        if first[0] in started:
+            continue
+        started.add(first[0])
+        path = [(first, iter(first[1].free))]
+        while path:
+            (offset, each), names = path[-1]
+            for name in names:
+                used = by_name.get(name)
+                if used is None or used[0] in finished:
+                    continue
+                if used[0] in started:
+                    error = SourceError(f"`{name}` depends on itself", each.free[name])
+                    raise located(error, text, offset, each.tokens)
+                started.add(used[0])
+                path.append((used, iter(used[1].free)))
+                break
+            else:
+                finished.add(offset)
+                yield path.pop()[0]

@@ -1,0 +1,1 @@
+"""The front end: WGSL text to a typed tree, one declaration at a time."""

@@ -1,0 +1,102 @@
+"""The lexer: a module's text is cut into declarations, and each of those into tokens."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from shadergen.translate.errors import TranslationError
+
+_COMMENT = r"//[^\n]*+|/\*.*?\*/"
+_TOKEN = re.compile(
+    rf"""((?:\s++|{_COMMENT})*+)(
+        [A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*+
+      | 0[xX][0-9a-fA-F.]++(?:[pP][+-]?\d++)?\w*+
+      | (?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?\w*+
+      | <<=? | >>=? | && | \|\| | -> | \+\+ | -- | [-+*/%&|^<>=!]= | \S | \Z
+    )""",
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_TO_BRACE = re.compile(rf"(?:[^{{}}/]++|{_COMMENT}|/)*+(.?)", re.DOTALL)
+_TO_BRACE_OR_SEMICOLON = re.compile(rf"(?:[^{{}};/]++|{_COMMENT}|/)*+(.?)", re.DOTALL)
+_REST_OF_LINE = re.compile(r"[ \t]*+;?(?:[ \t]*+//[^\n]*+)?")
+_LINE_BREAK = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
+_DIRECTION_MARK = re.compile("[\u200e\u200f]")
+_UNWRITABLE = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
+_COMMENT_START = re.compile(r"//[^\n]*|/\*")
+_COMMENT_BRACKET = re.compile(r"/\*|\*/")
+
+
+def normalize(text: str) -> str:
+    """The text with one kind of line break, and with comments that GLSL reads as WGSL does.
+
+    No token changes its line or column.
+    """
+    text = _LINE_BREAK.sub("\n", text.removeprefix("\ufeff"))
+    text = _UNWRITABLE.sub("?", _DIRECTION_MARK.sub(" ", text))
+    # In GLSL, a backslash at the end of a comment would swallow the next line.
+    text = (text + "\n").replace("\\\n", "\\.\n")
+    return "".join(_flatten_comments(text)) if "/*" in text else text
+
+
+def _flatten_comments(text: str) -> Iterator[str]:
+    """Block comments nest in WGSL and not in GLSL, so inner brackets become `(*` and `*)`."""
+    copied = position = 0
+    while start := _COMMENT_START.search(text, position):
+        position, depth = start.end(), int(start[0] == "/*")
+        while depth:
+            bracket = _COMMENT_BRACKET.search(text, position)
+            if not bracket:
+                raise TranslationError("this comment never ends", *locate(text, start.start()))
+            position = bracket.end()
+            depth += 1 if bracket[0] == "/*" else -1
+            if depth:
+                yield text[copied : bracket.start()]
+                opens = bracket[0] == "/*"
+                yield "*)" if not opens else "((" if text.startswith("/", position) else "(*"
+                copied = position
+    yield text[copied:]
+
+
+def locate(text: str, offset: int) -> tuple[int, int]:
+    """The line and column of an offset."""
+    return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+
+
+def split_declarations(text: str) -> Iterator[tuple[int, str]]:
+    """Each declaration's offset and text, with the comments above it and the one beside it."""
+    start = position = depth = 0
+    while start < len(text):
+        found = (_TO_BRACE if depth else _TO_BRACE_OR_SEMICOLON).match(text, position)
+        assert found
+        position = found.end()
+        depth += {"{": 1, "}": -1}.get(found[1], 0)
+        if depth <= 0 or not found[1]:
+            rest = _REST_OF_LINE.match(text, position)
+            assert rest
+            position = rest.end()
+            yield start, text[start:position]
+            start, depth = position, 0
+
+
+class Tokens:
+    """The tokens of one declaration, which later stages refer to by index. The last is empty.
+
+    `gaps` has the text before each token that follows a comment or a line break.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        pairs: list[tuple[str, str]] = _TOKEN.findall(text)
+        self.texts = tuple([token for _, token in pairs])
+        self.gaps = {i: gap for i, (gap, _) in enumerate(pairs) if "\n" in gap or "/" in gap}
+
+    def offset(self, token: int) -> int:
+        """Where a token starts. The end of the text counts as the last token before it."""
+        return self._offsets[2 * min(token, max(self.texts.index("") - 1, 0))]
+
+    @functools.cached_property
+    def _offsets(self) -> list[int]:
+        return list(accumulate(len(part) for pair in _TOKEN.findall(self._text) for part in pair))
