@@ -58,9 +58,9 @@ inside [] or {}, put it in quotes
         ),
         (
             "factor: {type",
-            "n: {type",
+            "x: {type",
             """
-            specs/scale.yaml:8: error: `n` is already an attribute, from specs/scale.yaml:6
+            specs/scale.yaml:8: error: `x` is already an attribute, from specs/scale.yaml:6
                 8 |   x: {dtype: dtype, shape: [n]}
             """,
         ),

@@ -299,7 +299,7 @@ FLOW = IO + "template: t\n"
         ("template: t\nderive: {a: 1 +}", 3, "in `1 +`: unexpected"),
         ("template: t\nderive: {a: 1 // 0}", 3, "division by zero"),
         ("template: t\nderive: {a: {{ b }}}", 3, "expressions need no `{{ }}`"),
-        ("template: t\nfeatures: [f64]", 3, "expected f16 or subgroups"),
+        ("template: t\nfeatures: [subgroup]", 3, "did you mean `subgroups`"),
         ("template: t\nrequires: [false]", 1, "every variant is excluded"),
         ("template: t\nexclude: [true]", 1, "every variant is excluded"),
         ("template: t\nsource: a.comp", 2, "either `template` or `source`"),

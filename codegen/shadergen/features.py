@@ -5,9 +5,10 @@ A need that has no row here still reaches the manifest, under its own name in SP
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
+
+from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
 
 
 @dataclass(frozen=True)
@@ -281,16 +282,13 @@ RELEASED_FEATURES = tuple(FEATURES)[:8]
 # The features that mean the same in WGSL as in SPIR-V. Any other is needed by one language alone.
 SHARED_FEATURES = frozenset(name for name, row in FEATURES.items() if row.wgsl and row.vulkan)
 
-_SUBGROUP_SIZE = re.compile(r"subgroupSize([0-9]+)")
+# The types of a cooperative matrix's elements.
+MATRIX_TYPES = ("f16", "f32", "f64", "bf16", "i8", "u8", "i16", "u16", "i32", "u32")
 
 
 def subgroup_size_feature(size: int) -> str:
     """The feature of a device that can run a compute pipeline in subgroups of exactly this size."""
     return f"subgroupSize{size}"
-
-
-def required_subgroup_size(features: Iterable[str]) -> int | None:
-    return next((int(found[1]) for found in map(_SUBGROUP_SIZE.fullmatch, features) if found), None)
 
 
 def matrix_feature(m: int, n: int, k: int, a: str, b: str, c: str, result: str) -> str:
@@ -303,3 +301,9 @@ def version_feature(target_env: str) -> str | None:
     """The feature that SPIR-V for a version of Vulkan needs. Every device has Vulkan 1.1."""
     name = target_env.replace(".", "_")
     return name if name in FEATURES else None
+
+
+def target_env_of(features: Collection[str]) -> str:
+    """The version of Vulkan that a variant with these features was compiled for."""
+    newest_first = (each for each in reversed(TARGET_ENVS) if version_feature(each) in features)
+    return next(newest_first, DEFAULT_TARGET_ENV)

@@ -17,10 +17,11 @@ from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.files import OutsideError, sha256
 from shadergen.pack import manifest
 from shadergen.pack.plan import exceeded_limit
-from shadergen.pack.writer import op_bytes
+from shadergen.pack.writer import op_entries
 from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import variant_names
 from shadergen.spec.signature import op_record
+from shadergen.validate.profiles import Profile
 from shadergen.validate.tools import Toolset
 
 IDLE_AXIS = "idle-axis"
@@ -41,7 +42,8 @@ def assemble(
     store, records, left_out = FileStore(op.name), [], {}
     for variant in variants:
         needs = needs_of(variant)
-        if reason := exceeded_limit(needs.limits, profile.limits):
+        reason = exceeded_limit(needs.limits, profile.limits)
+        if reason and not variant.resolved.optional:
             left_out[variant.resolved.config.id] = reason
         else:
             records.append(variant_record(variant, needs, store))
@@ -49,7 +51,8 @@ def assemble(
         name, reason = next(iter(left_out.items()))
         message = f"no variant of {op.name} fits the profile `{profile}`: {name} {reason}"
         raise ShadergenError(message, op.name.where)
-    contents, entry, files = store.contents(), b"", {}
+    _check_fallbacks(op, records, profile)
+    contents, entries, files = store.contents(), (b"", b""), {}
     if records:
         licence = None
         if source := _license(op):
@@ -59,13 +62,13 @@ def assemble(
         kept = [each for each in resolved.variants if each.config.id not in left_out]
         prefer = [each for each in resolved.prefer if each.variant not in left_out]
         record = op_record(op, kept, records, prefer, licence)
-        entry, files = op_bytes(record), {file.path: file.sha256 for file in record.files()}
+        entries, files = op_entries(record), {file.path: file.sha256 for file in record.files()}
     named = [(name, each) for name, found in warnings.items() for each in found]
     validators = sorted({role for each in resolved.languages for role in each.validators})
     built = BuiltOp(
         name=str(op.name),
         line=op.name.where.line,
-        entry=entry,
+        entries=entries,
         files=files,
         inputs=op.inputs.seen,
         validators=validators,
@@ -76,6 +79,19 @@ def assemble(
         warnings=[CachedWarning.of(*each) for each in (*named, *_idle_axes(op, records))],
     )
     return built, contents
+
+
+def _check_fallbacks(op: OpSpec, variants: list[manifest.Variant], profile: Profile) -> None:
+    """Check that no choice of axes has only optional variants that are past the profile."""
+    reasons = {each.id: exceeded_limit(each.limits, profile.limits) for each in variants}
+    served = {repr(each.axes) for each in variants if not reasons[each.id]}
+    for each in variants:
+        if repr(each.axes) not in served:
+            message = (
+                f"{each.id} is optional and {reasons[each.id]} by the profile `{profile}`, "
+                "and no variant with its axes fits that profile"
+            )
+            raise ShadergenError(message, op.name.where)
 
 
 def _license(op: OpSpec) -> Path | None:

@@ -38,7 +38,7 @@ def compile_ops(
     if len(ops) == len(specs):
         options.request.check([*others, *(variant_names(each.op) for each in ops)])
     runner.tools.require(role for op in ops for each in op.languages for role in each.validators)
-    rendered = _render(ops, runner.progress)
+    rendered = _render(ops, options.checks.target_env, runner.progress)
     validated = validate_variants(rendered, runner)
 
     found += [error for variant in rendered for error in variant.errors]
@@ -80,12 +80,12 @@ def _resolve(
     return ops, errors
 
 
-def _render(ops: list[ResolvedOp], progress: Progress) -> list[RenderedVariant]:
+def _render(ops: list[ResolvedOp], target_env: str, progress: Progress) -> list[RenderedVariant]:
     total, size = sum(len(op.variants) for op in ops), 0
     rendered: list[RenderedVariant] = []
     for op in ops:
         for variant in op.variants:
-            rendered.append(render_variant(op.renderer, variant))
+            rendered.append(render_variant(op.renderer, variant, target_env))
             size += sum(len(shader.text) for shader in rendered[-1].shaders())
             if size > limits.RENDERED_BYTES:
                 most = f"{limits.RENDERED_BYTES >> 20} MiB"

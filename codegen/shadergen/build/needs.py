@@ -9,35 +9,46 @@ from dataclasses import dataclass
 import msgspec
 
 from shadergen.build.validation import ValidatedPass, ValidatedVariant
-from shadergen.features import SHARED_FEATURES
-from shadergen.languages import Language
+from shadergen.features import FEATURES, SHARED_FEATURES, version_feature
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Limits
-from shadergen.render.directives import wgsl_enabled
+from shadergen.validate.shader_features import spirv_features, wgsl_features
 
 
 @dataclass(frozen=True)
 class Needs:
-    """A variant's demands. `features` are of every device, and the others of one language's."""
+    """A variant's demands. `features` are of every device, and the others of one kind of device."""
 
     features: list[str]
     spirv_features: list[str]
+    tint_features: list[str]
+    naga_features: list[str]
     limits: Limits
 
 
 def needs_of(variant: ValidatedVariant) -> Needs:
-    shared: set[str] = set()
-    spirv: set[str] = set()
+    shared, spirv = set(variant.resolved.features), set[str]()
+    wgsl = {dialect: set[str]() for dialect in Dialect}
     for step in variant.passes:
-        shared.update(step.rendered.resolved.features)
+        declared = step.rendered.resolved.features
+        shared.update(SHARED_FEATURES.intersection(declared))
         for shader, result in step.results.items():
             if shader.language == Language.WGSL:
-                shared |= wgsl_enabled(shader.text) & SHARED_FEATURES
+                for dialect in [shader.dialect] if shader.dialect else Dialect:
+                    wgsl[dialect] |= wgsl_features(shader.text, dialect)
             elif result.reflection:
-                spirv.update(result.reflection.features)
-    shared |= spirv & SHARED_FEATURES
+                spirv |= spirv_features(result.reflection)
+                spirv.update(name for name in declared if FEATURES[name].vulkan)
+                spirv.update(filter(None, [version_feature(shader.target_env)]))
+    shared |= SHARED_FEATURES & spirv.union(*wgsl.values())
     rows = [msgspec.structs.astuple(each) for step in variant.passes for each in _limits(step)]
-    limits = Limits(*(max(column) for column in zip(*rows, strict=True)))
-    return Needs(sorted(shared), sorted(spirv - shared), limits)
+    return Needs(
+        sorted(shared),
+        sorted(spirv - shared),
+        sorted(wgsl[Dialect.TINT] - shared),
+        sorted(wgsl[Dialect.NAGA] - shared),
+        Limits(*(max(column) for column in zip(*rows, strict=True))),
+    )
 
 
 def _limits(step: ValidatedPass) -> Iterator[Limits]:

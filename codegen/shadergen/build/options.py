@@ -44,11 +44,11 @@ class CachedWarning(msgspec.Struct):
 
 
 class BuiltOp(msgspec.Struct):
-    """One spec's share of a pack. `entry` is its manifest JSON, empty if it has no variants."""
+    """One spec's share of a pack. `entries` are its JSON under `ops` and `extendedOps`."""
 
     name: str
     line: int
-    entry: bytes
+    entries: tuple[bytes, bytes]
     files: dict[str, str]
     inputs: dict[str, str | None]
     validators: list[str]

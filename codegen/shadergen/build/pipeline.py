@@ -112,7 +112,7 @@ class Build:
             with contextlib.suppress(UnicodeEncodeError):
                 cache.put(self._key(path), built)
             outcome.ops[path] = built
-            outcome.rebuilt += [built.name] if built.entry else []
+            outcome.rebuilt += [built.name] if built.variants else []
             contents |= files
         outcome.ops = {path: outcome.ops[path] for path in paths}
         outcome.validated = len(runner.fresh)
@@ -126,14 +126,16 @@ class Build:
             if (first := seen.setdefault(built.name.lower(), path)) != path:
                 message = f"{shown(first)} also has an op named `{built.name}`"
                 raise ShadergenError(message, Location(path, built.line))
-        ops = [built for built in outcome.ops.values() if built.entry]
+        ops = [built for built in outcome.ops.values() if built.variants]
         if not ops:
             raise ShadergenError("no variant is left to build; see --set, --where and `requires`")
         outcome.tools = {name: tool[0] for built in ops for name, tool in built.tools.items()}
         self.accept(outcome)
         checks = self.options.checks
+        profile = checks.profile
+        name, custom = (profile.file.name, profile.limits) if profile.file else (profile.name, None)
         files = [name for built in ops for name in built.files]
         return {
-            MANIFEST: writer.manifest_bytes(checks.profile.name, {op.name: op.entry for op in ops}),
+            MANIFEST: writer.manifest_bytes(name, custom, {op.name: op.entries for op in ops}),
             writer.RECORD: writer.record_bytes(outcome.tools, sorted(checks.skip), files),
         }

@@ -7,6 +7,8 @@ from shadergen.build.validation import ValidatedPass, ValidatedVariant
 from shadergen.files import sha256
 from shadergen.languages import Dialect, Language
 from shadergen.pack import manifest
+from shadergen.pack.extensions import extensions_of
+from shadergen.spec.tensors import records
 
 
 class FileStore:
@@ -29,7 +31,8 @@ class FileStore:
 
 def variant_record(variant: ValidatedVariant, needs: Needs, store: FileStore) -> manifest.Variant:
     resolved, config = variant.resolved, variant.resolved.config
-    several = len(config.kernel.passes) > 1
+    several = len(config.kernel.passes) > 1 or len(variant.passes) > 1
+    passes = [_pass_record(step, config.id, several, store) for step in variant.passes]
     return manifest.Variant(
         id=config.id,
         kernel=str(config.kernel.name),
@@ -40,11 +43,15 @@ def variant_record(variant: ValidatedVariant, needs: Needs, store: FileStore) ->
         requires=resolved.requires,
         when=resolved.when,
         let=resolved.let,
-        inputs=resolved.tensors.inputs,
-        outputs=resolved.tensors.outputs,
-        scratch=resolved.tensors.scratch,
-        passes=[_pass_record(step, config.id, several, store) for step in variant.passes],
+        inputs=records(resolved.tensors.inputs),
+        outputs=records(resolved.tensors.outputs),
+        scratch=records(resolved.tensors.scratch),
+        passes=passes,
         spirv_features=needs.spirv_features,
+        tint_features=needs.tint_features,
+        naga_features=needs.naga_features,
+        optional=resolved.optional,
+        extensions=extensions_of(records(resolved.tensors.all).values(), passes),
     )
 
 
@@ -63,6 +70,8 @@ def _pass_record(
         workgroup_size=interface.workgroup_size,
         let=resolved.let,
         workgroups=resolved.workgroups,
+        indirect=resolved.indirect and str(resolved.indirect),
+        subgroup_size=resolved.subgroup_size,
     )
 
 
@@ -75,6 +84,8 @@ def _files(step: ValidatedPass, stem: str, store: FileStore) -> manifest.Files:
             files["spirv"] = store.add(Language.SPIRV, stem, result.spirv)
         elif shader.dialect == Dialect.NAGA:
             files["wgsl_naga"] = store.add(Language.WGSL, stem, text, ".naga")
+        elif shader.dialect == Dialect.TINT and "wgsl_naga" not in files:
+            files["wgsl_tint"] = store.add(Language.WGSL, stem, text, ".tint")
         else:
             files["wgsl"] = store.add(Language.WGSL, stem, text)
     return manifest.Files(**files)

@@ -178,7 +178,9 @@ def _difference(step: ResolvedPass, buffer: BoundBuffer, aliases: list[Resource]
         theirs = "writes" if writes else "only reads"
         return f", which the pass {_ACCESS[declared.access]}; the shader {theirs} it"
     # Unsigned words are how shaders commonly carry packed types.
-    if not any(each.scalar in (None, buffer.dtype, "u32", "u16", "u8") for each in aliases):
+    if not buffer.as_words and not any(
+        each.scalar in (None, buffer.dtype, "u32", "u16", "u8") for each in aliases
+    ):
         return f", of type {buffer.dtype}; the shader has an array of {aliases[0].scalar}"
     return None
 

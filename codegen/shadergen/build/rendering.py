@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shadergen.build.grouping import VariantDiagnostic
-from shadergen.diagnostics import LimitError, ShadergenError
-from shadergen.languages import Dialect, Language
-from shadergen.render.directives import wgsl_by_dialect
-from shadergen.render.renderer import Renderer
+from shadergen.diagnostics import Diagnostic, LimitError, ShadergenError
+from shadergen.languages import DEFAULT_TARGET_ENV, Dialect, Language
+from shadergen.render.directives import without_subgroups_directive
+from shadergen.render.renderer import Renderer, wgsl_dialects
 from shadergen.render.source import Source
+from shadergen.render.translated import Untranslatable
+from shadergen.spec.matrix import VariantConfig
 from shadergen.spec.passes import ResolvedPass
 from shadergen.spec.resolve import ResolvedVariant
 from shadergen.validate.shader import Shader
@@ -20,10 +22,15 @@ _BUFFER_TYPES = {"read": "read-only-storage", "write": "storage", "readWrite": "
 
 @dataclass(frozen=True)
 class RenderedPass:
-    """A pass's shaders, each with the source that can trace its lines. naga's comes first."""
+    """A pass's shaders, each with the source that can trace its lines. naga's comes first.
+
+    Where the GLSL is `translated`, `untranslatable` is the translator's refusal, if it gave one.
+    """
 
     resolved: ResolvedPass
     shaders: dict[Shader, Source]
+    translated: bool = False
+    untranslatable: Diagnostic | None = None
 
     def shader(self, language: Language) -> Shader | None:
         return next((shader for shader in self.shaders if shader.language == language), None)
@@ -42,39 +49,66 @@ class RenderedVariant:
             yield from step.shaders
 
 
-def render_variant(renderer: Renderer, variant: ResolvedVariant) -> RenderedVariant:
+def render_variant(
+    renderer: Renderer, variant: ResolvedVariant, target_env: str = DEFAULT_TARGET_ENV
+) -> RenderedVariant:
+    """`target_env` is for the passes whose spec gives none."""
     config, passes, errors = variant.config, [], []
-    for step in variant.passes:
+    for step, languages in zip(variant.passes, renderer.variant_languages(variant), strict=True):
         label = config.id + (f", pass {step.name}" if len(variant.passes) > 1 else "")
+        constants = tuple((str(name), value) for name, value in step.constants.items())
         shaders: dict[Shader, Source] = {}
-        for language in renderer.languages(step):
+        untranslatable = None
+        for language in languages:
             try:
-                source = renderer.render(step, language, config.tunables)
+                if language == Language.WGSL:
+                    shaders |= _wgsl_shaders(renderer, step, config, label, constants)
+                else:
+                    source = renderer.render(step, language, config.tunables)
+                    env = step.target_env or target_env
+                    shader = Shader(language, source.text, label, "comp", constants, target_env=env)
+                    shaders[shader] = source
             except LimitError:
                 raise
+            except Untranslatable as error:
+                untranslatable = error.diagnostics[0]
             except ShadergenError as error:
                 errors.append(VariantDiagnostic(error.diagnostics[0], config))
-            else:
-                shaders |= dict.fromkeys(_shaders(source, step, label), source)
-        passes.append(RenderedPass(step, shaders))
+        passes.append(RenderedPass(step, shaders, renderer.translates(step), untranslatable))
     return RenderedVariant(variant, passes, errors)
 
 
-def _shaders(source: Source, step: ResolvedPass, label: str) -> list[Shader]:
-    constants = tuple((str(name), value) for name, value in step.constants.items())
-    if source.language == Language.GLSL:
-        return [Shader(Language.GLSL, source.text, label, constants=constants)]
-    return [
+def _wgsl_shaders(
+    renderer: Renderer,
+    step: ResolvedPass,
+    config: VariantConfig,
+    label: str,
+    constants: tuple[tuple[str, float], ...],
+) -> dict[Shader, Source]:
+    """One shader where both compilers take the same text, and otherwise one for each."""
+    sources: dict[Dialect | None, tuple[str, Source]] = {}
+    for dialect in wgsl_dialects(step):
+        if step.dialects or not sources:
+            source = renderer.render(step, Language.WGSL, config.tunables, dialect)
+        text = source.text
+        sources[dialect] = (
+            without_subgroups_directive(text) if dialect == Dialect.NAGA else text,
+            source,
+        )
+    if len(sources) > 1 and len({text for text, _ in sources.values()}) == 1:
+        sources = {None: sources[Dialect.TINT]}
+    layout = _pipeline_layout(step)
+    return {
         Shader(
             Language.WGSL,
             text,
             label,
             constants=constants,
-            bindings=None if dialect == Dialect.NAGA else _pipeline_layout(step),
+            bindings=None if dialect == Dialect.NAGA else layout,
             dialect=dialect,
-        )
-        for dialect, text in wgsl_by_dialect(source.text).items()
-    ]
+        ): source
+        for dialect, (text, source) in sources.items()
+    }
 
 
 def _pipeline_layout(step: ResolvedPass) -> tuple[tuple[int, int, str], ...] | None:

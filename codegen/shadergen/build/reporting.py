@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from shadergen.build.grouping import VariantDiagnostic
 from shadergen.build.validation import ValidatedPass, ValidatedVariant
 from shadergen.diagnostics import Diagnostic
+from shadergen.languages import Language
 from shadergen.spec.matrix import VariantConfig
 from shadergen.validate.shader import ToolMessage
 
@@ -30,19 +31,24 @@ def report_variant(variant: ValidatedVariant) -> Iterator[VariantDiagnostic]:
 
 
 def _tool_messages(step: ValidatedPass, config: VariantConfig) -> Iterator[VariantDiagnostic]:
-    """Each language's first error, or else its warnings."""
-    failed = set()
+    """Each language's first error, or else its warnings.
+
+    Where the WGSL is invalid, what became of its translation says nothing more.
+    """
+    failed: set[Language] = set()
+    name = step.rendered.resolved.name
     for shader, result in step.results.items():
-        if shader.language in failed:
+        if shader.language in failed or (failed and step.rendered.translated):
             continue
         for said in [result.error] if result.error else result.messages:
             column = said.column or _column_of(said, shader.text)
             where = step.rendered.shaders[shader].origin(said.line, column)
             diagnostic = Diagnostic(f"{said.message} ({said.tool})", where)
-            name = step.rendered.resolved.name
             yield VariantDiagnostic(diagnostic, config, shader.language, name, said.warning)
         if result.error:
             failed.add(shader.language)
+    if step.rendered.untranslatable and not failed:
+        yield VariantDiagnostic(step.rendered.untranslatable, config, Language.WGSL, name)
 
 
 def _column_of(said: ToolMessage, text: str) -> int:

@@ -49,7 +49,7 @@ def resolve_op(
     for config in configs.values():
         try:
             if variant := resolve(config, options.layout):
-                languages.update(*map(renderer.languages, variant.passes))
+                languages.update(*renderer.variant_languages(variant))
                 variants[config.id] = variant
         except LimitError:
             raise

@@ -88,4 +88,5 @@ def _validated(step: RenderedPass, results: Results, reflected: Results) -> Vali
     except ShadergenError as error:
         mismatch = error.diagnostics[0]
     unreflected = bool(step.resolved.spec.source and wanted and wanted not in reflected)
+    unreflected = unreflected and not step.translated
     return ValidatedPass(step, own, interface, mismatch, unreflected)

@@ -19,6 +19,7 @@ from shadergen.build.pipeline import Build, BuildResult
 from shadergen.cli import options, warnings
 from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors, ShadergenError, counted, shown
+from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.discover import absolute
 from shadergen.spec.request import Layout, VariantRequest
@@ -57,6 +58,13 @@ _DRIFT = {
     "--group", type=click.IntRange(0, 3), default=0, help="The bind group, or descriptor set."
 )
 @click.option("--read-write", is_flag=True, help="Declare every storage buffer read-write.")
+@click.option(
+    "--target-env",
+    type=click.Choice(TARGET_ENVS),
+    default=DEFAULT_TARGET_ENV,
+    show_default=True,
+    help="The Vulkan to compile GLSL for, where a spec gives no `targetEnv`.",
+)
 @options.compiler
 @click.option("--optimize", is_flag=True, help="Ship SPIR-V that glslang has optimised.")
 @options.skip
@@ -80,7 +88,13 @@ def build_command(output: Output, /, **given: Any) -> None:
     wanted = BuildOptions(
         VariantRequest(given["settings"], given["where"], given["everything"]),
         Layout(given["group"], given["glsl_params"] == "push", given["read_write"]),
-        ValidationOptions(given["profile"], given["compiler"], given["optimize"], given["skip"]),
+        ValidationOptions(
+            given["profile"],
+            given["compiler"],
+            given["optimize"],
+            given["skip"],
+            given["target_env"],
+        ),
         given["include"],
         given["tuning"] and absolute(given["tuning"]),
     )
@@ -127,7 +141,11 @@ def _build_once(
     if depfile and not check:
         read = [Path(p) for op in outcome.ops.values() for p, seen in op.inputs.items() if seen]
         folders = [absolute(path) for path in build.specs if path.is_dir()]
-        write_depfile(depfile, build.out / MANIFEST, [*read, *folders])
+        write_depfile(
+            depfile,
+            build.out / MANIFEST,
+            [*read, *folders, *filter(None, [build.options.checks.profile.file])],
+        )
     drift = dataclasses.asdict(outcome.drift) if outcome.drift is not None else {}
     for kind, names in drift.items():
         diagnostics += [Diagnostic(_DRIFT[kind], Location(build.out / name)) for name in names]
@@ -137,7 +155,7 @@ def _build_once(
 
 
 def _facts(build: Build, outcome: BuildResult) -> dict[str, Any]:
-    ops = [built for built in outcome.ops.values() if built.entry]
+    ops = [built for built in outcome.ops.values() if built.variants]
     names = [name for built in ops for name in built.files if not name.endswith(".naga.wgsl")]
     files = Counter(name.split("/")[0] for name in names)
     return {

@@ -9,7 +9,7 @@ import click
 from shadergen.cli import options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.diagnostics import ShadergenError, counted, suggest
-from shadergen.languages import SOURCE_LANGUAGES, Language
+from shadergen.languages import SOURCE_LANGUAGES, Dialect, Language
 from shadergen.pack.manifest import spell_values
 from shadergen.render.renderer import Renderer
 from shadergen.spec.discover import find_specs
@@ -62,6 +62,11 @@ def list_command(
 @click.command("render")
 @click.argument("spec", type=click.Path(path_type=Path, dir_okay=False))
 @click.option("--lang", type=click.Choice([each.value for each in SOURCE_LANGUAGES]), required=True)
+@click.option(
+    "--dialect",
+    type=click.Choice([each.value for each in Dialect]),
+    help="For a kernel whose WGSL differs by compiler. [default: naga]",
+)
 @options.settings
 @click.option("--kernel", metavar="NAME", help="[default: the first that matches]")
 @click.option("--pass", "step", metavar="NAME", help="[default: the first]")
@@ -69,6 +74,7 @@ def list_command(
 def render_command(
     spec: Path,
     lang: str,
+    dialect: str | None,
     settings: options.Settings,
     kernel: str | None,
     step: str | None,
@@ -106,8 +112,13 @@ def render_command(
         raise ShadergenError(
             f"no pass `{step}`{suggest(step, passes)}", notes=[f"there are: {', '.join(passes)}"]
         )
-    chosen = passes[step] if step else resolved.passes[0]
+    chosen = passes[step] if step else next(each for each in resolved.passes if not each.generated)
     renderer = Renderer(op)
     if lang not in renderer.languages(chosen):
         raise ShadergenError(f"`{chosen.shader}` has no {lang.upper()}", chosen.shader.where)
-    click.echo(renderer.render(chosen, Language(lang), resolved.config.tunables).text, nl=False)
+    click.echo(
+        renderer.render(
+            chosen, Language(lang), resolved.config.tunables, Dialect(dialect) if dialect else None
+        ).text,
+        nl=False,
+    )

@@ -10,13 +10,20 @@ import click
 
 from shadergen.cli.output import Output
 from shadergen.spec.discover import absolute
-from shadergen.validate.profiles import PROFILES
+from shadergen.validate.profiles import PROFILES, is_profile_file, load_profile
 from shadergen.validate.tools import COMPILERS, SKIPPABLE
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
 Settings = tuple[tuple[str, tuple[str, ...]], ...]
+
+
+class _ProfileType(click.Choice[str]):
+    """A built-in profile's name, or the path of a YAML file."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value) if is_profile_file(value) else super().convert(value, param, ctx)
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -92,11 +99,12 @@ jobs = click.option(
 )
 profile = click.option(
     "--profile",
-    type=click.Choice(list(PROFILES)),
+    type=_ProfileType(list(PROFILES)),
     default="webgpu",
     show_default=True,
-    callback=lambda _, __, name: PROFILES[name],
-    help="The device limits to keep within.",
+    metavar="NAME|FILE",
+    callback=lambda _, __, name: load_profile(name, Path()),
+    help=f"The device limits to keep within: {', '.join(PROFILES)}, or a YAML file.",
 )
 compiler = click.option(
     "--compiler", type=click.Choice(COMPILERS), help="For GLSL. [default: the first that is found]"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ from shadergen import limits
 from shadergen.expressions import tree as trees
 from shadergen.expressions.bounds import LIMIT_ERRORS, Overrun, bounded
 from shadergen.expressions.expression import Expression, Fragment
+from shadergen.expressions.formula import INTEGER, OPERATORS, Formula, formula_error, integer_trees
 from shadergen.expressions.sandbox import FUNCTIONS
 from shadergen.expressions.tree import Kind, Tree
 
@@ -55,6 +56,32 @@ def lower(
             raise expression.failure(error) from None
         _lowered[key] = tree
     return _lowered[key]
+
+
+def has_floats(expression: Expression, floats: Collection[str]) -> bool:
+    """Whether an expression holds a float literal, or one of these float attributes."""
+    root = expression.root.node
+    literals = (each.value for each in root.find_all(nodes.Const))
+    named = not set(floats).isdisjoint(expression.names)
+    return named or any(isinstance(value, float) for value in literals)
+
+
+def lower_formula(
+    expression: Expression,
+    values: Mapping[str, Any],
+    runtime: Mapping[str, Tree],
+    floats: Collection[str],
+) -> Formula:
+    """The formula for a float expression. `floats` are the f32 attributes that it may use."""
+    try:
+        with bounded():
+            formula = _Lowering(values, runtime).formula(expression.root.node, floats)
+        names = {name for tree in integer_trees(formula) for name in trees.names_in(tree)}
+        if problem := formula_error(formula, floats, names):
+            raise ValueError(problem)
+    except (Exception, *LIMIT_ERRORS) as error:
+        raise expression.failure(error) from None
+    return formula
 
 
 def _tree(term: _Term) -> Tree:
@@ -151,6 +178,30 @@ class _Lowering:
             "a run-time value may meet only + - * // %, comparisons, `in [...]`, "
             "`and`, `or`, `not`, `if ... else`, `ceilDiv`, `min` and `max`"
         )
+
+    def formula(self, node: nodes.Expr, floats: Collection[str]) -> Formula:
+        if all(name in self.values for name in _fragment(node).names):
+            value = _fragment(node).value(self.values)
+            if not isinstance(value, int | float):
+                raise TypeError(f"{value!r} is not a number")
+            return float(value)
+        match node:
+            case nodes.Name(name=name) if name in floats:
+                return str(name)
+            case nodes.Neg():
+                return ["*", -1.0, self.formula(node.node, floats)]
+            case nodes.BinExpr() if node.operator in OPERATORS:
+                return [
+                    node.operator,
+                    *(self.formula(each, floats) for each in (node.left, node.right)),
+                ]
+            case nodes.Call(node=nodes.Name(name="min" | "max" as name), args=[left, right]):
+                return [name, self.formula(left, floats), self.formula(right, floats)]
+            case nodes.CondExpr(expr2=nodes.Expr() as otherwise) if isinstance(
+                test := self.term(node.test), _Known
+            ):
+                return self.formula(node.expr1 if test.value else otherwise, floats)
+        return [INTEGER, _integer(self.term(node))]
 
     def _comparison(self, node: nodes.Compare) -> _Term:
         result: _Term = _Known(True)

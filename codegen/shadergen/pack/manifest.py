@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from shadergen.dtypes import DTYPES, SCALAR_TYPES
+from shadergen.expressions.formula import Formula
 from shadergen.expressions.tree import Tree
 from shadergen.languages import Dialect, Language
 
@@ -40,30 +41,68 @@ class File(Record):
 
 
 class Files(Record):
-    """A pass's shader in each form. `wgslNaga` is there only where naga needs other text."""
+    """A pass's shader in each language.
+
+    `wgslNaga` stands beside `wgsl` where naga needs other text, and alone where only naga takes
+    the shader. `wgslTint` is WGSL that only Tint takes.
+    """
 
     wgsl: File | None = None
     wgsl_naga: File | None = None
     glsl: File | None = None
     spirv: File | None = None
+    wgsl_tint: File | None = None
 
     def get(self, language: Language, dialect: Dialect | None = None) -> File | None:
         """The file for a consumer of this language and, if that is WGSL, this dialect."""
         if language != Language.WGSL:
             file: File | None = getattr(self, language)
             return file
-        return (self.wgsl_naga if dialect == Dialect.NAGA else None) or self.wgsl
+        return (self.wgsl_naga if dialect == Dialect.NAGA else self.wgsl_tint) or self.wgsl
 
     def present(self) -> list[File]:
-        return [file for file in (self.wgsl, self.wgsl_naga, self.glsl, self.spirv) if file]
+        return [file for file in msgspec.structs.astuple(self) if file]
+
+
+class Encoding(Record):
+    """A way to store a tensor's last axis: in blocks of `values` elements and `bytes` bytes."""
+
+    name: Name
+    values: Size
+    bytes: Size
+
+
+class View(Record):
+    """Where a tensor lies in its buffer, in elements. The axes after `axis` are dense."""
+
+    axis: Count
+    offset: Tree
+    stride: Tree
 
 
 class Tensor(Record):
-    """A buffer's type and shape. An output with `alias` is written into that input's buffer."""
+    """A buffer's type and shape. An output with `alias` is written into that input's buffer.
+
+    One with an `encoding` or a `view` also gives its `bytes`, before padding. An encoded tensor's
+    `dtype` is u32, which is how shaders see it.
+    """
 
     dtype: DType
     shape: list[Tree]
     alias: Name | None = None
+    encoding: Encoding | None = None
+    view: View | None = None
+    bytes: Tree | None = None
+
+    @property
+    def type_name(self) -> str:
+        """Its type as a spec names it."""
+        return self.encoding.name if self.encoding else self.dtype
+
+    def trees(self) -> list[Tree]:
+        """Every run-time expression that it has."""
+        view = [self.view.offset, self.view.stride] if self.view else []
+        return [*self.shape, *view, *([] if self.bytes is None else [self.bytes])]
 
 
 class Condition(Record):
@@ -85,12 +124,13 @@ class Binding(Record):
 
 
 class Field(Record):
-    """A scalar of the params. It has no `value` where it is known only from the shader."""
+    """A scalar of the params, with a `value` or a `formula` unless only the shader has it."""
 
     name: str
     type: str
     offset: Count
     value: Tree | float | None = None
+    formula: Formula | None = None
 
 
 class Params(Record):
@@ -122,7 +162,11 @@ class Limits(Record):
 
 
 class Pass(Record):
-    """One dispatch. `workgroups` is one count, which wraps from x into y, or x, y and z."""
+    """One dispatch. `workgroups` is one count, which wraps from x into y, or x, y and z.
+
+    With `indirect`, the grid is instead the three words of that tensor. With `subgroupSize`, the
+    pipeline must run in subgroups of that size.
+    """
 
     name: Name
     files: Files
@@ -133,10 +177,16 @@ class Pass(Record):
     workgroup_size: tuple[Size, Size, Size] | None = None
     let: dict[Name, Tree] = {}
     workgroups: list[Tree] | None = None
+    indirect: Name | None = None
+    subgroup_size: Size | None = None
 
 
 class Variant(Record):
-    """One way to compute an op for one choice of its axes."""
+    """One way to compute an op for one choice of its axes.
+
+    An `optional` variant may be past the pack's profile. `extensions` names what a reader must
+    understand to plan it.
+    """
 
     id: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*(?![\s\S])", max_length=200)]
     kernel: Name
@@ -152,6 +202,28 @@ class Variant(Record):
     scratch: dict[Name, Tensor]
     passes: list[Pass]
     spirv_features: list[Name] = []
+    tint_features: list[Name] = []
+    naga_features: list[Name] = []
+    optional: bool = False
+    extensions: list[Name] = []
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        return self.inputs | self.outputs | self.scratch
+
+    def features_for(self, language: Language, dialect: Dialect | None = None) -> list[str]:
+        """The features that a device of this language, and dialect, must have."""
+        if language != Language.WGSL:
+            return self.features + self.spirv_features
+        return self.features + (
+            self.naga_features if dialect == Dialect.NAGA else self.tint_features
+        )
+
+    def view_attributes(self) -> list[str]:
+        """The attributes that give the offsets and strides of its views."""
+        tensors = self.outputs | self.inputs
+        owners = [name for name, tensor in tensors.items() if tensor.view and not tensor.alias]
+        return [attribute for name in owners for attribute in view_attributes(name)]
 
     def binds(self, dimensions: list[str]) -> list[str]:
         """Those of its op's dimensions that this variant's inputs give a value."""
@@ -160,17 +232,26 @@ class Variant(Record):
 
 
 class Axis(Record):
-    """A choice that callers make. An `implied` one decides the inputs, or their types."""
+    """A choice that callers make. An `implied` one decides the inputs, or their types.
+
+    An `added` one came after hosts were written for the op, which need not know of it.
+    """
 
     default: Value
     implied: bool
+    added: bool = False
 
 
 class Attribute(Record):
-    """A run-time scalar. Its type may differ by variant: this is the widest."""
+    """A run-time scalar. Its type may differ by variant: this is the widest.
+
+    `added` is as for an axis. `viewOf` names the tensor whose offset or stride this is.
+    """
 
     type: ScalarType
     default: int | float | None = None
+    added: bool = False
+    view_of: Name | None = None
 
 
 class Preference(Record):
@@ -201,11 +282,22 @@ class Op(Record):
 
 
 class Manifest(Record):
-    """A shadergen pack."""
+    """A shadergen pack.
+
+    An op with a variant that uses `extensions` stands whole under `extendedOps`, and under `ops`
+    with only its other variants. `profileLimits` is there for a profile that is not built in.
+    """
 
     format: Literal[1]
     profile: str
     ops: dict[Name, Op]
+    extended_ops: dict[Name, Op] = {}
+    profile_limits: Limits | None = None
+
+
+def view_attributes(tensor: str) -> tuple[str, str]:
+    """The names by which a call gives a view's offset and stride."""
+    return f"{tensor}Offset", f"{tensor}Stride"
 
 
 def spell_value(value: Value) -> str:

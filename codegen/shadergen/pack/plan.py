@@ -7,9 +7,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from shadergen.dtypes import DTYPES, fits, pack_scalar
+from shadergen.expressions.formula import compute
 from shadergen.expressions.tree import Refusal, ceil_div, evaluate, integers_of, spell
 from shadergen.languages import Dialect, Language
-from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Params, Pass, Variant
+from shadergen.pack.manifest import (
+    DISPATCH_FOLD_WIDTH,
+    Condition,
+    Encoding,
+    Limits,
+    Op,
+    Params,
+    Pass,
+    Tensor,
+    Variant,
+)
 
 MOST_ELEMENTS = 2**31 - 1
 
@@ -34,17 +45,38 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Strides:
+    """Where a view lies in its buffer, in elements. The axes after `axis` are dense."""
+
+    axis: int
+    offset: int
+    stride: int
+
+
+@dataclass(frozen=True)
 class Buffer:
     """A tensor with its sizes known. `size` is in bytes, padded to what its bindings need."""
 
     dtype: str
     shape: tuple[int, ...]
     size: int
+    encoding: Encoding | None = None
+    view: Strides | None = None
+
+    @property
+    def dense_bytes(self) -> int:
+        """The bytes of its elements alone, with no gaps or padding."""
+        if self.encoding:
+            return math.prod(self.shape) // self.encoding.values * self.encoding.bytes
+        return math.prod(self.shape) * DTYPES[self.dtype].bytes
 
 
 @dataclass(frozen=True)
 class Launch:
-    """One dispatch of a pass, with its packed params and its grid of workgroups."""
+    """One dispatch of a pass, with its packed params and its grid of workgroups.
+
+    The grid of an indirect pass is zeros, since the device reads it from `step.indirect`.
+    """
 
     step: Pass
     params: bytes
@@ -77,12 +109,13 @@ def unlaunchable(variant: Variant) -> str | None:
     """Why no plan can be made for a variant, whatever the device and the sizes."""
     tensors = {*variant.inputs, *variant.outputs, *variant.scratch}
     for step in variant.passes:
-        if step.workgroups is None:
+        if step.workgroups is None and step.indirect is None:
             return "its spec gives no `workgroups`"
         for binding in step.bindings:
             if binding.kind != "storage" or binding.name not in tensors:
                 return f"its spec declares no tensor for the binding `{binding.name}`"
-        if step.params and any(field.value is None for field in step.params.fields):
+        fields = step.params.fields if step.params else []
+        if any(field.value is None and field.formula is None for field in fields):
             return "its spec gives no values for the shader's params"
     return None
 
@@ -90,40 +123,58 @@ def unlaunchable(variant: Variant) -> str | None:
 def unsupported(variant: Variant, target: Target) -> str | None:
     """Why a device cannot run a variant, whatever the sizes."""
     if any(step.files.get(target.language, target.dialect) is None for step in variant.passes):
+        for dialect in Dialect if target.language == Language.WGSL else ():
+            if all(step.files.get(Language.WGSL, dialect) for step in variant.passes):
+                return f"has WGSL only for {dialect}"
         return f"has no {Language(target.language).label}"
-    features, needed = variant.features, variant.limits
-    if target.language == Language.SPIRV:
-        features = features + variant.spirv_features
-    else:
+    needed = variant.limits
+    if target.language == Language.WGSL:
         needed = Limits(needed.invocations, needed.workgroup_bytes, needed.storage_buffers, 0)
-    for feature in features:
+    for feature in variant.features_for(target.language, target.dialect):
         if feature not in target.features:
             return f"needs the feature `{feature}`, which the device lacks"
     return exceeded_limit(needed, target.limits)
 
 
-def plan_variant(variant: Variant, scalars: Mapping[str, float], target: Target) -> Plan:
-    """Plan one variant, given its dimensions and attributes. Raises `Refusal`."""
+def preconditions(op: Op, variant: Variant) -> list[Condition]:
+    """All that a call must meet: it gives no view that the variant would ignore, and `requires`."""
+    taken = variant.view_attributes()
+    dense = [
+        Condition(["==", name, 0], f"this variant takes no view of `{attribute.view_of}`")
+        for name, attribute in op.attributes.items()
+        if attribute.view_of and name not in taken
+    ]
+    return dense + variant.requires
+
+
+def plan_variant(
+    variant: Variant, scalars: Mapping[str, float], target: Target, op: Op | None = None
+) -> Plan:
+    """Plan one variant, given its dimensions and attributes. Raises `Refusal`.
+
+    A view that the call does not give is dense. With `op`, one that the variant lacks is refused.
+    """
     if reason := unlaunchable(variant) or unsupported(variant, target):
         raise Refusal(reason)
-    values = integers_of(scalars)
-    for condition in variant.requires:
+    views = [n for n, each in op.attributes.items() if each.view_of] if op else None
+    values = dict.fromkeys(views or variant.view_attributes(), 0) | integers_of(scalars)
+    for condition in preconditions(op, variant) if op else variant.requires:
         if not evaluate(condition.test, values):
             rule = f"requires {spell(condition.test)}"
             raise Refusal(f"{condition.message} ({rule})" if condition.message else rule)
     for name, tree in variant.let.items():
         values[name] = evaluate(tree, values)
-    buffers = {}
-    for name, tensor in (variant.inputs | variant.outputs | variant.scratch).items():
-        shape = tuple(evaluate(size, values) for size in tensor.shape)
-        buffers[name] = _buffer(name, tensor.dtype, shape, granule(variant, name), target)
+    buffers = {
+        name: _buffer(name, tensor, values, granule(variant, name), target)
+        for name, tensor in variant.tensors.items()
+    }
     launches = []
     for step in variant.passes:
         own = dict(values)
         for name, tree in step.let.items():
             own[name] = evaluate(tree, own)
-        grid = _grid(step, own, target)
-        if 0 not in grid:
+        grid = (0, 0, 0) if step.indirect else _grid(step, own, target)
+        if step.indirect or 0 not in grid:
             params = _pack(step.params, scalars, own) if step.params else b""
             launches.append(Launch(step, params, grid))
     return Plan(variant, buffers, launches)
@@ -131,7 +182,7 @@ def plan_variant(variant: Variant, scalars: Mapping[str, float], target: Target)
 
 def granule(variant: Variant, name: str) -> int:
     """The bytes that a buffer's size is rounded up to: whole bound elements, and whole words."""
-    tensors = variant.inputs | variant.outputs | variant.scratch
+    tensors = variant.tensors
     storage = tensors[name].alias or name
     sharing = {other for other, tensor in tensors.items() if (tensor.alias or other) == storage}
     sizes = [
@@ -143,16 +194,24 @@ def granule(variant: Variant, name: str) -> int:
     return math.lcm(4, *sizes)
 
 
-def _buffer(name: str, dtype: str, shape: tuple[int, ...], unit: int, target: Target) -> Buffer:
+def _buffer(
+    name: str, tensor: Tensor, values: Mapping[str, int], unit: int, target: Target
+) -> Buffer:
+    shape = tuple(evaluate(size, values) for size in tensor.shape)
     elements = math.prod(shape)
     if elements > MOST_ELEMENTS:
         raise Refusal(f"`{name}` has {elements:,} elements, past 32-bit indexing (2^31-1)")
-    size = max(1, ceil_div(elements * DTYPES[dtype].bytes, unit)) * unit
+    dense = elements * DTYPES[tensor.dtype].bytes
+    used = dense if tensor.bytes is None else evaluate(tensor.bytes, values)
+    size = max(1, ceil_div(used, unit)) * unit
     if size > target.binding_bytes:
         raise Refusal(
             f"`{name}` takes {size:,} bytes, past the binding limit of {target.binding_bytes:,}"
         )
-    return Buffer(dtype, shape, size)
+    strides = None
+    if view := tensor.view:
+        strides = Strides(view.axis, evaluate(view.offset, values), evaluate(view.stride, values))
+    return Buffer(tensor.dtype, shape, size, tensor.encoding, strides)
 
 
 def _grid(step: Pass, values: Mapping[str, int], target: Target) -> tuple[int, int, int]:
@@ -168,8 +227,10 @@ def _grid(step: Pass, values: Mapping[str, int], target: Target) -> tuple[int, i
 def _pack(params: Params, scalars: Mapping[str, float], values: Mapping[str, int]) -> bytes:
     packed = bytearray(params.size)
     for field in params.fields:
-        assert field.value is not None
-        if isinstance(field.value, int | float):
+        if field.value is None:
+            assert field.formula is not None
+            value = compute(field.formula, scalars, values)
+        elif isinstance(field.value, int | float):
             value = field.value
         elif isinstance(field.value, str) and field.value in scalars:
             value = scalars[field.value]

@@ -2,32 +2,84 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from shadergen import limits
-from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
-from shadergen.dtypes import DTYPES, SCALAR_TYPES, fits
-from shadergen.expressions.tree import Kind, Tree, tree_error
-from shadergen.files import inside, is_plain_path, read_text, sha256
-from shadergen.pack.manifest import FORMAT, MANIFEST, File, Manifest, Op, Pass, Variant
+from shadergen.diagnostics import Diagnostic, LimitError, Location, ShadergenError, suggest
+from shadergen.files import inside, read_text, sha256
+from shadergen.pack.consistency import op_problems
+from shadergen.pack.extensions import EXTENSIONS
+from shadergen.pack.manifest import (
+    FORMAT,
+    MANIFEST,
+    File,
+    Limits,
+    Manifest,
+    Name,
+    Op,
+    Record,
+)
 
 
 class _Header(msgspec.Struct):
     format: int
 
 
+class _VariantHeader(msgspec.Struct):
+    extensions: list[str] = []
+
+
+class _StoredManifest(Record):
+    """A manifest whose extended ops are still JSON, so that one cannot spoil the rest."""
+
+    profile: str
+    ops: dict[Name, Op]
+    extended_ops: dict[Name, msgspec.Raw] = {}
+    profile_limits: Limits | None = None
+
+
 class Pack:
-    """A pack's folder and its manifest, which is checked as it is opened."""
+    """A pack's folder and its manifest, which is checked as it is opened.
+
+    `manifest.ops` has every op that this shadergen understands, extended or not. `unread` gives
+    the reason for each op that it left out, or left variants out of.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = _read_manifest(folder / MANIFEST)
+        self.unread: dict[str, str] = {}
+        stored = _read_stored(folder / MANIFEST)
+        ops = stored.ops
+        for name, entry in stored.extended_ops.items():
+            op, reason = _read_extended(entry)
+            if op:
+                ops[name] = op
+            if reason:
+                self.unread[name] = reason
+        if stored.extended_ops:
+            ops = dict(sorted(ops.items()))
+        self.manifest = Manifest(1, stored.profile, ops, profile_limits=stored.profile_limits)
+
+    def unread_warnings(self) -> list[Diagnostic]:
+        """A warning for each op that is in the pack and was not read whole."""
+        return [
+            Diagnostic(
+                f"{'some variants of' if name in self.manifest.ops else 'the op'} {name} cannot be "
+                f"read: {reason}",
+                Location(self.folder / MANIFEST),
+                severity="warning",
+            )
+            for name, reason in self.unread.items()
+        ]
 
     def op(self, name: str) -> Op:
         ops = self.manifest.ops
+        if name not in ops and name in self.unread:
+            message = f"the op {name} cannot be read: {self.unread[name]}"
+            raise ShadergenError(message, Location(self.folder / MANIFEST))
         if name not in ops:
             raise ShadergenError(
                 f"the pack has no op `{name}`{suggest(name, ops)}",
@@ -61,7 +113,7 @@ def check_format(found: int, what: str, where: Location) -> None:
         )
 
 
-def _read_manifest(path: Path) -> Manifest:
+def _read_stored(path: Path) -> _StoredManifest:
     if not path.is_file():
         raise ShadergenError(
             f"no pack here: there is no {MANIFEST}; `shadergen build` makes one",
@@ -70,99 +122,32 @@ def _read_manifest(path: Path) -> Manifest:
     text = read_text(path, limits.MANIFEST_BYTES)
     try:
         check_format(msgspec.json.decode(text, type=_Header).format, "pack", Location(path))
-        manifest = msgspec.json.decode(text, type=Manifest)
+        stored = msgspec.json.decode(text, type=_StoredManifest)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ShadergenError(f"the manifest is damaged: {error}", Location(path)) from None
-    for name, op in manifest.ops.items():
-        for problem in _op_problems(op):
+    for name, op in stored.ops.items():
+        for problem in op_problems(op):
             raise ShadergenError(f"the manifest is damaged: in {name}, {problem}", Location(path))
-    return manifest
+    return stored
 
 
-def _op_problems(op: Op) -> Iterator[str]:
-    integers = {name for name, attribute in op.attributes.items() if attribute.type != "f32"}
-    ids = {variant.id for variant in op.variants}
-    if not ids or len(ids) != len(op.variants):
-        yield "the variants are missing, or two have one id"
-    if len({*op.dimensions, *op.attributes, *op.axes}) != sum(
-        map(len, (op.dimensions, op.attributes, op.axes))
-    ):
-        yield "a name is used twice"
-    for name, attribute in op.attributes.items():
-        if attribute.default is not None and not fits(attribute.default, attribute.type):
-            yield f"the default of `{name}` does not fit its type"
-    for path in sorted({file.path for file in op.files()}):
-        if not is_plain_path(path):
-            yield f"`{path[:100]}` is not a plain path inside the pack"
-    names_of = {}
-    for variant in op.variants:
-        names_of[variant.id] = integers | set(variant.binds(op.dimensions))
-        for problem in _variant_problems(op, variant, set(names_of[variant.id])):
-            yield f"variant {variant.id}: {problem}"
-    for preference in op.prefer:
-        if preference.variant not in ids:
-            yield f"`prefer` names the unknown variant `{preference.variant}`"
-        yield from _tree_problems([preference.when], "bool", names_of[preference.variant])
-
-
-def _tree_problems(trees: list[Tree], kind: Kind, names: set[str]) -> Iterator[str]:
-    for tree in trees:
-        if found := tree_error(tree, kind, names):
-            yield f"an expression is wrong: {found}"
-
-
-def _let_problems(op: Op, lets: dict[str, Tree], names: set[str]) -> Iterator[str]:
-    for name, tree in lets.items():
-        yield from _tree_problems([tree], "int", names)
-        if name in names or name in op.dimensions or name in op.attributes:
-            yield f"the name `{name}` is used twice"
-        names.add(name)
-
-
-def _variant_problems(op: Op, variant: Variant, names: set[str]) -> Iterator[str]:
-    if variant.axes.keys() != op.axes.keys():
-        yield "its axes are not those of the op"
-    tests = [condition.test for condition in variant.requires]
-    yield from _tree_problems(tests + variant.when, "bool", names)
-    yield from _let_problems(op, variant.let, names)
-    for group in (variant.inputs, variant.outputs, variant.scratch):
-        for name, tensor in group.items():
-            yield from _tree_problems(tensor.shape, "int", names)
-            if tensor.alias and (
-                tensor.alias not in variant.inputs or group is not variant.outputs
-            ):
-                yield f"`{name}` has an alias that is not an input"
-    if not variant.passes:
-        yield "it has no passes"
-    for step in variant.passes:
-        yield from _pass_problems(op, step, set(names))
-
-
-def _pass_problems(op: Op, step: Pass, names: set[str]) -> Iterator[str]:
-    yield from _let_problems(op, step.let, names)
-    if not step.files.present():
-        yield "a pass has no files"
-    if step.workgroups is not None:
-        if len(step.workgroups) not in (1, 3):
-            yield "`workgroups` has neither one entry nor three"
-        yield from _tree_problems(step.workgroups, "int", names)
-    for constant in step.constants:
-        if constant.type != "bool" and not fits(constant.value, constant.type):
-            yield f"the constant `{constant.name}` does not fit its type"
-    if step.params is None:
-        return
-    for field in step.params.fields:
-        if field.value is None:
-            continue
-        if field.type not in SCALAR_TYPES:
-            yield f"the param `{field.name}` has the unknown type `{field.type}`"
-        if field.offset + DTYPES[field.type].bytes > step.params.size:
-            yield f"the param `{field.name}` lies past the end of the params"
-        if isinstance(field.value, int | float):
-            if isinstance(field.value, bool) or not fits(field.value, field.type):
-                yield f"the param `{field.name}` does not fit its type"
-        elif isinstance(field.value, str) and field.value in op.attributes:
-            if op.attributes[field.value].type == "f32" and field.type != "f32":
-                yield f"the param `{field.name}` cannot hold a float attribute"
-        else:
-            yield from _tree_problems([field.value], "int", names)
+def _read_extended(entry: msgspec.Raw) -> tuple[Op | None, str | None]:
+    """What this shadergen understands of an op under `extendedOps`, and why that is not all."""
+    try:
+        fields = msgspec.json.decode(entry, type=dict[str, msgspec.Raw])
+        known, unknown = [], set()
+        for variant in msgspec.json.decode(fields.get("variants", b"[]"), type=list[msgspec.Raw]):
+            foreign = {*msgspec.json.decode(variant, type=_VariantHeader).extensions} - EXTENSIONS
+            known += [] if foreign else [variant]
+            unknown |= foreign
+        op = msgspec.json.decode(msgspec.json.encode(fields | {"variants": known}), type=Op)
+    except (msgspec.DecodeError, RecursionError) as error:
+        return None, f"its entry is damaged, or is from a newer shadergen: {error}"
+    reason = None
+    if unknown:
+        reason = f"it uses the extension `{min(unknown)[:64]}`; upgrade shadergen"
+        ids = {variant.id for variant in op.variants}
+        op = replace(op, prefer=[each for each in op.prefer if each.variant in ids])
+    if problem := next(op_problems(op), None):
+        return None, reason or f"its entry is damaged, or is from a newer shadergen: {problem}"
+    return op, reason

@@ -12,6 +12,8 @@ from shadergen.pack.plan import Plan, Target, plan_variant
 
 @dataclass(frozen=True)
 class Selection:
+    """The plan that was chosen, why, and why each earlier variant was not."""
+
     plan: Plan
     reason: str
     passed_over: list[tuple[str, str]]
@@ -20,12 +22,17 @@ class Selection:
 def select(
     op: Op, axes: dict[str, Value], scalars: Mapping[str, float], target: Target
 ) -> Selection:
-    """The first of these that can run: a variant under `prefer` whose condition holds; a variant
-    whose `when` holds; any variant."""
+    """Choose the variant for a call, and plan it.
+
+    That is the first of these that can run: a variant under `prefer` whose condition holds; a
+    variant whose `when` holds; any variant.
+    """
     candidates = {variant.id: variant for variant in op.variants if variant.axes == axes}
     if not candidates:
         raise Refusal(f"the pack has no variant with {spell_values(axes)}")
-    values = integers_of(scalars)
+    values = {name: 0 for name, each in op.attributes.items() if each.view_of} | integers_of(
+        scalars
+    )
     order: list[tuple[Variant, list[Tree], str]] = [
         (candidates[entry.variant], [entry.when], "listed under `prefer` for this shape")
         for entry in op.prefer
@@ -39,7 +46,7 @@ def select(
     fallback = None
     for variant, preferences, reason in order:
         try:
-            plan = plan_variant(variant, scalars, target)
+            plan = plan_variant(variant, scalars, target, op)
         except Refusal as refusal:
             passed_over.append((variant.id, refusal.reason))
             continue

@@ -12,6 +12,7 @@ from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.files import library_folder
 from shadergen.languages import SOURCE_LANGUAGES
 from shadergen.spec.discover import find_specs
+from shadergen.spec.init_pass import INIT_TEMPLATE
 from shadergen.spec.load import OpSpec, load
 
 
@@ -27,8 +28,8 @@ def op_files(name: str) -> dict[str, str]:
     op = load(specs[name])
     paths = {Path(path) for path, digest in op.inputs.seen.items() if digest}
     paths.update(_templates(op))
-    if op.spec.reference:
-        paths.add(op.path.parent / op.spec.reference.partition(":")[0])
+    for function in filter(None, [op.spec.reference, op.spec.tests and op.spec.tests.inputs]):
+        paths.add(op.path.parent / str(function).partition(":")[0])
     return {path.relative_to(root).as_posix(): op.inputs.read(path) for path in sorted(paths)}
 
 
@@ -39,6 +40,9 @@ def _templates(op: OpSpec) -> Iterator[Path]:
         for step in kernel.passes.values()
         for language in SOURCE_LANGUAGES
     }
+    tensors = [*op.spec.outputs.values(), *(t for k in op.kernels for t in k.spec.scratch.values())]
+    if any(tensor.init for tensor in tensors):
+        pending.add(f"{INIT_TEMPLATE}.wgsl.jinja")
     visited = set()
     while pending:
         visited.add(name := pending.pop())

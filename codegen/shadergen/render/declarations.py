@@ -20,9 +20,11 @@ def _declare_wgsl(buffers: Sequence[BoundBuffer], params: Params | None) -> str:
     for buffer in buffers:
         binding = buffer.binding
         mode = "read" if binding.access == "read" else "read_write"
+        element = WGSL.type(buffer.dtype, buffer.vector)
+        element = f"atomic<{element}>" if buffer.atomic else element
         lines.append(
             f"@group({binding.set}) @binding({binding.binding}) var<storage, {mode}> "
-            f"{binding.name}: array<{WGSL.type(buffer.dtype, buffer.vector)}>;"
+            f"{binding.name}: array<{element}>;"
         )
     if params:
         lines.append(

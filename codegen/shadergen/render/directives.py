@@ -30,7 +30,7 @@ def without_subgroups_directive(text: str) -> str:
         kept = f"enable {others};" if others else "/* naga takes subgroups with no `enable`. */"
         return kept + "\n" * directive[0].count("\n")
 
-    return _WGSL_ENABLE.sub(drop, text)
+    return _WGSL_ENABLE.sub(drop, text) if "subgroups" in wgsl_enabled(text) else text
 
 
 def wgsl_by_dialect(text: str) -> dict[Dialect | None, str]:

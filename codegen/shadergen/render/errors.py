@@ -67,6 +67,8 @@ def _message(error: BaseException, folders: list[Path], context: Mapping[str, An
             return f"unknown name `{found[1]}`; import this file `with context` for it to see that"
         return f"unknown name `{found[1]}`{suggest(found[1], context)}"
     if found := _NO_KEY.fullmatch(message):
+        if found[1] == "dialect":
+            return "`env.wgsl.dialect` is there only where the spec lists `dialects`"
         keys = [*context["tunables"], *context["env"], "resourceDeclarations"]
         return f"unknown key `{found[1]}`{suggest(found[1], set(keys) - {found[1]})}"
     return message

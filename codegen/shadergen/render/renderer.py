@@ -1,17 +1,21 @@
-"""A pass's shaders, from its templates or its plain source file."""
+"""A pass's shaders: from its templates, from its plain source file, or by translation."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 
 from shadergen.diagnostics import ShadergenError, suggest
-from shadergen.languages import SOURCE_LANGUAGES, Language
+from shadergen.files import library_folder
+from shadergen.languages import SOURCE_LANGUAGES, Dialect, Language
 from shadergen.pack.manifest import Value
 from shadergen.render.plain import read_glsl, read_wgsl
 from shadergen.render.source import Source
 from shadergen.render.templates import Templates
+from shadergen.render.translated import Translator
 from shadergen.spec.load import OpSpec, find_file, names_under
 from shadergen.spec.passes import ResolvedPass
+from shadergen.spec.resolve import ResolvedVariant
 
 
 class Renderer:
@@ -22,8 +26,53 @@ class Renderer:
         self._templates = {
             language: Templates(language, op.folders, op.inputs) for language in SOURCE_LANGUAGES
         }
+        self._translator = Translator()
 
     def languages(self, step: ResolvedPass) -> list[Language]:
+        """The languages that a pass has a shader in."""
+        written = self._written_in(step)
+        found = [*SOURCE_LANGUAGES] if self.translates(step) else written
+        if step.dialects is None:
+            return found
+        wanted = {Language.GLSL if each == "glsl" else Language.WGSL for each in step.dialects}
+        if not wanted:
+            raise ShadergenError("`dialects` needs one or more compilers", step.shader.where)
+        for language in wanted.difference(found):
+            message = f"`dialects` asks for {language.label}, and `{step.shader}` has none"
+            raise ShadergenError(message, step.shader.where)
+        return [language for language in found if language in wanted]
+
+    def variant_languages(self, variant: ResolvedVariant) -> list[list[Language]]:
+        """Each pass's languages. A pass that shadergen adds has those of the kernel's own."""
+        own = {
+            each for step in variant.passes if not step.generated for each in self.languages(step)
+        }
+        return [[each for each in self.languages(step) if each in own] for step in variant.passes]
+
+    def translates(self, step: ResolvedPass) -> bool:
+        """Whether a pass's GLSL is made from its WGSL. A `.glsl.jinja` always wins."""
+        if self._written_in(step) != [Language.WGSL]:
+            return False
+        if step.translate is not None:
+            return step.translate
+        return bool(step.spec.template) and _is_shipped(step.shader)
+
+    def render(
+        self,
+        step: ResolvedPass,
+        language: Language,
+        tunables: Mapping[str, Value],
+        dialect: Dialect | None = None,
+    ) -> Source:
+        """A pass's shader. Only a pass that has `dialects` tells its template which one it is."""
+        if language == Language.GLSL and self.translates(step):
+            wgsl = self._written(step, Language.WGSL, tunables, "glsl")
+            return self._translator.translate(wgsl, step)
+        return self._written(
+            step, language, tunables, dialect or next(iter(wgsl_dialects(step)), None)
+        )
+
+    def _written_in(self, step: ResolvedPass) -> list[Language]:
         name = step.shader
         if step.spec.source:
             return [Language.WGSL if name.lower().endswith(".wgsl") else Language.GLSL]
@@ -37,14 +86,30 @@ class Renderer:
             )
         return found
 
-    def render(
-        self, step: ResolvedPass, language: Language, tunables: Mapping[str, Value]
+    def _written(
+        self,
+        step: ResolvedPass,
+        language: Language,
+        tunables: Mapping[str, Value],
+        dialect: str | None,
     ) -> Source:
         if step.spec.template:
-            return self._templates[language].render(step, tunables)
+            told = dialect if language == Language.WGSL and step.dialects else None
+            return self._templates[language].render(step, tunables, told)
         op = self._op
         path = find_file(step.shader, op.folders, op.inputs)
         if language == Language.WGSL:
             return read_wgsl(path, op.inputs)
         defines: dict[str, str] = dict(step.defines.items())
         return read_glsl(path, op.folders, op.inputs, defines)
+
+
+def wgsl_dialects(step: ResolvedPass) -> list[Dialect]:
+    """The compilers that a pass's WGSL is for, with naga first."""
+    return [each for each in Dialect if step.dialects is None or each in step.dialects]
+
+
+@functools.cache
+def _is_shipped(template: str) -> bool:
+    """Whether the library has this template. Specs that name one have always had its GLSL."""
+    return (library_folder() / "templates" / f"{template}.wgsl.jinja").is_file()

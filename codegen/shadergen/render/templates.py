@@ -26,6 +26,12 @@ from shadergen.spec.passes import ResolvedPass
 _PIECES_AT_ONCE = 64
 
 
+def _directive_features(step: ResolvedPass) -> list[str]:
+    """The features whose directives a template gets. GLSL needs one for any float atomic."""
+    floats = any(buffer.atomic and buffer.dtype == "f32" for buffer in step.buffers)
+    return [*step.features, "f32Atomics"] if floats else step.features
+
+
 @dataclass
 class _Renders:
     """What a template has given so far, by the values of the names that it has been seen to read.
@@ -70,16 +76,20 @@ class Templates:
     def _file(self, name: str) -> str:
         return f"{name}.{self.language}.jinja"
 
-    def render(self, step: ResolvedPass, tunables: Mapping[str, Value]) -> Source:
+    def render(
+        self, step: ResolvedPass, tunables: Mapping[str, Value], dialect: str | None
+    ) -> Source:
         declarations = DECLARE[self.language](step.buffers, step.params)
         env = {self.language.value: {"resourceDeclarations": declarations}}
+        if dialect:
+            env[self.language]["dialect"] = str(dialect)
         context = {**step.values, "tunables": tunables, "env": env}
         renders = self._renders.setdefault(step.shader, _Renders())
-        result = renders.results.get(renders.key(context, step.features))
+        result = renders.results.get(renders.key(context, _directive_features(step)))
         if result is None:
             result = self._source(step, context)
             renders.widen(self._jinja.names_read)
-            renders.results[renders.key(context, step.features)] = result
+            renders.results[renders.key(context, _directive_features(step))] = result
         if isinstance(result, ShadergenError):
             raise result.with_traceback(None)
         return result
@@ -111,7 +121,7 @@ class Templates:
     def _lay_out(self, raw: str, step: ResolvedPass) -> list[tuple[int | None, str]]:
         """The final lines, each with its index in the raw text if it has one."""
         lines: list[tuple[int | None, str]] = list(tidy(raw))
-        before, directives = missing_directives(self.language, raw, step.features)
+        before, directives = missing_directives(self.language, raw, _directive_features(step))
         position = before and sum(1 for index, _ in lines if index is not None and index < before)
         if directives and not position:
             directives.append("")

@@ -22,6 +22,7 @@ else:
     Expr = Annotated[str | float | bool, msgspec.Meta(description="An expression.")]
     Word = str
 
+_WORDS_LISTED = 8
 _WANTED = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
 
 
@@ -49,6 +50,15 @@ def _convert(node: Node, hint: Any) -> Any:
         elif isinstance(option, type) and issubclass(option, Section):
             return _section(node, option)
     wanted = " or ".join(dict.fromkeys(map(_describe, _options(hint))))
+    words = [
+        w
+        for each in _options(hint)
+        if typing.get_origin(each) is Literal
+        for w in typing.get_args(each)
+    ]
+    if len(words) > _WORDS_LISTED and isinstance(node, Scalar):
+        tail = suggest(node.text, words) or f"; the choices are {', '.join(words)}"
+        raise ShadergenError(f"{_found(node)} is not a known name{tail}", node.where)
     raise ShadergenError(f"expected {wanted}, found {_found(node)}", node.where)
 
 

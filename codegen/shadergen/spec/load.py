@@ -20,7 +20,22 @@ from shadergen.spec.document import Items, Node, Scalar, Table
 from shadergen.spec.names import check_names
 
 _PASS_KEYS = schema.PassKeys.__struct_fields__
-_KERNEL_KEYS = (*_PASS_KEYS, "tunables", "tunings", "features", "when", "scratch", "passes")
+_KERNEL_KEYS = (
+    *_PASS_KEYS,
+    *("tunables", "tunings", "when", "scratch", "passes"),
+    *("features", "subgroup_size", "matrix", "optional"),
+)
+_JOINED = (
+    "exclude",
+    "onRequest",
+    "requires",
+    "when",
+    "reads",
+    "writes",
+    "kernels",
+    "cases",
+    "added",
+)
 
 
 @dataclass(frozen=True)
@@ -93,6 +108,14 @@ class _Includes:
     def expand(self, node: Node, stack: list[Path]) -> list[Node]:
         """A mapping laid over the file that it includes, or over each entry of that file."""
         name = _entry(node, "include")
+        if isinstance(node, Table) and isinstance(name, Items):
+            # Each file is laid over those before it.
+            results: list[Node] = [_including(node, None)]
+            for each in reversed(name.items):
+                if not isinstance(each, Scalar):
+                    raise ShadergenError("expected the name of a file", each.where)
+                results = [r for n in results for r in self.expand(_including(n, each), stack)]
+            return results
         if not isinstance(node, Table) or not isinstance(name, Scalar):
             return [node]
         path = find_file(Text(name.text, name.where), self.folders, self.inputs)
@@ -102,7 +125,7 @@ class _Includes:
             message = f"includes are past the depth limit of {limits.INCLUDE_DEPTH}"
             raise LimitError(message, name.where)
         base = self.read(path)
-        own = Table(node.where, {k: v for k, v in node.entries.items() if k != "include"})
+        own = _including(node, None)
         entries = base.items if isinstance(base, Items) else [base]
         if not entries or not all(isinstance(entry, Table) for entry in entries):
             raise ShadergenError("expected a mapping, or a list of mappings", base.where)
@@ -112,6 +135,15 @@ class _Includes:
             raise LimitError(message, name.where)
         bases = [each for entry in entries for each in self.expand(entry, [*stack, path])]
         return [_merge(each, own) for each in bases]
+
+
+def _including(node: Node, name: Scalar | None) -> Table:
+    """A mapping whose `include` is this one file, or none."""
+    assert isinstance(node, Table)
+    entries = {key: value for key, value in node.entries.items() if key != "include"}
+    if name is not None:
+        entries[Text("include", name.where)] = name
+    return Table(node.where, entries)
 
 
 def find_file(name: Text, folders: list[Path], inputs: Inputs) -> Path:
@@ -144,8 +176,7 @@ def _merge(base: Node, over: Node, key: str = "") -> Node:
         for name, node in over.entries.items():
             entries[name] = _merge(entries[name], node, name) if name in entries else node
         return Table(over.where, entries)
-    joined = ("exclude", "onRequest", "requires", "when", "reads", "writes", "kernels", "cases")
-    if isinstance(base, Items) and isinstance(over, Items) and key in joined:
+    if isinstance(base, Items) and isinstance(over, Items) and key in _JOINED:
         return Items(over.where, base.items + over.items)
     return over
 

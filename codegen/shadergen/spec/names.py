@@ -10,8 +10,9 @@ from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
 from shadergen.dtypes import DTYPES
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.sandbox import FUNCTIONS
-from shadergen.pack.manifest import Value, spell_value
+from shadergen.pack.manifest import Value, spell_value, view_attributes
 from shadergen.spec import schema
+from shadergen.spec.document import plain_value
 
 NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{limits.NAME_LENGTH - 1}}}")
 
@@ -101,16 +102,22 @@ class _Namespace:
             self.run_time(source)
             self.declare(name, "a `let`")
 
-    def dtype(self, name: Text | None) -> None:
-        known = [*DTYPES, *self.having(_BUILD_TIME)]
+    def dtype(self, name: Text | None, encodings: Iterable[str] = ()) -> None:
+        types = [*DTYPES, *encodings]
+        known = [*types, *self.having(_BUILD_TIME)]
         if name is not None and name not in known:
-            tail = suggest(name, known) or f"; the types are {', '.join(DTYPES)}"
+            tail = suggest(name, known) or f"; the types are {', '.join(types)}"
             raise ShadergenError(f"unknown type `{name}`{tail}", name.where)
 
-    def tensors(self, tensors: Iterable[schema.Tensor]) -> None:
+    def tensors(self, tensors: Iterable[schema.Tensor], encodings: Iterable[str]) -> None:
         for tensor in tensors:
-            self.dtype(tensor.dtype)
-            self.build_time(tensor.condition)
+            self.dtype(tensor.dtype, encodings)
+            self.build_time(tensor.condition, tensor.packed, tensor.atomic)
+            if tensor.init and not isinstance(plain_value(tensor.init), float):
+                self.build_time(tensor.init)
+            if isinstance(tensor, schema.Argument):
+                view = tensor.view
+                self.build_time(view.condition if isinstance(view, schema.View) else view)
             self.run_time(tensor.shape)
 
     def conditions(self, method: schema.KernelKeys) -> None:
@@ -142,8 +149,10 @@ def check_names(
         names.declare(name, "an attribute")
     for name, tensor in spec.inputs.items():
         names.declare(name, "an input")
+        if tensor.init:
+            raise ShadergenError("`init` is for outputs and scratch", tensor.init.where)
         for size in tensor.shape:
-            if NAME.fullmatch(size) and size not in names.having((*_BUILD_TIME, "a dimension")):
+            if NAME.fullmatch(size) and size not in names.having((*_BUILD_TIME, *_RUN_TIME)):
                 names.declare(size, "a dimension")
     for name, output in spec.outputs.items():
         if name not in spec.inputs:
@@ -153,7 +162,12 @@ def check_names(
             raise ShadergenError("`aliasIf` needs `alias`", output.alias_if.where)
         names.build_time(output.alias_if)
     names.let(spec)
-    names.tensors([*spec.inputs.values(), *spec.outputs.values()])
+    names.tensors([*spec.inputs.values(), *spec.outputs.values()], spec.encodings)
+    for name, tensor in (spec.outputs | spec.inputs).items():
+        for each in view_attributes(name) if tensor.view is not None else ():
+            names.declare(Text(each, name.where), "an attribute")
+    _check_added(spec)
+    _check_encodings(spec)
     names.conditions(spec)
     seen: set[str] = set()
     for name, kernel, passes in kernels:
@@ -163,6 +177,26 @@ def check_names(
         seen.add(name.lower())
         _check_kernel(_Namespace(names.roles), spec, kernel, passes)
     return [str(name) for name in names.having(["a dimension"])]
+
+
+def _check_added(spec: schema.Spec) -> None:
+    known = [*spec.axes, *spec.attributes]
+    for name in spec.added:
+        if name not in known:
+            message = f"`{name}` is not an axis or attribute{suggest(name, known)}"
+            raise ShadergenError(message, name.where)
+        if name in spec.attributes and spec.attributes[name].default is None:
+            raise ShadergenError(f"to be `added`, `{name}` needs a default", name.where)
+
+
+def _check_encodings(spec: schema.Spec) -> None:
+    for name, block in spec.encodings.items():
+        check_spelling(name)
+        if name in DTYPES:
+            raise ShadergenError(f"`{name}` is a type, and cannot name an encoding", name.where)
+        if not all(0 < size <= limits.BLOCK_SIZE for size in (block.values, block.bytes)):
+            limit = f"from 1 to the limit of {limits.BLOCK_SIZE:,}"
+            raise LimitError(f"the `values` and `bytes` of `{name}` must be {limit}", name.where)
 
 
 def _check_kernel(
@@ -175,7 +209,10 @@ def _check_kernel(
     names.let(kernel)
     for name in kernel.scratch:
         names.declare(name, "a scratch buffer")
-    names.tensors(kernel.scratch.values())
+    names.tensors(kernel.scratch.values(), spec.encodings)
+    names.build_time(
+        kernel.subgroup_size, kernel.optional, kernel.matrix.shape if kernel.matrix else None
+    )
     names.conditions(kernel)
     names.run_time(kernel.when)
     for name, step in passes.items():
@@ -210,7 +247,10 @@ def _check_pass(names: _Namespace, spec: schema.Spec, step: schema.Pass) -> None
     for values in (step.vectorize, step.defines, step.constants):
         names.build_time(list(values.values()))
     names.build_time(step.workgroup_size)
-    names.run_time(step.workgroups)
+    if isinstance(step.workgroups, schema.Indirect):
+        names.buffers([step.workgroups.indirect], _TENSORS, "a tensor of this op")
+    else:
+        names.run_time(step.workgroups)
     for name, param in step.params.items():
         check_spelling(name)
         if isinstance(param, schema.Param):

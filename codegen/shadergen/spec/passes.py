@@ -2,37 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from shadergen.diagnostics import ShadergenError, Text
 from shadergen.dtypes import DTYPES
+from shadergen.expressions.formula import integer_trees
 from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
 from shadergen.pack.manifest import Access, ScalarType
 from shadergen.spec import schema
+from shadergen.spec.device import subgroup_size
 from shadergen.spec.matrix import VariantConfig, derive
 from shadergen.spec.params import param_fields, params_block
 from shadergen.spec.request import Layout
 from shadergen.spec.scope import Scope, used_lets
-from shadergen.spec.tensors import Tensors
+from shadergen.spec.tensors import ResolvedTensor, Tensors
 
 Number = bool | int | float
 
 
 @dataclass(frozen=True)
 class BoundBuffer:
-    """A tensor's buffer as a shader declares it: an array of `vector`s of `dtype`."""
+    """A tensor's buffer as a shader declares it: an array of `vector`s of `dtype`.
+
+    With `as_words`, those are words that carry some other type.
+    """
 
     binding: manifest.Binding
     dtype: str
     vector: int
+    as_words: bool = False
+    atomic: bool = False
 
 
 @dataclass(frozen=True)
 class ResolvedPass:
-    """A pass as its spec describes it. `values` are all that its template can see."""
+    """A pass as its spec describes it. `values` are all that its template can see.
+
+    `dialects` is None where the spec does not narrow them. A `generated` pass is shadergen's own.
+    """
 
     name: str
     spec: schema.Pass
@@ -40,11 +50,18 @@ class ResolvedPass:
     buffers: list[BoundBuffer]
     params: manifest.Params | None
     workgroup_size: tuple[int, int, int] | None
-    let: dict[str, Tree]
     workgroups: list[Tree] | None
     features: list[str]
-    defines: dict[Text, str]
-    constants: dict[Text, Number]
+    let: dict[str, Tree] = field(default_factory=dict)
+    defines: dict[Text, str] = field(default_factory=dict)
+    constants: dict[Text, Number] = field(default_factory=dict)
+    indirect: Text | None = None
+    subgroup_size: int | None = None
+    translate: bool | None = None
+    zero_workgroup_memory: bool = True
+    target_env: str | None = None
+    dialects: Sequence[str] | None = None
+    generated: bool = False
 
     @property
     def shader(self) -> Text:
@@ -84,19 +101,28 @@ def resolve_pass(
         layout = Layout()
     present = tensors.all
     access = _access(step, present)
-    fields = param_fields(step, scope, attributes)
+    fields = param_fields(step, scope, attributes, [present[tensor] for tensor in access])
     numbers = _numbers(step, [*access, *(["params"] if fields else [])])
+    indirect = _indirect(step, present)
     buffers = []
-    for tensor in sorted(access, key=numbers.__getitem__):
-        dtype = present[tensor].dtype
-        vector = _vector(step, tensor, dtype, scope)
-        mode: Access = "readWrite" if layout.read_write else access[tensor]
-        size = DTYPES[dtype].bytes * vector
-        binding = manifest.Binding(tensor, layout.group, numbers[tensor], "storage", mode, size)
-        buffers.append(BoundBuffer(binding, dtype, vector))
+    for key in sorted(access, key=numbers.__getitem__):
+        tensor = present[key]
+        atomic = tensor.atomic and access[key] != "read"
+        vector = _vector(step, tensor, atomic, scope)
+        # WebGPU does not let a dispatch bind its own grid as writable.
+        widened = atomic or (layout.read_write and key != indirect)
+        size = DTYPES[tensor.bound_dtype].bytes * vector
+        mode: Access = "readWrite" if widened else access[key]
+        binding = manifest.Binding(key, layout.group, numbers[key], "storage", mode, size)
+        buffers.append(BoundBuffer(binding, tensor.bound_dtype, vector, tensor.as_words, atomic))
     workgroup_size = _workgroup_size(step, scope, config)
     workgroups = _workgroups(step, scope)
     features = {*config.kernel.spec.features, *(DTYPES[each.dtype].feature for each in buffers)}
+
+    def inherited(key: str) -> Any:
+        found = (getattr(each, key) for each in (step, config.kernel.spec, config.op.spec))
+        return next((value for value in found if value is not None), None)
+
     return ResolvedPass(
         name=str(name),
         spec=step,
@@ -104,26 +130,46 @@ def resolve_pass(
         buffers=buffers,
         params=params_block(fields, layout, numbers["params"]) if fields else None,
         workgroup_size=workgroup_size,
-        let=used_lets(lets, _trees(fields, workgroups)),
         workgroups=workgroups,
         features=sorted(str(feature) for feature in features if feature),
+        let=used_lets(lets, _trees(fields, workgroups)),
         defines=_defines(step, scope),
         constants={key: scope.number(source) for key, source in step.constants.items()},
+        indirect=indirect,
+        subgroup_size=subgroup_size(config.kernel.spec, outer),
+        translate=inherited("translate"),
+        zero_workgroup_memory=inherited("zero_workgroup_memory") is not False,
+        target_env=inherited("target_env") and str(inherited("target_env")),
+        dialects=inherited("dialects"),
     )
 
 
 def _trees(fields: list[manifest.Field], workgroups: list[Tree] | None) -> list[Tree]:
-    values = [field.value for field in fields if isinstance(field.value, str | list)]
-    return [*values, *(workgroups or ())]
+    values = [each.value for each in fields if isinstance(each.value, str | list)]
+    inner = [tree for each in fields if each.formula for tree in integer_trees(each.formula)]
+    return [*values, *inner, *(workgroups or ())]
 
 
-def _access(step: schema.Pass, present: Mapping[str, manifest.Tensor]) -> dict[str, Access]:
+def _access(step: schema.Pass, present: Mapping[str, ResolvedTensor]) -> dict[str, Access]:
     """The pass's buffers, reads first. One that is read and written is bound once, as written."""
     writes = [str(name) for name in step.writes if name in present]
-    written_as = {present[name].alias or name: name for name in writes}
+    written_as = {present[name].record.alias or name: name for name in writes}
     reads = [written_as.get(name, str(name)) for name in step.reads if name in present]
     access: dict[str, Access] = {name: "read" for name in reads if name not in writes}
     return access | {name: "readWrite" if name in reads else "write" for name in writes}
+
+
+def _indirect(step: schema.Pass, present: Mapping[str, ResolvedTensor]) -> Text | None:
+    if not isinstance(step.workgroups, schema.Indirect):
+        return None
+    name = step.workgroups.indirect
+    grid = present[name].record if name in present else None
+    if grid is None or (grid.type_name, grid.shape) != ("u32", [3]) or grid.view:
+        message = f"to give a grid, `{name}` must be a dense u32 tensor of the shape [3]"
+        raise ShadergenError(message, name.where)
+    if any(name in (each, present[each].record.alias) for each in step.writes if each in present):
+        raise ShadergenError(f"a pass cannot write `{name}`, which holds its own grid", name.where)
+    return name
 
 
 def _numbers(step: schema.Pass, names: list[str]) -> dict[str, int]:
@@ -137,20 +183,22 @@ def _numbers(step: schema.Pass, names: list[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(names)}
 
 
-def _vector(step: schema.Pass, buffer: str, dtype: str, scope: Scope) -> int:
-    for name, source in step.vectorize.items():
-        if name == buffer:
-            vector = scope.value(source)
-            if type(vector) is not int or vector not in (
-                (1, 2, 4) if DTYPES[dtype].glsl_vector else (1,)
-            ):
-                message = f"`{name}` cannot be bound as vectors of {vector} {dtype}"
-                raise ShadergenError(message, source.where)
-            return vector
-    return 1
+def _vector(step: schema.Pass, tensor: ResolvedTensor, atomic: bool, scope: Scope) -> int:
+    source, dtype = step.vectorize.get(tensor.name), tensor.bound_dtype
+    if source is None:
+        return 1
+    vector = scope.value(source)
+    widths = (1, 2, 4) if DTYPES[dtype].glsl_vector and not atomic else (1,)
+    if type(vector) is not int or vector not in widths:
+        what = f"atomic {dtype}" if atomic else dtype
+        message = f"`{tensor.name}` cannot be bound as vectors of {vector} {what}"
+        raise ShadergenError(message, source.where)
+    return vector
 
 
 def _workgroups(step: schema.Pass, scope: Scope) -> list[Tree] | None:
+    if isinstance(step.workgroups, schema.Indirect):
+        return None
     if not isinstance(step.workgroups, list):
         return [scope.integer(step.workgroups)] if step.workgroups else None
     if len(step.workgroups) != 3:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import Tree
+from shadergen.features import subgroup_size_feature
 from shadergen.pack.manifest import Condition, ScalarType, spell_values
 from shadergen.spec import schema
+from shadergen.spec.device import matrix_features
+from shadergen.spec.init_pass import init_pass
 from shadergen.spec.matrix import VariantConfig
 from shadergen.spec.passes import ResolvedPass, resolve_pass
 from shadergen.spec.request import Layout
 from shadergen.spec.scope import Scope, used_lets
-from shadergen.spec.tensors import Tensors, resolve_tensors
+from shadergen.spec.tensors import Tensors, define_views, resolve_tensors, tensor_conditions
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class ResolvedVariant:
     """A variant as its spec describes it, before any shader is rendered.
 
     `dimensions` are those that its inputs bind, and `attributes` gives each attribute's type.
+    `features` are those of its subgroup size and matrix shape, which no shader's text shows.
     """
 
     config: VariantConfig
@@ -30,6 +35,8 @@ class ResolvedVariant:
     let: dict[str, Tree]
     tensors: Tensors
     passes: list[ResolvedPass]
+    features: list[str]
+    optional: bool
 
 
 def resolve(config: VariantConfig, layout: Layout) -> ResolvedVariant | None:
@@ -42,7 +49,9 @@ def resolve(config: VariantConfig, layout: Layout) -> ResolvedVariant | None:
     dimensions = [name for name in config.op.dimensions if name in sizes]
     scope.bind(dimensions)
     scope.bind([name for name, kind in attributes.items() if kind != "f32"])
-    lets = scope.let(spec.let) | scope.let(kernel.let)
+    lets = scope.let(spec.let)
+    define_views(spec, scope)
+    lets |= scope.let(kernel.let)
     requires = _requires(config, scope)
     if requires is None:
         return None
@@ -55,11 +64,29 @@ def resolve(config: VariantConfig, layout: Layout) -> ResolvedVariant | None:
     ]
     if not passes:
         raise ShadergenError("every pass of this kernel is turned off", config.kernel.name.where)
+    fills = [init_pass(each, scope, layout) for each in tensors.all.values() if each.spec.init]
+    passes = [replace(fill, target_env=passes[0].target_env) for fill in fills] + passes
     _check_flow(config, tensors, passes)
-    uses = [size for tensor in tensors.all.values() for size in tensor.shape]
+    vectors = defaultdict(list)
+    for buffer in (buffer for step in passes for buffer in step.buffers):
+        vectors[buffer.binding.name].append(buffer.vector)
+    requires += tensor_conditions(tensors, vectors, scope)
+    sizes_asked = {step.subgroup_size for step in passes if step.subgroup_size}
+    features = [*map(subgroup_size_feature, sizes_asked), *matrix_features(kernel, scope)]
+    uses = [tree for tensor in tensors.all.values() for tree in tensor.record.trees()]
     uses += [tree for step in passes for tree in step.trees]
-    let = used_lets(lets, uses)
-    return ResolvedVariant(config, dimensions, attributes, requires, when, let, tensors, passes)
+    return ResolvedVariant(
+        config=config,
+        dimensions=dimensions,
+        attributes=attributes,
+        requires=requires,
+        when=when,
+        let=used_lets(lets, uses),
+        tensors=tensors,
+        passes=passes,
+        features=features,
+        optional=bool(kernel.optional) and scope.holds(kernel.optional),
+    )
 
 
 def _requires(config: VariantConfig, scope: Scope) -> list[Condition] | None:
@@ -81,14 +108,18 @@ def _requires(config: VariantConfig, scope: Scope) -> list[Condition] | None:
 
 def _check_flow(config: VariantConfig, tensors: Tensors, passes: list[ResolvedPass]) -> None:
     """Check that nothing is read before it is written, and that every output is written."""
-    filled, written = set(tensors.inputs), set()
+    names = [step.name.lower() for step in passes]
+    if len(set(names)) < len(names):
+        message = "`init` adds a pass named init_TENSOR, and another pass has that name"
+        raise ShadergenError(message, config.kernel.name.where)
+    filled, written = set(tensors.inputs), set[str]()
     for step in passes:
-        for name in step.spec.reads:
+        for name in [*step.spec.reads, *filter(None, [step.indirect])]:
             absent = name not in tensors.outputs and name not in tensors.scratch
             if not (absent or name in filled or name in step.spec.writes):
                 raise ShadergenError(f"`{name}` is read before any pass writes it", name.where)
         filled.update(step.spec.writes)
-        written.update(step.spec.writes)
+        written.update(() if step.generated else step.spec.writes)
     for name in config.op.spec.outputs:
         if name in tensors.outputs and name not in written:
             message = f"no pass of the kernel `{config.kernel.name}` lists `{name}` under `writes`"

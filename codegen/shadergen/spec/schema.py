@@ -1,26 +1,57 @@
 """A spec as it is written, format 1. These types check it, and are its JSON Schema."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, field
 
+from shadergen.features import FEATURES
+from shadergen.languages import TARGET_ENVS
 from shadergen.pack.manifest import Value
 from shadergen.spec.convert import Expr, Section, Word
+
+if TYPE_CHECKING:
+    FeatureName = str
+    TargetEnv = str
+else:
+    FeatureName, TargetEnv = Literal[tuple(FEATURES)], Literal[TARGET_ENVS]
 
 
 def _doc(text: str) -> Meta:
     return Meta(description=text)
 
 
+class Encoding(Section, kw_only=True):
+    """A way to store a tensor's last axis in blocks. Shaders see the blocks as words."""
+
+    values: Annotated[int, _doc("The elements in a block.")]
+    bytes: Annotated[int, _doc("The bytes of a block.")]
+
+
 class Tensor(Section, kw_only=True):
     """A buffer that an op reads or writes."""
 
-    dtype: Annotated[Word, _doc("f32, f16, i32, u32, i64, or a build-time value that holds one.")]
+    dtype: Annotated[Word, _doc("A type or an encoding, or a build-time value that holds one.")]
     shape: Annotated[list[Expr], _doc("In an input, a bare name binds a run-time dimension.")]
+    condition: Expr | None = field(name="if", default=None)
+    packed: Annotated[Expr | None, _doc("Bind f16 as words, so that it needs no feature.")] = None
+    atomic: Annotated[Expr | None, _doc("Declare it atomic in the passes that write it.")] = None
+    init: Annotated[Expr | None, _doc("A value to fill it with before the first pass.")] = None
+
+
+class View(Section, kw_only=True):
+    """A view whose stride is that of `axis`, in the variants where its condition holds."""
+
+    axis: int = 0
     condition: Expr | None = field(name="if", default=None)
 
 
-class Output(Tensor, kw_only=True):
+class Argument(Tensor, kw_only=True):
+    """A buffer that the caller gives."""
+
+    view: Annotated[Expr | View | None, _doc("Take an offset and a stride from the call.")] = None
+
+
+class Output(Argument, kw_only=True):
     """A buffer that an op writes."""
 
     alias: Annotated[Word | None, _doc("An input whose buffer this output overwrites.")] = None
@@ -50,6 +81,20 @@ class Param(Section, kw_only=True):
     condition: Expr | None = field(name="if", default=None)
 
 
+class Indirect(Section, kw_only=True):
+    """A grid that the device reads from a tensor of three u32."""
+
+    indirect: Word
+
+
+class Matrix(Section, kw_only=True):
+    """The cooperative-matrix multiply that a kernel needs."""
+
+    shape: Annotated[list[Expr], _doc("[m, n, k]: an m-by-k matrix times a k-by-n one.")]
+    input: Word
+    accumulator: Word
+
+
 class PassKeys(Section, kw_only=True):
     """The keys of a pass, which may also stand on a kernel or an op that has only one."""
 
@@ -62,15 +107,25 @@ class PassKeys(Section, kw_only=True):
     bindings: Annotated[list[Word], _doc("The order of the buffers and `params`.")] = []
     vectorize: Annotated[dict[Word, Expr], _doc("Bind a buffer as vectors of 2 or 4.")] = {}
     params: dict[Word, Expr | Param] = {}
-    workgroups: Annotated[Expr | list[Expr] | None, _doc("One count, or [x, y, z].")] = None
+    workgroups: Annotated[
+        Expr | list[Expr] | Indirect | None, _doc("One count, [x, y, z], or a tensor.")
+    ] = None
     workgroup_size: Expr | list[Expr] | None = None
 
 
 class Definitions(PassKeys, kw_only=True):
-    """The named values that an op, a kernel or a pass may define."""
+    """The keys that an op, a kernel or a pass may have, and that hold for all that is in it."""
 
     derive: Annotated[dict[Word, Expr], _doc("Build-time values, in order.")] = {}
     let: Annotated[dict[Word, Expr], _doc("Run-time values, in order.")] = {}
+    translate: Annotated[bool | None, _doc("Make the GLSL from the WGSL.")] = None
+    zero_workgroup_memory: Annotated[
+        bool | None, _doc("Whether translated GLSL zeroes workgroup memory, as WGSL does.")
+    ] = None
+    target_env: Annotated[TargetEnv | None, _doc("The Vulkan to compile GLSL for.")] = None
+    dialects: Annotated[
+        list[Literal["tint", "naga", "glsl"]] | None, _doc("The only compilers that it serves.")
+    ] = None
 
 
 class Pass(Definitions, kw_only=True):
@@ -83,16 +138,19 @@ class Pass(Definitions, kw_only=True):
 class KernelKeys(Definitions, kw_only=True):
     """The keys of a kernel, which may also stand on an op that has only one."""
 
-    include: Annotated[Word | None, _doc("A YAML file to start from, found as templates are.")] = (
-        None
-    )
+    include: Annotated[
+        Word | list[Word] | None, _doc("YAML files to start from, found as templates are.")
+    ] = None
     tunables: Annotated[dict[Word, list[Value]], _doc("Values that selection chooses.")] = {}
     tunings: Annotated[
         list[dict[Word, Value]], _doc("The tunables' values that a plain build makes.")
     ] = []
     exclude: Annotated[list[Expr], _doc("Combinations that are never built.")] = []
     on_request: Annotated[list[Expr], _doc("Combinations that only `--set` builds.")] = []
-    features: list[Literal["f16", "subgroups"]] = []
+    features: Annotated[list[FeatureName], _doc("Features whose directives a template gets.")] = []
+    subgroup_size: Annotated[Expr | None, _doc("The subgroup size that it must run at.")] = None
+    matrix: Matrix | None = None
+    optional: Annotated[Expr | None, _doc("Keep it in the pack even past the profile.")] = None
     requires: Annotated[list[Expr | Requirement], _doc("Where it is correct.")] = []
     when: Annotated[list[Expr], _doc("Where it is fast.")] = []
     scratch: dict[Word, Tensor] = {}
@@ -148,6 +206,8 @@ class Benchmark(Section, kw_only=True):
     call: Annotated[dict[Word, float], _doc("Its dimensions and attributes.")]
     axes: Annotated[dict[Word, list[Value]], _doc("Values to time in this case alone.")] = {}
     bytes: Annotated[Expr | None, _doc("The least traffic; else all inputs and outputs.")] = None
+    flops: Annotated[Expr | None, _doc("Its floating-point operations.")] = None
+    data: Annotated[dict[Word, Data], _doc("Inputs, repeated to size; others are random.")] = {}
     quick: Annotated[dict[Word, float], _doc("What `--quick` changes in the call.")] = {}
 
 
@@ -155,6 +215,8 @@ class Benchmarks(Section, kw_only=True):
     """What `shadergen bench` times."""
 
     axes: Annotated[dict[Word, list[Value]], _doc("The values to time; else the default.")] = {}
+    flops: Annotated[Expr | None, _doc("A call's floating-point operations.")] = None
+    uncached: Annotated[list[Word], _doc("Inputs that must never be timed from the cache.")] = []
     cases: list[Benchmark] = []
 
 
@@ -163,6 +225,7 @@ class Tests(Section, kw_only=True):
 
     calls: Annotated[list[dict[Word, float]], _doc("Calls from which to vary the sizes.")] = []
     random: Annotated[dict[Word, Uniform], _doc("The range of an input's values.")] = {}
+    inputs: Annotated[Word | None, _doc("FILE.py:FUNCTION, which makes some inputs.")] = None
     tolerance: Tolerance | None = None
     cases: list[Case] = []
 
@@ -176,7 +239,11 @@ class Spec(KernelKeys, kw_only=True):
     description: Annotated[Word | None, _doc("The op's contract, for its reference page.")] = None
     axes: Annotated[dict[Word, list[Value]], _doc("The first value is the default.")] = {}
     attributes: dict[Word, Attribute] = {}
-    inputs: dict[Word, Tensor] = {}
+    added: Annotated[
+        list[Word], _doc("Axes and attributes that existing hosts need not know of.")
+    ] = []
+    encodings: dict[Word, Encoding] = {}
+    inputs: dict[Word, Argument] = {}
     outputs: dict[Word, Output] = {}
     kernels: list[Kernel] = []
     reference: Annotated[Word | None, _doc("FILE.py:FUNCTION, beside the spec.")] = None

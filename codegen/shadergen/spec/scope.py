@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from shadergen.diagnostics import ShadergenError, Text
 from shadergen.dtypes import DTYPES, SCALAR_TYPES
 from shadergen.expressions.expression import Expression
-from shadergen.expressions.lowering import lower
+from shadergen.expressions.formula import Formula
+from shadergen.expressions.lowering import lower, lower_formula
 from shadergen.expressions.tree import Tree, kind_of, names_in
 from shadergen.pack.manifest import DType, ScalarType
 
@@ -29,6 +30,10 @@ class Scope:
     def bind(self, names: Iterable[str]) -> None:
         for name in names:
             self._named[name] = self._written_out[name] = str(name)
+
+    def define(self, name: str, named: Tree, written_out: Tree) -> None:
+        """Let a name stand for a tree: one that may use `let` names, and the same with none."""
+        self._named[name], self._written_out[name] = named, written_out
 
     def let(self, sources: Mapping[Text, Text]) -> dict[str, Tree]:
         """Add `let` values, and return those that are worth a name in the manifest."""
@@ -57,13 +62,22 @@ class Scope:
     def integer(self, source: Text) -> Tree:
         return lower(Expression(source), self.values, self._named, "int")
 
+    def written_out(self, source: Text) -> Tree:
+        """An integer expression that uses no `let`, and so can go into a condition."""
+        return lower(Expression(source), self.values, self._written_out, "int")
+
+    def formula(self, source: Text, floats: Collection[str]) -> Formula:
+        return lower_formula(Expression(source), self.values, self._named, floats)
+
     def condition(self, source: Text) -> Tree:
         return lower(Expression(source), self.values, self._written_out, "bool")
 
-    def dtype(self, name: Text) -> DType:
+    def dtype(self, name: Text, encodings: Iterable[str] = ()) -> DType:
         value = self.values.get(name, name)
         if not isinstance(value, str) or value not in DTYPES:
-            message = f"`{name}` is `{value}`, which is not one of {', '.join(DTYPES)}"
+            message = (
+                f"`{name}` is `{value}`, which is not one of {', '.join([*DTYPES, *encodings])}"
+            )
             raise ShadergenError(message, name.where)
         return str(value)
 

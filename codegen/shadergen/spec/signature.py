@@ -30,18 +30,23 @@ def op_record(
     for name, source in reversed(spec.derive.items()):
         if name in deciding:
             deciding.update(Expression(source).names)
+    attributes = {
+        str(name): _attribute(name, spec, {each.attributes[name] for each in resolved})
+        for name in spec.attributes
+    }
+    used = {name for variant in variants for name in variant.view_attributes()}
+    for tensor_name in spec.inputs | spec.outputs:
+        for each in filter(used.__contains__, manifest.view_attributes(tensor_name)):
+            attributes[each] = manifest.Attribute("u32", 0, added=True, view_of=str(tensor_name))
     return manifest.Op(
         summary=str(spec.summary or ""),
         spec=os.fsencode(op.path.stem).decode(errors="replace") + ".yaml",
         axes={
-            str(name): manifest.Axis(_plain(values[0]), name in deciding)
+            str(name): manifest.Axis(_plain(values[0]), name in deciding, name in spec.added)
             for name, values in spec.axes.items()
         },
         dimensions=op.dimensions,
-        attributes={
-            str(name): _attribute(name, attribute, {each.attributes[name] for each in resolved})
-            for name, attribute in spec.attributes.items()
-        },
+        attributes=attributes,
         variants=variants,
         prefer=prefer,
         license=licence,
@@ -53,15 +58,15 @@ def _plain(value: Any) -> Any:
 
 
 def _attribute(
-    name: Text, attribute: schema.Attribute, kinds: set[manifest.ScalarType]
+    name: Text, spec: schema.Spec, kinds: set[manifest.ScalarType]
 ) -> manifest.Attribute:
     if "f32" in kinds and len(kinds) > 1:
         raise ShadergenError(f"`{name}` must be a float in all variants or in none", name.where)
-    default = attribute.default
+    default = spec.attributes[name].default
     for kind in sorted(kinds):
         if default is not None and (default - default != 0 or not fits(default, kind)):
             raise ShadergenError(f"the default of `{name}` does not fit {kind}", name.where)
     if default is not None and "f32" in kinds:
         default = float(default)
     widest = next(iter(kinds)) if len(kinds) == 1 else "i64"
-    return manifest.Attribute(widest, default)
+    return manifest.Attribute(widest, default, name in spec.added)

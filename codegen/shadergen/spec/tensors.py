@@ -1,66 +1,180 @@
-"""A variant's tensors: those that it has, with their types, shapes and aliases."""
+"""A variant's tensors: those that it has, with their types, shapes, views and aliases."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from shadergen.diagnostics import ShadergenError, Text
-from shadergen.pack.manifest import Tensor
+from shadergen.dtypes import DTYPES
+from shadergen.expressions.tree import Tree
+from shadergen.pack.manifest import Condition, Encoding, Tensor, view_attributes
 from shadergen.spec import schema
 from shadergen.spec.scope import Scope
+from shadergen.spec.views import make_view, product, span, view_axis, view_conditions
+
+_WORD = "u32"
+
+
+@dataclass(frozen=True)
+class ResolvedTensor:
+    """A tensor of a variant. `record` is what hosts see, and the rest is for its shaders.
+
+    With `as_words`, shaders get the buffer as an array of u32, whatever it holds.
+    """
+
+    name: Text
+    spec: schema.Tensor
+    record: Tensor
+    as_words: bool
+    atomic: bool
+
+    @property
+    def bound_dtype(self) -> str:
+        return _WORD if self.as_words else self.record.dtype
+
+    def elements_in(self, vector: int) -> int:
+        """How many elements a shader reaches at once, where it binds vectors of this width."""
+        if self.record.encoding:
+            return self.record.encoding.values
+        return vector * DTYPES[self.bound_dtype].bytes // DTYPES[self.record.dtype].bytes
 
 
 @dataclass(frozen=True)
 class Tensors:
     """A variant's tensors by role. One that is updated in place is an input and an output."""
 
-    inputs: dict[str, Tensor]
-    outputs: dict[str, Tensor]
-    scratch: dict[str, Tensor]
+    inputs: dict[str, ResolvedTensor]
+    outputs: dict[str, ResolvedTensor]
+    scratch: dict[str, ResolvedTensor]
 
     @property
-    def all(self) -> dict[str, Tensor]:
+    def all(self) -> dict[str, ResolvedTensor]:
         return self.inputs | self.outputs | self.scratch
 
 
-def resolve_tensors(spec: schema.Spec, kernel: schema.Kernel, scope: Scope) -> Tensors:
-    inputs = _present(spec.inputs, scope, {})
-    tensors = Tensors(
-        inputs, _present(spec.outputs, scope, inputs), _present(kernel.scratch, scope, {})
-    )
-    _check_aliases(spec, tensors)
-    return tensors
+def records(tensors: Mapping[str, ResolvedTensor]) -> dict[str, Tensor]:
+    return {name: tensor.record for name, tensor in tensors.items()}
 
 
-def _present(
-    declared: Mapping[Text, schema.Tensor], scope: Scope, inputs: Mapping[str, Tensor]
-) -> dict[str, Tensor]:
-    tensors = {}
-    for name, tensor in declared.items():
-        if scope.holds(tensor.condition):
-            shape = [scope.integer(size) for size in tensor.shape]
-            alias = str(name) if name in inputs else _alias(tensor, scope)
-            tensors[str(name)] = Tensor(scope.dtype(tensor.dtype), shape, alias)
-    return tensors
-
-
-def _alias(tensor: schema.Tensor, scope: Scope) -> str | None:
-    if isinstance(tensor, schema.Output) and tensor.alias and scope.holds(tensor.alias_if):
-        return str(tensor.alias)
-    return None
-
-
-def _check_aliases(spec: schema.Spec, tensors: Tensors) -> None:
-    taken = set()
-    for name in spec.outputs:
-        output = tensors.outputs.get(name)
-        if output is None or output.alias is None:
+def define_views(spec: schema.Spec, scope: Scope) -> None:
+    """Give expressions the offset and stride of each tensor that can be a view, even if dense."""
+    for name, tensor in (spec.outputs | spec.inputs).items():
+        if tensor.view is None or not scope.holds(tensor.condition):
             continue
-        shared = tensors.inputs.get(output.alias)
-        if not shared or (shared.dtype, shared.shape) != (output.dtype, output.shape):
-            message = f"to share its buffer, `{name}` needs the type and shape of `{output.alias}`"
-            raise ShadergenError(message, name.where)
-        if output.alias in taken:
-            raise ShadergenError(f"two outputs share the buffer of `{output.alias}`", name.where)
-        taken.add(output.alias)
+        owner = _owner(name, tensor, scope)
+        declared = spec.inputs.get(owner, tensor)
+        axis = view_axis(owner, declared, scope)
+        forms: list[tuple[Tree, Tree]] = []
+        for lowered in (scope.integer, scope.written_out):
+            shape = [lowered(size) for size in tensor.shape]
+            if axis is None:
+                first = tensor.view.axis + 1 if isinstance(tensor.view, schema.View) else 1
+                forms.append((0, product(shape[first:])))
+            else:
+                view = make_view(owner, axis, shape)
+                forms.append((view.offset, view.stride))
+        for attribute, *trees in zip(view_attributes(name), *forms, strict=True):
+            scope.define(attribute, *trees)
+
+
+def resolve_tensors(spec: schema.Spec, kernel: schema.Kernel, scope: Scope) -> Tensors:
+    def present(declared: Mapping[Text, schema.Tensor]) -> dict[str, ResolvedTensor]:
+        return {
+            str(name): _resolve(name, tensor, spec, scope)
+            for name, tensor in declared.items()
+            if scope.holds(tensor.condition)
+        }
+
+    inputs = present(spec.inputs)
+    outputs: dict[str, ResolvedTensor] = {}
+    for name, output in present(spec.outputs).items():
+        alias = name if name in inputs else _owner(output.name, output.spec, scope)
+        shares = name in inputs or alias != name
+        outputs[name] = _sharing(output, str(alias), inputs, outputs) if shares else output
+    return Tensors(inputs, outputs, present(kernel.scratch))
+
+
+def tensor_conditions(
+    tensors: Tensors, vectors: Mapping[str, list[int]], scope: Scope
+) -> Iterator[Condition]:
+    """What encodings and views demand of a call. `vectors` are the widths that each is bound at."""
+    for name, tensor in (tensors.outputs | tensors.inputs | tensors.scratch).items():
+        record = tensor.record
+        if record.alias or not (record.encoding or record.view):
+            continue
+        shape = [scope.written_out(size) for size in tensor.spec.shape]
+        if record.encoding and record.encoding.values > 1:
+            block = f"{record.encoding.name} blocks of {record.encoding.values}"
+            test: Tree = ["==", ["%", shape[-1], record.encoding.values], 0]
+            yield Condition(test, f"a row of `{name}` must be whole {block}")
+        if record.view:
+            sharing = [each for each in tensors.outputs.values() if each.record.alias == name]
+            units = [
+                each.elements_in(width)
+                for each in (tensor, *sharing)
+                for width in vectors.get(each.name, ())
+            ]
+            yield from view_conditions(name, record.view.axis, shape, math.lcm(*units))
+
+
+def _owner(name: Text, tensor: schema.Tensor, scope: Scope) -> Text:
+    """The tensor in whose buffer this one lives."""
+    if isinstance(tensor, schema.Output) and tensor.alias and scope.holds(tensor.alias_if):
+        return tensor.alias
+    return name
+
+
+def _resolve(name: Text, tensor: schema.Tensor, spec: schema.Spec, scope: Scope) -> ResolvedTensor:
+    shape = [scope.integer(size) for size in tensor.shape]
+    encoding = _encoding(name, tensor, spec, scope)
+    dtype = _WORD if encoding else scope.dtype(tensor.dtype, spec.encodings)
+    axis = view_axis(name, tensor, scope) if isinstance(tensor, schema.Argument) else None
+    if encoding and axis == len(shape) - 1:
+        raise ShadergenError(f"the encoded axis of `{name}` cannot take a stride", name.where)
+    view = None if axis is None else make_view(name, axis, shape)
+    size: Tree | None = None
+    if encoding or view:
+        elements = span(view, shape) if view else product(shape)
+        values, unit = (encoding.values, encoding.bytes) if encoding else (1, DTYPES[dtype].bytes)
+        size = product([["//", elements, values] if values > 1 else elements, unit])
+    packed = bool(tensor.packed) and scope.holds(tensor.packed) and DTYPES[dtype].bytes < 4
+    atomic = bool(tensor.atomic) and scope.holds(tensor.atomic)
+    if atomic and DTYPES[_WORD if packed else dtype].bytes != 4:
+        raise ShadergenError(f"`{name}` is {dtype}, and only 32-bit types are atomic", name.where)
+    record = Tensor(dtype, shape, None, encoding, view, size)
+    return ResolvedTensor(name, tensor, record, packed or bool(encoding), atomic)
+
+
+def _encoding(
+    name: Text, tensor: schema.Tensor, spec: schema.Spec, scope: Scope
+) -> Encoding | None:
+    chosen = scope.values.get(tensor.dtype, tensor.dtype)
+    if not isinstance(chosen, str) or chosen not in spec.encodings:
+        return None
+    if not tensor.shape:
+        raise ShadergenError(f"`{name}` is a scalar, which has no axis to encode", name.where)
+    block = spec.encodings[Text(chosen, name.where)]
+    return Encoding(str(chosen), block.values, block.bytes)
+
+
+def _sharing(
+    output: ResolvedTensor,
+    alias: str,
+    inputs: Mapping[str, ResolvedTensor],
+    earlier: Mapping[str, ResolvedTensor],
+) -> ResolvedTensor:
+    """An output that lives in an input's buffer, and so has that input's view."""
+    name, own = output.name, output.record
+    shared = inputs[alias].record if alias in inputs else None
+    if not shared or (shared.type_name, shared.shape) != (own.type_name, own.shape):
+        message = f"to share its buffer, `{name}` needs the type and shape of `{alias}`"
+        raise ShadergenError(message, name.where)
+    if any(each.record.alias == alias for each in earlier.values()):
+        raise ShadergenError(f"two outputs share the buffer of `{alias}`", name.where)
+    record = replace(shared, alias=alias)
+    as_words = output.as_words or (alias == name and inputs[alias].as_words)
+    return ResolvedTensor(name, output.spec, record, as_words, output.atomic)

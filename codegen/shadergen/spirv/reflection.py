@@ -21,18 +21,6 @@ from shadergen.spirv.needs import AtomicUse, BlockLayout, MatrixShape
 _MOST_FIELDS = 1024
 _U32 = 2**32 - 1
 _RESOURCES = (StorageClass.UniformConstant, StorageClass.Uniform, StorageClass.StorageBuffer)
-_FEATURES: dict[int, str] = {
-    Capability.Float16: "f16Arithmetic",
-    Capability.Float64: "f64",
-    Capability.Int64: "i64",
-    Capability.Int16: "i16",
-    Capability.Int8: "i8",
-    Capability.StorageBuffer16BitAccess: "f16",
-    Capability.StorageBuffer8BitAccess: "i8Storage",
-    **dict.fromkeys(
-        range(Capability.GroupNonUniform, Capability.GroupNonUniformQuad + 1), "subgroups"
-    ),
-}
 
 
 class Block(msgspec.Struct):
@@ -70,7 +58,6 @@ class Reflection(msgspec.Struct):
     constants: list[Constant]
     workgroup_size: tuple[int, int, int] | None
     workgroup_bytes: int
-    features: list[str]
     webgpu_workgroup_bytes: int = 0
     constant_aliases: dict[str, int] = {}
     capabilities: list[str] = []
@@ -119,7 +106,6 @@ def reflect(module: Module, given: Mapping[str, float]) -> Reflection:
         constants,
         workgroup_size(module, values),
         workgroup_bytes,
-        features=sorted({_FEATURES[each] for each in module.capabilities if each in _FEATURES}),
         webgpu_workgroup_bytes=webgpu_workgroup_bytes,
         constant_aliases={
             name: number

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from shadergen.pack.manifest import Limits
+from shadergen.diagnostics import Location, ShadergenError, shown, suggest
+from shadergen.pack.manifest import Limits, Manifest
+
+_UNLIMITED = 2**32 - 1
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A set of limits, under the name that messages and the manifest give it."""
+    """A set of limits. `name` is a built-in profile's, or else the path of its `file`."""
 
     name: str
     limits: Limits = field(hash=False)
+    file: Path | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -25,5 +30,34 @@ PROFILES = {
         WEBGPU,
         Profile("mobile", Limits(128, 16 << 10, 8, 128)),
         Profile("desktop", Limits(1024, 32 << 10, 16, 128)),
+        Profile("none", Limits(_UNLIMITED, _UNLIMITED, _UNLIMITED, _UNLIMITED)),
     )
 }
+
+
+def is_profile_file(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def load_profile(name: str, base: Path) -> Profile:
+    """A built-in profile, or the one in a YAML file whose path starts from the folder `base`."""
+    if not is_profile_file(name):
+        return built_in_profile(name, getattr(name, "where", None))
+    from shadergen.validate.profile_file import read_profile
+
+    path = (base / name).absolute()
+    return Profile(shown(path), read_profile(path), path)
+
+
+def built_in_profile(name: str, where: Location | None) -> Profile:
+    if name not in PROFILES:
+        tail = suggest(name, PROFILES) or f"; there are {', '.join(PROFILES)}, and YAML files"
+        raise ShadergenError(f"no profile `{name}`{tail}", where)
+    return PROFILES[name]
+
+
+def profile_of(manifest: Manifest) -> Profile | None:
+    """The profile that a pack was built for, if this shadergen can tell its limits."""
+    if manifest.profile_limits:
+        return Profile(manifest.profile, manifest.profile_limits)
+    return PROFILES.get(manifest.profile)

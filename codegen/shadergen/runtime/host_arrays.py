@@ -1,0 +1,39 @@
+"""A planned buffer's bytes, seen as the NumPy array that a caller gives or gets."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from shadergen.pack.plan import Buffer
+from shadergen.runtime.device import NUMPY_TYPES, Array, Bytes
+
+
+def host_dtype(buffer: Buffer) -> np.dtype[Any]:
+    """An encoded tensor is bytes to the host."""
+    return np.dtype(np.uint8) if buffer.encoding else NUMPY_TYPES[buffer.dtype]
+
+
+def host_shape(buffer: Buffer) -> tuple[int, ...]:
+    """An encoded tensor's last axis counts the bytes of a row, and not its values."""
+    if buffer.encoding is None:
+        return buffer.shape
+    return (*buffer.shape[:-1], buffer.shape[-1] // buffer.encoding.values * buffer.encoding.bytes)
+
+
+def host_array(data: Bytes, buffer: Buffer) -> Array:
+    """The tensor inside a buffer's bytes, with its view followed. Nothing is copied."""
+    dtype, shape, view = host_dtype(buffer), host_shape(buffer), buffer.view
+    if view is None or 0 in shape:
+        return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
+
+    def in_bytes(elements: int) -> int:
+        block = buffer.encoding
+        return elements // block.values * block.bytes if block else elements * dtype.itemsize
+
+    rows, row = shape[: view.axis + 1], shape[view.axis + 1 :]
+    strides = [in_bytes(view.stride) * math.prod(rows[axis + 1 :]) for axis in range(len(rows))]
+    strides += [dtype.itemsize * math.prod(row[axis + 1 :]) for axis in range(len(row))]
+    return np.ndarray(shape, dtype, data, in_bytes(view.offset), strides)
