@@ -10,7 +10,16 @@ import click
 from shadergen.cli.options import together
 from shadergen.diagnostics import Diagnostic
 
-NAMES = ("writeonly-read", "signed-modulo", "idle-axis", "unreflected")
+NAMES = (
+    "writeonly-read",
+    "signed-modulo",
+    "divergent-barrier",
+    "component-store",
+    "private-memory",
+    "binding-clash",
+    "idle-axis",
+    "unreflected",
+)
 
 _CHOICE = click.Choice([*NAMES, "all"])
 
