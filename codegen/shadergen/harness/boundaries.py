@@ -17,7 +17,7 @@ from shadergen.expressions.tree import (
     leaves,
 )
 from shadergen.harness.op_under_test import Scalars
-from shadergen.languages import Language
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Pass, Variant
 from shadergen.pack.plan import Plan, Target, plan_variant
 
@@ -42,12 +42,14 @@ class BoundarySearch:
     def __init__(self, variant: Variant, names: Sequence[str]) -> None:
         self.variant = variant
         self.names = names
-        features = frozenset(variant.features + variant.spirv_features)
-        has_wgsl = all(step.files.wgsl for step in variant.passes)
-        limits = Limits(*[2**32 - 1] * 4)
-        self._any_device = Target(
-            Language.WGSL if has_wgsl else Language.SPIRV, features, limits, LARGEST
+        readers = [(Language.SPIRV, None), *((Language.WGSL, dialect) for dialect in Dialect)]
+        language, dialect = next(
+            (each for each in readers if all(step.files.get(*each) for step in variant.passes)),
+            readers[0],
         )
+        features = frozenset(variant.features_for(language, dialect))
+        limits = Limits(*[2**32 - 1] * 4)
+        self._any_device = Target(language, features, limits, LARGEST, dialect=dialect)
 
     def plan(self, scalars: Scalars, most: int = LARGEST) -> Plan | None:
         try:
@@ -114,7 +116,12 @@ class BoundarySearch:
     def _nearest(
         self, base: Scalars, name: str, size: int, direction: int, most: int
     ) -> Scalars | None:
-        for value in range(size, max(-1, size + direction * _REACH), direction):
+        """The call with the first size from `size` on, up or down, that the variant takes."""
+        sizes = [*range(size, max(-1, size + direction * _REACH), direction)]
+        step = math.lcm(*(n for each in self.variant.requires for n in _moduli(each.test, name)))
+        if step > _REACH:
+            sizes.append(size + direction * (-direction * size % step))
+        for value in sizes:
             if self.plan(base | {name: value}, most):
                 return base | {name: value}
         return None
@@ -151,6 +158,15 @@ class BoundarySearch:
         first = at(1)
         edge = bisect.bisect_left(range(most), True, lo=2, key=lambda size: at(size) != first)
         return edge if edge < most else None
+
+
+def _moduli(tree: Tree, name: str) -> Iterator[int]:
+    """The constants that a condition takes a size modulo."""
+    if isinstance(tree, list):
+        if tree[:2] == ["%", name] and isinstance(tree[2], int) and tree[2]:
+            yield tree[2]
+        for operand in tree[1:]:
+            yield from _moduli(operand, name)
 
 
 def _inequalities(tree: Tree) -> Iterator[Tree]:

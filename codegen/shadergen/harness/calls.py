@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shadergen.diagnostics import ShadergenError
-from shadergen.expressions.expression import Expression
 from shadergen.harness.boundaries import ORDINARY_ELEMENTS, BoundarySearch, elements, invocations
+from shadergen.harness.cases import cases_for, check_case_can_run
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
+from shadergen.harness.view_calls import with_views
 from shadergen.pack.manifest import Variant, spell_values
-from shadergen.spec.matrix import matches, variant_names
 
 _ORDINARY_INVOCATIONS = 1 << 18
+_DENSE_CALLS = 2
 _SOME_SIZES = (5, 12, 3, 7)
 
 
@@ -26,7 +26,8 @@ class Call:
 
 
 def describe(tested: OpUnderTest, call: Call) -> str:
-    sizes = spell_values(dict(call.scalars))
+    dense = {name for name in tested.view_attributes if not call.scalars.get(name)}
+    sizes = spell_values({name: v for name, v in call.scalars.items() if name not in dense})
     return sizes if call.case is None else f"{tested.tests.cases[call.case].name} ({sizes})"
 
 
@@ -36,6 +37,7 @@ def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, li
     spent: set[str] = set()
     wraps: dict[tuple[str, str], list[tuple[int, str, Call]]] = defaultdict(list)
     planned: dict[str, list[Call]] = {}
+    reached: set[int | None] = set()
     for variant in variants:
         search = _boundary_search(tested, variant)
         shape = repr((variant.requires, variant.when, variant.let, search.names))
@@ -43,13 +45,15 @@ def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, li
         if fresh := shape not in by_shape:
             by_shape[shape] = _generated(tested, search)
         calls = planned[variant.id] = []
-        for call in [*_cases(tested, variant), *map(Call, by_shape[shape])]:
+        cases = [Call(scalars, index) for index, scalars in cases_for(tested, variant)]
+        for call in _strided(search, [*cases, *map(Call, by_shape[shape])]):
             if plan := search.plan(call.scalars):
                 large = (
                     elements(plan) > ORDINARY_ELEMENTS or invocations(plan) > _ORDINARY_INVOCATIONS
                 )
                 if not large or _first(spent, (variant.kernel, call)):
                     calls.append(call)
+                reached.add(call.case)
         if fresh and by_shape[shape]:
             for step in variant.passes:
                 if found := search.wrapping_call(by_shape[shape][0], step):
@@ -57,7 +61,19 @@ def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, li
     for options in wraps.values():
         _, cheapest, call = min(options, key=lambda option: option[0])
         planned[cheapest] += [] if call in planned[cheapest] else [call]
+    for index, case in enumerate(tested.tests.cases):
+        if index not in reached:
+            check_case_can_run(tested, case)
     return planned
+
+
+def _strided(search: BoundarySearch, calls: list[Call]) -> list[Call]:
+    """For a variant with views: most calls with gaps drawn, and the first few also dense."""
+    if not search.variant.view_attributes():
+        return calls
+    dense = [call for call in calls if call.case is None][:_DENSE_CALLS]
+    drawn = [Call(with_views(search, call.scalars), call.case) for call in calls]
+    return drawn + [call for call in dense if call not in drawn]
 
 
 def _first(spent: set[str], key: object) -> bool:
@@ -68,25 +84,14 @@ def _first(spent: set[str], key: object) -> bool:
 
 def _boundary_search(tested: OpUnderTest, variant: Variant) -> BoundarySearch:
     attributes = tested.entry.attributes
+    shapes = [size for tensor in variant.inputs.values() for size in tensor.shape]
     sizes = [
         name
         for name in tested.needed(variant)
         if name not in attributes
-        or (attributes[name].type != "f32" and attributes[name].default is None)
+        or (attributes[name].type != "f32" and (attributes[name].default is None or name in shapes))
     ]
     return BoundarySearch(variant, sizes)
-
-
-def _cases(tested: OpUnderTest, variant: Variant) -> Iterator[Call]:
-    values, needed = tested.values(variant), tested.needed(variant)
-    for index, case in enumerate(tested.tests.cases):
-        if case.where:
-            Expression(case.where).check_names(variant_names(tested.op)[1])
-        if case.where is None or matches(Expression(case.where), variant.kernel, values):
-            scalars = tested.scalars(case.call)
-            if missing := [name for name in needed if name not in scalars]:
-                raise ShadergenError(f"this case's `call` needs `{missing[0]}`", case.name.where)
-            yield Call({name: scalars[name] for name in needed}, index)
 
 
 def _generated(tested: OpUnderTest, search: BoundarySearch) -> list[Scalars]:
@@ -95,6 +100,8 @@ def _generated(tested: OpUnderTest, search: BoundarySearch) -> list[Scalars]:
     starts = []
     for call in tested.tests.calls or [{}]:
         given = tested.scalars(call)
+        if not tested.takes_views(search.variant, given):
+            given = {n: v for n, v in given.items() if n not in tested.view_attributes}
         filler: Scalars = {n: _SOME_SIZES[i % len(_SOME_SIZES)] for i, n in enumerate(needed)}
         filler |= {name: 0.75 for name, each in attributes.items() if each.type == "f32"}
         starts.append({name: given.get(name, filler[name]) for name in needed})

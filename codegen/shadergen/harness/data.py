@@ -1,4 +1,4 @@
-"""Inputs for a call: those that a case spells out, and random ones."""
+"""Inputs for a call: those that a case spells out, those that a function makes, and random ones."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ import numpy as np
 from shadergen.diagnostics import ShadergenError, Text, suggest
 from shadergen.dtypes import DTYPES
 from shadergen.expressions.expression import Expression
-from shadergen.harness.op_under_test import OpUnderTest, Scalars
+from shadergen.harness.op_under_test import OpUnderTest, Scalars, is_numbers
 from shadergen.pack.plan import Buffer, Plan
 from shadergen.runtime.device import NUMPY_TYPES, Array
+from shadergen.runtime.host_arrays import host_dtype, host_shape
 from shadergen.spec import schema
 
 
@@ -38,37 +39,80 @@ def check_tensor_names(tested: OpUnderTest) -> None:
 def make_inputs(
     tested: OpUnderTest, plan: Plan, scalars: Scalars, seed: int, given: Mapping[Text, schema.Data]
 ) -> dict[str, Array]:
+    """Each input: from the case's data, else from `tests.inputs`, else from its random range."""
+    buffers = {name: plan.buffers[name] for name in plan.variant.inputs}
+    inputs = {
+        str(name): literal_array(name, data, buffers[name], host_dtype(buffers[name]))
+        for name, data in given.items()
+        if name in buffers
+    }
+    inputs = _made(tested, plan, scalars, seed, inputs) | inputs
     values = tested.values(plan.variant) | scalars
-    spelt: dict[str, Text] = {name: name for name in given}
     ranges: dict[str, schema.Uniform] = dict(tested.tests.random.items())
-    inputs = {}
-    for name in plan.variant.inputs:
-        buffer = plan.buffers[name]
-        if name in spelt:
-            inputs[name] = literal_array(
-                spelt[name], given[spelt[name]], buffer, NUMPY_TYPES[buffer.dtype]
+    for name, buffer in buffers.items():
+        if name in inputs:
+            continue
+        if buffer.encoding:
+            raise ShadergenError(
+                f"`{name}` is encoded as {buffer.encoding.name}, so no range can describe it",
+                (tested.tests.inputs or tested.op.name).where,
+                ["return its bytes from a function that `tests: {inputs: FILE.py:FUNCTION}` names"],
             )
-        else:
-            generator = np.random.default_rng([seed, zlib.crc32(name.encode()), *buffer.shape])
-            inputs[name] = _random(generator, buffer, ranges.get(name), values)
+        generator = np.random.default_rng([seed, zlib.crc32(name.encode()), *buffer.shape])
+        inputs[name] = _random(generator, buffer, ranges.get(name), values)
+    return {name: inputs[name] for name in buffers}
+
+
+def _made(
+    tested: OpUnderTest, plan: Plan, scalars: Scalars, seed: int, given: Mapping[str, Array]
+) -> dict[str, Array]:
+    """The inputs that the spec's function makes. It sees those that the case has given."""
+    maker = tested.input_maker
+    if maker is None:
+        return {}
+    sizes = [size for name in plan.variant.inputs for size in plan.buffers[name].shape]
+    offered = {"rng": np.random.default_rng([seed, *sizes])}
+    result = maker(offered | tested.offered(plan.variant, scalars) | dict(given))
+    where = maker.name.where
+    if not isinstance(result, Mapping):
+        raise ShadergenError(f"{maker.role} must return a dict of arrays, by input name", where)
+    inputs = {}
+    for name, value in result.items():
+        if name not in tested.op.spec.inputs:
+            tail = suggest(str(name), tested.op.spec.inputs)
+            raise ShadergenError(f"{maker.role} returned `{name}`, which is no input{tail}", where)
+        if name not in plan.variant.inputs or name in given:
+            continue
+        dtype, shape = host_dtype(plan.buffers[name]), host_shape(plan.buffers[name])
+        fractions = is_numbers(value, shape) and np.asarray(value).dtype.kind == "f"
+        if not is_numbers(value, shape) or (fractions and dtype.kind != "f"):
+            message = f"{maker.role} must return `{name}` as {dtype} of the shape {list(shape)}"
+            raise ShadergenError(message, where)
+        with np.errstate(over="ignore"):
+            inputs[name] = np.asarray(value).astype(dtype, copy=False)
     return inputs
 
 
 def literal_array(name: Text, data: schema.Data, buffer: Buffer, dtype: np.dtype[Any]) -> Array:
+    """The array that a case spells out. The values of an encoded tensor are its bytes."""
     pattern = data if isinstance(data, schema.Pattern) else schema.Pattern(fill=data)
-    count = math.prod(buffer.shape)
+    shape = host_shape(buffer)
+    count = math.prod(shape)
     try:
+        if len(pattern.fill) > max(count, 1):
+            raise ValueError(f"there are {len(pattern.fill):,} values")
+        if dtype.kind != "f" and any(each % 1 for each in (*pattern.fill, *pattern.at.values())):
+            raise ValueError("a value is not an integer")
         with np.errstate(over="ignore"):
             fill = np.array(pattern.fill, dtype)
             flat = np.tile(fill, count // len(fill) + 1)[:count]
             for index, value in pattern.at.items():
                 flat[int(index)] = value
     except (ValueError, OverflowError, IndexError, ZeroDivisionError) as error:
-        message = (
-            f"this does not fit `{name}`, which is {buffer.dtype}{list(buffer.shape)}: {error}"
-        )
+        kind = "bytes" if buffer.encoding else buffer.dtype
+        message = f"this does not fit `{name}`, which is {kind}{list(shape)}: {error}"
         raise ShadergenError(message, name.where) from None
-    return flat.reshape(buffer.shape)
+    return flat.reshape(shape)
 
 
 def _random(

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import functools
-import inspect
-import runpy
-import traceback
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from shadergen.diagnostics import Location, ShadergenError, suggest
+from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.dtypes import fits
+from shadergen.harness.user_functions import UserFunction, load_function
 from shadergen.pack import manifest
 from shadergen.pack.plan import Plan
 from shadergen.pack.reader import Pack
 from shadergen.runtime.device import Array
+from shadergen.runtime.host_arrays import host_shape
 from shadergen.spec import schema
 from shadergen.spec.discover import find_specs
 from shadergen.spec.load import OpSpec, load
@@ -44,6 +43,8 @@ def load_ops(
 
 @dataclass(frozen=True)
 class OpUnderTest:
+    """An op's spec, together with the pack that was built from it."""
+
     op: OpSpec
     pack: Pack
 
@@ -55,13 +56,27 @@ class OpUnderTest:
     def tests(self) -> schema.Tests:
         return self.op.spec.tests or schema.Tests()
 
+    @functools.cached_property
+    def view_attributes(self) -> list[str]:
+        """The offsets and strides that the spec has, whether or not the pack has those views."""
+        tensors = self.op.spec.inputs | self.op.spec.outputs
+        views = [name for name, tensor in tensors.items() if tensor.view is not None]
+        return [attribute for name in views for attribute in manifest.view_attributes(name)]
+
+    def takes_views(self, variant: manifest.Variant, scalars: Scalars) -> bool:
+        """Whether a variant has every view that a call gives."""
+        given = {name for name in self.view_attributes if scalars.get(name)}
+        return given.issubset(variant.view_attributes())
+
     def values(self, variant: manifest.Variant) -> dict[str, Any]:
         """A variant's build-time values."""
+        spec = self.op.spec
+        # A pack may be from before an axis was added.
+        axes = {str(name): spec.axes[name][0] for name in spec.added if name in spec.axes}
+        axes |= variant.axes
         for kernel in self.op.kernels:
-            same = variant.axes.keys() == self.op.spec.axes.keys() and kernel.name == variant.kernel
-            if same and (
-                config := make_config(self.op, kernel, variant.axes, variant.tunables, [])
-            ):
+            same = axes.keys() == spec.axes.keys() and kernel.name == variant.kernel
+            if same and (config := make_config(self.op, kernel, axes, variant.tunables, [])):
                 return config.values
         message = f"the pack's {variant.id} is not from this spec; build it again"
         raise ShadergenError(message, self.op.name.where)
@@ -72,7 +87,7 @@ class OpUnderTest:
         scalars = {name: a.default for name, a in entry.attributes.items() if a.default is not None}
         for name, value in call.items():
             where = getattr(name, "where", None)
-            known = [*entry.dimensions, *entry.attributes]
+            known = [*entry.dimensions, *entry.attributes, *self.view_attributes]
             if name not in known:
                 message = f"{self.op.name} has no dimension or attribute `{name}`"
                 raise ShadergenError(message + suggest(name, known), where)
@@ -84,62 +99,51 @@ class OpUnderTest:
 
     def needed(self, variant: manifest.Variant) -> list[str]:
         """The dimensions and attributes that a call of this variant must give."""
-        return [*variant.binds(self.entry.dimensions), *self.entry.attributes]
+        attributes = [name for name, each in self.entry.attributes.items() if not each.view_of]
+        return [*variant.binds(self.entry.dimensions), *attributes, *variant.view_attributes()]
 
     @functools.cached_property
-    def reference(self) -> Callable[..., Any]:
+    def reference(self) -> UserFunction:
         name = self.op.spec.reference
         if name is None:
             message = f"{self.op.name} has no `reference` to be checked against"
             raise ShadergenError(message, self.op.name.where)
-        file, _, function = name.rpartition(":")
-        path = self.op.path.parent / file
-        if not path.is_file() or not path.resolve().is_relative_to(self.op.path.parent.resolve()):
-            message = "`reference` must be FILE.py:FUNCTION, for a file in the spec's folder"
-            raise ShadergenError(message, name.where)
-        try:
-            module = runpy.run_path(str(path))
-        except (Exception, SystemExit) as error:
-            raise _located(error, path) from None
-        if not callable(module.get(function)):
-            message = f"{file} has no function `{function}`{suggest(function, module)}"
-            raise ShadergenError(message, name.where)
-        found: Callable[..., Any] = module[function]
-        return found
+        return load_function(name, "reference", "the reference", self.op.path.parent)
+
+    @functools.cached_property
+    def input_maker(self) -> UserFunction | None:
+        name = self.tests.inputs
+        role = "the function that makes inputs"
+        return load_function(name, "inputs", role, self.op.path.parent) if name else None
+
+    def offered(self, variant: manifest.Variant, scalars: Scalars) -> dict[str, Any]:
+        """What a user's function may ask for by name. Inputs are None until they are added."""
+        offered: dict[str, Any] = dict.fromkeys([*self.op.spec.inputs, *self.op.dimensions])
+        offered |= self.values(variant)
+        return offered | {
+            n: float(np.float32(v)) if isinstance(v, float) else v for n, v in scalars.items()
+        }
 
     def expected(
         self, plan: Plan, scalars: Scalars, inputs: Mapping[str, Array]
     ) -> dict[str, Array]:
         """The reference's outputs, from exactly the numbers that the device is given."""
-        reference, spec = self.reference, self.op.spec
-        assert spec.reference is not None
-        offered: dict[str, Any] = dict.fromkeys([*spec.inputs, *self.op.dimensions])
-        offered |= self.values(plan.variant)
-        offered |= {
-            n: float(np.float32(v)) if isinstance(v, float) else v for n, v in scalars.items()
-        }
-        offered |= {
+        wide = {
             n: a.astype(np.float64 if a.dtype.kind == "f" else a.dtype) for n, a in inputs.items()
         }
-        parameters = inspect.signature(reference).parameters
-        if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-            offered = {name: value for name, value in offered.items() if name in parameters}
-        try:
-            with np.errstate(all="ignore"):
-                result = reference(**offered)
-        except (Exception, SystemExit) as error:
-            raise _located(error, self.op.path.parent / spec.reference.rpartition(":")[0]) from None
+        result = self.reference(self.offered(plan.variant, scalars) | wide)
         names = list(plan.variant.outputs)
         outputs = result if isinstance(result, Mapping) else dict.fromkeys(names[:1], result)
         for name in names:
-            shape = plan.buffers[name].shape
-            if not _is_numbers(outputs.get(name), shape):
+            shape = host_shape(plan.buffers[name])
+            if not is_numbers(outputs.get(name), shape):
                 message = f"the reference must return `{name}`, numbers of the shape {list(shape)}"
-                raise ShadergenError(message, spec.reference.where)
-        return {name: np.asarray(outputs[name]) for name in names}
+                raise ShadergenError(message, self.reference.name.where)
+        masked = np.ma.isMaskedArray
+        return {n: outputs[n] if masked(outputs[n]) else np.asarray(outputs[n]) for n in names}
 
 
-def _is_numbers(result: object, shape: tuple[int, ...]) -> bool:
+def is_numbers(result: object, shape: tuple[int, ...]) -> bool:
     try:
         array = np.asarray(result)
     except ValueError:
@@ -150,11 +154,3 @@ def _is_numbers(result: object, shape: tuple[int, ...]) -> bool:
 def ignore_empty_means() -> None:
     """Empty and infinite inputs are tested on purpose, and NumPy need not remark on them."""
     warnings.filterwarnings("ignore", "Mean of empty slice|Degrees of freedom", RuntimeWarning)
-
-
-def _located(error: BaseException, path: Path) -> ShadergenError:
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
-    message = f"the reference raised {type(error).__name__}: {error}"
-    return ShadergenError(message, Location(path, line or 0))

@@ -1,0 +1,66 @@
+"""The Python functions that a spec names: its reference, and the maker of its test inputs."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import runpy
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shadergen.diagnostics import Location, ShadergenError, Text, suggest
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    """A function from beside a spec. `role` is what messages call it, and `name` is in the spec."""
+
+    role: str
+    name: Text
+    path: Path
+    function: Callable[..., Any]
+
+    @functools.cached_property
+    def _parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.function).parameters
+
+    def __call__(self, offered: Mapping[str, Any]) -> Any:
+        """Call it with those of the offered values that it names."""
+        if not any(each.kind is each.VAR_KEYWORD for each in self._parameters.values()):
+            offered = {name: value for name, value in offered.items() if name in self._parameters}
+        try:
+            with np.errstate(all="ignore"):
+                return self.function(**offered)
+        except (Exception, SystemExit) as error:
+            raise _located(error, self.role, self.path) from None
+
+
+def load_function(name: Text, key: str, role: str, folder: Path) -> UserFunction:
+    """The function that the spec's `key` names as FILE.py:FUNCTION."""
+    file, _, function = name.rpartition(":")
+    path = folder / file
+    if not path.is_file() or not path.resolve().is_relative_to(folder.resolve()):
+        message = f"`{key}` must be FILE.py:FUNCTION, for a file in the spec's folder"
+        raise ShadergenError(message, name.where)
+    try:
+        module = runpy.run_path(str(path))
+    except (Exception, SystemExit) as error:
+        raise _located(error, role, path) from None
+    if not callable(module.get(function)):
+        message = f"{file} has no function `{function}`{suggest(function, module)}"
+        raise ShadergenError(message, name.where)
+    return UserFunction(role, name, path, module[function])
+
+
+def _located(error: BaseException, role: str, path: Path) -> ShadergenError:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
+    return ShadergenError(
+        f"{role} raised {type(error).__name__}: {error}", Location(path, line or 0)
+    )
