@@ -167,7 +167,8 @@ PYTHON = """
     def halves(rng, type, n):
         if type == "f16":
             return {}
-        return {"x": (rng.standard_normal(n, np.float32).view("<u4") >> 16).astype("<u2").view("u1")}
+        bits = rng.standard_normal(n, np.float32).view("<u4") >> 16
+        return {"x": bits.astype("<u2").view("u1")}
 
     def widen(x, type):
         return x if type == "f16" else (x.view("<u2").astype("<u4") << 16).view("<f4")
@@ -364,11 +365,13 @@ TENSORS = "template: t\nencodings: {q: {values: 32, bytes: 18}}\nwrites: [y]\n"
             "`g` is read before any pass writes it",
         ),
         (
-            "inputs: {x: {dtype: u32, shape: [1], init: 0}}\noutputs: {y: {dtype: u32, shape: [1]}}",
+            "inputs: {x: {dtype: u32, shape: [1], init: 0}}\n"
+            "outputs: {y: {dtype: u32, shape: [1]}}",
             "`init` is for outputs and scratch",
         ),
         (
-            "attributes: {yOffset: {type: u32}}\noutputs: {y: {dtype: u32, shape: [1], view: true}}",
+            "attributes: {yOffset: {type: u32}}\n"
+            "outputs: {y: {dtype: u32, shape: [1], view: true}}",
             "`yOffset` is already an attribute",
         ),
         ("outputs: {y: {dtype: u32, shape: [1]}}\nadded: [y]", "`y` is not an axis or attribute"),

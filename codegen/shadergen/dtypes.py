@@ -68,7 +68,8 @@ def pack_scalar(value: float, name: str) -> bytes:
     """A scalar's bytes as a shader reads them. A `bool` is a word."""
     if name == "bool":
         return pack_scalar(bool(value), "u32")
-    return struct.pack(DTYPES[name].packing, value)
+    dtype = DTYPES[name]
+    return struct.pack(dtype.packing, float(value) if dtype.kind == "float" else value)
 
 
 def unpack_scalar(data: bytes, name: str) -> int | float:

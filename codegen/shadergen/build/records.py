@@ -72,6 +72,7 @@ def _pass_record(
         workgroups=resolved.workgroups,
         indirect=resolved.indirect and str(resolved.indirect),
         subgroup_size=resolved.subgroup_size,
+        zero_workgroup_memory=resolved.zero_workgroup_memory,
     )
 
 

@@ -115,7 +115,8 @@ def _split_params(
 
 
 def _check_params(step: ResolvedPass, declared: Params, found: Params | None) -> None:
-    names = list(step.spec.params)
+    # The params that views and `init` add are on no line of the spec.
+    names = list(step.spec.params) or [step.shader]
     if found is None:
         if step.spec.source:
             how = "the shader has no push constants, and not one uniform buffer, to take `params`"
@@ -127,7 +128,7 @@ def _check_params(step: ResolvedPass, declared: Params, found: Params | None) ->
     theirs = {field.offset: field for field in found.fields}
     by_name = {field.name: field for field in found.fields}
     for field in declared.fields:
-        where = next(name for name in names if name == field.name).where
+        where = next((name for name in names if name == field.name), step.shader).where
         moved = by_name.get(field.name)
         if moved and moved.offset != field.offset:
             how = f"`{field.name}` is at byte {field.offset} here, and {moved.offset} in the shader"

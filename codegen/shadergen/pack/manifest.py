@@ -165,7 +165,8 @@ class Pass(Record):
     """One dispatch. `workgroups` is one count, which wraps from x into y, or x, y and z.
 
     With `indirect`, the grid is instead the three words of that tensor. With `subgroupSize`, the
-    pipeline must run in subgroups of that size.
+    pipeline must run in subgroups of that size. Where `zeroWorkgroupMemory` is false, its WGSL
+    does not count on workgroup memory starting at zero.
     """
 
     name: Name
@@ -179,6 +180,7 @@ class Pass(Record):
     workgroups: list[Tree] | None = None
     indirect: Name | None = None
     subgroup_size: Size | None = None
+    zero_workgroup_memory: bool = True
 
 
 class Variant(Record):
@@ -234,12 +236,14 @@ class Variant(Record):
 class Axis(Record):
     """A choice that callers make. An `implied` one decides the inputs, or their types.
 
-    An `added` one came after hosts were written for the op, which need not know of it.
+    An `added` one came after hosts were written for the op, which need not know of it. `viewOf`
+    lists the tensors that are views for only some of its values.
     """
 
     default: Value
     implied: bool
     added: bool = False
+    view_of: list[Name] = []
 
 
 class Attribute(Record):

@@ -23,13 +23,15 @@ def op_record(
 ) -> manifest.Op:
     """An op's manifest entry. `resolved` and `variants` are the same variants, at two stages."""
     spec = op.spec
-    deciding: set[str] = set()
-    for tensor in spec.inputs.values():
-        deciding.add(tensor.dtype)
-        deciding.update(Expression(tensor.condition).names if tensor.condition else ())
-    for name, source in reversed(spec.derive.items()):
-        if name in deciding:
-            deciding.update(Expression(source).names)
+    inputs = spec.inputs.values()
+    deciding = _sources(
+        spec, [*(each.dtype for each in inputs), *(each.condition for each in inputs)]
+    )
+    views = {
+        str(name): _sources(spec, [view.condition if isinstance(view, schema.View) else view])
+        for name, tensor in (spec.inputs | spec.outputs).items()
+        if (view := tensor.view) is not None
+    }
     attributes = {
         str(name): _attribute(name, spec, {each.attributes[name] for each in resolved})
         for name in spec.attributes
@@ -42,7 +44,12 @@ def op_record(
         summary=str(spec.summary or ""),
         spec=os.fsencode(op.path.stem).decode(errors="replace") + ".yaml",
         axes={
-            str(name): manifest.Axis(_plain(values[0]), name in deciding, name in spec.added)
+            str(name): manifest.Axis(
+                _plain(values[0]),
+                name in deciding,
+                name in spec.added,
+                [each for each in views if name in views[each]],
+            )
             for name, values in spec.axes.items()
         },
         dimensions=op.dimensions,
@@ -51,6 +58,15 @@ def op_record(
         prefer=prefer,
         license=licence,
     )
+
+
+def _sources(spec: schema.Spec, expressions: list[Text | None]) -> set[str]:
+    """The names that some expressions use, directly or through `derive`."""
+    names = {name for each in expressions if each for name in Expression(each).names}
+    for name, source in reversed(spec.derive.items()):
+        if name in names:
+            names.update(Expression(source).names)
+    return names
 
 
 def _plain(value: Any) -> Any:
