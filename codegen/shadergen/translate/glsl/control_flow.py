@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from shadergen.translate.glsl.context import Context
-from shadergen.translate.glsl.spacing import INDENT, mark, separator
+from shadergen.translate.glsl.spacing import INDENT, insert, mark, separator
 from shadergen.translate.glsl.statements import StatementWriter
 from shadergen.translate.glsl.zeroing import LARGEST_CONSTRUCTED, zero_statements
 from shadergen.translate.wgsl import statements as st
@@ -37,11 +37,7 @@ class BlockWriter(StatementWriter):
 
     def _close(self, block: st.Block[Expr], between: str, last: str = "") -> str:
         lead = self.spacing.lead(block.close, " " if block.statements or last else "")
-        if last and "\n" in lead and not lead[lead.rfind("\n") :].strip():
-            comments, _, indentation = lead.rpartition("\n")
-            between = between if between != " " else f"\n{indentation}{INDENT}"
-            return f"{comments}{between}{last}\n{indentation}}}"
-        return f"{between}{last}{lead}}}" if last else f"{lead}}}"
+        return insert(lead, last and between + last) + "}"
 
     def _body(self, statements: Sequence[Statement]) -> str:
         return "".join([self._statement(statement) for statement in statements])

@@ -11,7 +11,7 @@ from shadergen.translate.glsl import builtins, layout
 from shadergen.translate.glsl.code import Code
 from shadergen.translate.glsl.context import Place, Settings
 from shadergen.translate.glsl.control_flow import BlockWriter
-from shadergen.translate.glsl.spacing import mark, separator
+from shadergen.translate.glsl.spacing import insert, mark, separator
 from shadergen.translate.glsl.specialization import is_shared_pointer
 from shadergen.translate.glsl.spelling import Spelling
 from shadergen.translate.glsl.zeroing import LARGEST_CONSTRUCTED, zero_statements
@@ -81,12 +81,10 @@ class _DeclarationWriter(BlockWriter):
                 padding += f"{between}{self.variable(member.name, member.type, stored=True)};"
                 continue
             token, lengths = declaration.members[position]
-            comments, _, indentation = self.spacing.lead(token).rpartition("\n")
             variable = self.variable(member.name, member.type, lengths, stored=True)
-            lead = f"{comments}{padding}\n" if comments or between != " " else padding
-            text += f"{lead}{indentation}{mark(token)}{variable};"
+            text += f"{insert(self.spacing.lead(token), padding)}{mark(token)}{variable};"
             padding = ""
-        return f"{text}{padding}{self.spacing.lead(declaration.close)}}}"
+        return f"{text}{insert(self.spacing.lead(declaration.close), padding)}}}"
 
     def global_variable(self, declaration: typed.Global) -> str:
         symbol, value, lengths = declaration.symbol, declaration.value, declaration.lengths

@@ -29,6 +29,16 @@ def separator(lead: str) -> str:
     return "\n" + last[: len(last) - len(last.lstrip())]
 
 
+def insert(lead: str, generated: str) -> str:
+    """A lead with generated text in it, after any comment that ends the line before."""
+    if not generated:
+        return lead
+    first, newline, rest = lead.partition("\n")
+    if "/*" in first or not newline or not generated.startswith("\n"):
+        return generated + lead
+    return first + generated + newline + rest
+
+
 class Spacing:
     """Hands out each gap between tokens once. No comment is lost, though its token may be."""
 
