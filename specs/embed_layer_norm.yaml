@@ -38,6 +38,9 @@ requires:
     if: hasPositionIds
 let: {rows: B * S, width: H}
 
+translate: true
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false
 kernels:
   - include: row/kernels.yaml
     onRequest:

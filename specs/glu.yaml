@@ -23,6 +23,7 @@ requires:
   - n % vector == 0
 
 template: glu
+translate: true
 reads: [gate, up]
 writes: [y]
 vectorize: {gate: vector, up: vector, y: vector}

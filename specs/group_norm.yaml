@@ -30,6 +30,9 @@ let:
   rows: batch * groups
   width: perGroup * spatial
 
+translate: true
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false
 kernels:
   - include: row/split.yaml
     requires: &planes

@@ -30,6 +30,9 @@ requires:
   - {test: 2 <= N <= 16, message: there must be 2 to 16 multipliers}
   - {test: heads % (N - 1) == 0, message: each n-gram order needs the same number of heads}
 
+translate: true
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false
 kernels:
   - name: tiled
     tunables:

@@ -18,6 +18,9 @@ inputs:
 outputs:
   y: {dtype: dtype, shape: [outer, inner]}
 
+translate: true
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false
 kernels:
   # Too few tiles to fill the device, so each is cut into segments, which a second pass folds.
   - name: split_k

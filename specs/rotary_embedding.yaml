@@ -29,6 +29,7 @@ let:
   units: B * S * heads * ceilDiv(headSize // vector, 2)
 
 template: rotary_embedding
+translate: true
 reads: [x, cos, sin, position_ids]
 writes: [y]
 vectorize: {x: vector, cos: vector, sin: vector, y: vector}

@@ -20,6 +20,9 @@ outputs:
 requires:
   - {test: maskRows > 0 or rows == 0, message: the mask needs a row, if: hasMask}
 
+translate: true
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false
 kernels:
   - include: row/split.yaml
     passes:

@@ -147,3 +147,25 @@ def _without_shaders(variant):
     ]
     validated = ValidatedVariant(variant, passes)
     return variant_record(validated, needs_of(validated), FileStore("op"))
+
+
+# A twin by hand for the starter project's template, for tests of what only GLSL can get wrong.
+SCALE_ADD_GLSL = """\
+layout(local_size_x = {{ workgroupSize }}) in;
+
+{{ env.glsl.resourceDeclarations }}
+
+void main() {
+    // A large grid is folded into x and y.
+    uint group = gl_WorkGroupID.x + gl_WorkGroupID.y * {{ DISPATCH_FOLD_WIDTH }}u;
+    uint i = group * {{ workgroupSize }}u + gl_LocalInvocationIndex;
+    if (i >= params.n) {
+        return;
+    }
+    float value = {{ "x[i]" | cast(dtype, "f32") }} * params.scale;
+{% if hasBias %}
+    value += {{ "bias[i]" | cast(dtype, "f32") }};
+{% endif %}
+    y[i] = {{ "value" | cast("f32", dtype) }};
+}
+"""

@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from inprocess import invoke, places, report
+from projects import SCALE_ADD_GLSL
 from shadergen.cli.main import cli
 from shadergen.project.scaffold import project_files
 from shadergen.render.renderer import Renderer
@@ -44,7 +45,7 @@ def test_a_new_project_builds_and_tests_green(project):
     answer = report("build", "--deny", "all", cwd=project)
     assert answer["shaders"] == {"wgsl": 4, "glsl": 4}
     shadergen("test", cwd=project)
-    edit(project / "templates/scale_add.glsl.jinja", "value +=", "value -=")
+    edit(project / "templates/scale_add.wgsl.jinja", "value +=", "value -=")
     one = ("--set", "dtype=f32", "--set", "hasBias=true", "--backend", "vulkan")
     assert "1 failed" in shadergen("test", *one, cwd=project, status=1).stdout
 
@@ -192,6 +193,7 @@ def test_an_axis_that_changes_no_shader_gets_a_warning_on_every_build(project):
 
 
 def test_a_builds_annotations_land_on_the_template_line(project):
+    write(project, {"templates/scale_add.glsl.jinja": SCALE_ADD_GLSL})
     template = project / "templates/scale_add.glsl.jinja"
     edit(template, "value += ", "value += float(-int(i) % 3) + ")
     lines = invoke("build", "--format", "github", cwd=project).stdout.splitlines()

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from inprocess import invoke, places, report
+from projects import SCALE_ADD_GLSL
 from shadergen.toolchain import locate
 from support import contents, write
 
@@ -88,7 +89,7 @@ def test_both_compilers_give_one_interface_and_one_error(project):
         manifests.append(manifest)
     assert manifests[0] == manifests[1]
     template = project / "templates/scale_add.glsl.jinja"
-    template.write_text(template.read_text().replace("params.scale", "scael"))
+    template.write_text(SCALE_ADD_GLSL.replace("params.scale", "scael"))
     arguments = ("build", "--set", "dtype=f16", "--compiler")
     errors = [
         invoke(*arguments, name, cwd=project, status=1).stderr

@@ -21,6 +21,8 @@ inputs:
 outputs:
   y: {dtype: dtype, shape: [rows, width], alias: x, aliasIf: inPlace}
 
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false
 kernels:
   - include: row/kernels.yaml
     template: norm/plain

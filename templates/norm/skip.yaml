@@ -16,6 +16,8 @@ outputs:
   y: {dtype: dtype, shape: [rows, width]}
   sum: {dtype: dtype, shape: [rows, width]}
 
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false
 kernels:
   - include: row/kernels.yaml
     template: norm/skip

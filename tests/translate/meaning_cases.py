@@ -79,8 +79,10 @@ CASES = {
     "constants of built-ins": Case(
         "putf(ROOT); put(PACKED); puti(REST); putf(TURNED[0].y); put(AFTER);",
         [3.0, 0x04030201, -1, 7.0, 0x04030202],
-        """const ROOT = sqrt(9.0f); const PACKED = pack4xU8(vec4(1u, 2, 3, 4)); const REST = -7i % 3;
-        const TURNED = transpose(mat2x2(1, 2, 3, 4) * mat2x2(1, 0, 1, 2)); const AFTER = PACKED + 1;""",
+        """const ROOT = sqrt(9.0f); const PACKED = pack4xU8(vec4(1u, 2, 3, 4));
+        const REST = -7i % 3;
+        const TURNED = transpose(mat2x2(1, 2, 3, 4) * mat2x2(1, 0, 1, 2));
+        const AFTER = PACKED + 1;""",
     ),
     "variables start as zeros, in each round": Case(
         """for (var round = 0; round < 2; round++) {
@@ -122,7 +124,8 @@ CASES = {
         + "fn sub(a: i32, b: i32) -> i32 { return a - b; } fn next() -> i32 { n++; return n; }",
     ),
     "& and | on bools evaluate both sides": Case(
-        """put(u32((u(0) == 1) & (bump() > 0))); puti(n); put(u32(u(0) == 1 && bump() > 0)); puti(n);
+        """put(u32((u(0) == 1) & (bump() > 0))); puti(n); put(u32(u(0) == 1 && bump() > 0));
+        puti(n);
         let v = !(vec2(u(1), 2) < vec2(2u)) | vec2(false); put(u32(v.x)); put(u32(v.y));
         put(u32((vec2(u(1), 2) == vec2(1u)).x));""",
         [0, 10, 0, 10, 0, 1, 1],
@@ -142,14 +145,16 @@ CASES = {
     ),
     "switch does not fall through": Case(
         """for (var k = 0u; k < 4; k++) {
-            switch k { case 0, TWO { put(1); } case 1, default { put(2); if k == 1 { break; } put(3); } }
+            switch k { case 0, TWO { put(1); } case 1, default { put(2); if k == 1 { break;
+            } put(3); } }
         }""",
         [1, 2, 1, 2, 3],
         "const TWO = 2;",
     ),
     "pointers keep their place": Case(
         """var a = array(1, 2, 3); var k = 0; let p = &a[k]; k = 2;
-        { let a = 50; *p += a; } double(&a[1]); let q = &a; puti(a[0]); puti(q[1]); puti(peek(q));""",
+        { let a = 50; *p += a; } double(&a[1]); let q = &a; puti(a[0]); puti(q[1]);
+        puti(peek(q));""",
         [51, 4, 3],
         """fn double(p: ptr<function, i32>) { *p *= 2; }
         fn peek(p: ptr<function, array<i32, 3>>) -> i32 { return (*p)[2]; }""",
@@ -193,19 +198,23 @@ CASES = {
         """let r = frexp(f(12)); putf(r.fract); puti(r.exp); putf(modf(vec2(f(-1.25))).fract.x);
         putf(ldexp(f(3), 2)); putf(quantizeToF16(f(1.00001))); putf(round(atan2(f(1), -1) * 100));
         putf(round(inverseSqrt(f(0.25)))); putf(mix(vec2(f(0)), vec2(8.0), 0.25).x);
-        putf(cross(vec3(f(1), 0, 0), vec3(0, 2, 0)).z); putf(round(distance(vec2(f(3), 4), vec2())));
-        putf(faceForward(vec2(f(1)), vec2(1), vec2(1)).x); putf(reflect(vec2(f(1)), vec2(0, 1)).y);""",
+        putf(cross(vec3(f(1), 0, 0), vec3(0, 2, 0)).z);
+        putf(round(distance(vec2(f(3), 4), vec2())));
+        putf(faceForward(vec2(f(1)), vec2(1), vec2(1)).x);
+        putf(reflect(vec2(f(1)), vec2(0, 1)).y);""",
         [0.75, 4, -0.25, 12.0, 1.0, 236.0, 2.0, 2.0, 2.0, 5.0, -1.0, -1.0],
     ),
     "matrices": Case(
-        """var m = mat2x3(f(1), 2, 3, 4, 5, 6); putf((m * vec2(1, 10)).z); putf((vec3(1, 0, 1) * m).y);
+        """var m = mat2x3(f(1), 2, 3, 4, 5, 6); putf((m * vec2(1, 10)).z);
+        putf((vec3(1, 0, 1) * m).y);
         m *= mat2x2(0, 1, 1, 0); putf(m[0].x); putf(determinant(transpose(m) * m));
         putf(mat2x2f()[0].x); putf((2 * m - m)[1][2]);""",
         [63.0, 10.0, 4.0, 54.0, 0.0, 3.0],
     ),
     "@align and @size in storage": Case(
         """put(data.head); put(data.items[1].a); put(data.items[1].b.y); put(data.tail[1].x);
-        put(arrayLength(&data.tail)); let copy = data.items[0]; put(copy.b.x + Item(1, vec2(2)).b.x);""",
+        put(arrayLength(&data.tail)); let copy = data.items[0];
+        put(copy.b.x + Item(1, vec2(2)).b.x);""",
         [0, 24, 33, 44, 6, 18],
         """struct Item { @size(12) a: u32, @align(32) b: vec2u }
         struct Data { head: u32, items: array<Item, 2>, tail: array<vec3u> }
@@ -230,7 +239,8 @@ CASES = {
         if lane == 0 {
             puti(atomicLoad(&total)); put(atomicExchange(&data[0], 9)); atomicStore(&total, 4);
             let missed = atomicCompareExchangeWeak(&total, i(3), 7); put(u32(missed.exchanged));
-            let hit = atomicCompareExchangeWeak(&total, 4, 7); puti(hit.old_value); put(u32(hit.exchanged));
+            let hit = atomicCompareExchangeWeak(&total, 4, 7); puti(hit.old_value);
+            put(u32(hit.exchanged));
         }""",
         [24, 7, 0, 4, 1],
         """var<workgroup> total: atomic<i32>;
@@ -239,7 +249,8 @@ CASES = {
     ),
     "overrides": Case(
         """tile[lane] = lane; rest[REST - 1] = 1; let last = workgroupUniformLoad(&tile[LANES - 1]);
-        if lane == 0 { put(last); put(SLOTS); putf(DOUBLE); put(u32(FLAG)); puti(REST); put(KEPT); }""",
+        if lane == 0 { put(last); put(SLOTS); putf(DOUBLE); put(u32(FLAG)); puti(REST);
+        put(KEPT); }""",
         [5, 12, 3.0, 1, 2, 7],
         """override LANES: u32 = 2; @id(0) override SCALE: f32; override FLAG = false;
         override KEPT = 7u; override SLOTS = max(LANES * 2, 4); override DOUBLE = SCALE * 2;
@@ -250,23 +261,28 @@ CASES = {
     ),
     "f16 that is only stored": Case(
         """let h = data[u(2)]; data[0] = vec2(f16(f(2048.25)), 1.5); data[1] = data[0];
-        let pair = select(data[1].yx, -data[1], u(0) == 0); var kept = f16(f(0.1)); kept = abs(kept);
+        let pair = select(data[1].yx, -data[1], u(0) == 0); var kept = f16(f(0.1));
+        kept = abs(kept);
         putf(f32(h.x) * 16777216); putf(f32(pair.x)); putf(f32(kept)); puti(i32(pair.y));""",
         [2.0, -2048.0, 0.0999755859375, -1],
         "@group(0) @binding(2) var<storage, read_write> data: array<vec2h>;",
         "enable f16;",
     ),
     "f16 arithmetic": Case(
-        """var h = f16(f(2048)); h += 1; putf(f32(h)); tile[0] = vec2(h, 0.5) * 2; put(bitcast<u32>(tile[0]));
-        putf(f32(bitcast<vec4h>(vec2(u(0), 0x3c000000)).w)); put(u32(-h)); putf(f32(subgroupAdd(h % 5)));""",
+        """var h = f16(f(2048)); h += 1; putf(f32(h)); tile[0] = vec2(h, 0.5) * 2;
+        put(bitcast<u32>(tile[0]));
+        putf(f32(bitcast<vec4h>(vec2(u(0), 0x3c000000)).w)); put(u32(-h));
+        putf(f32(subgroupAdd(h % 5)));""",
         [2048.0, 0x3C006C00, 1.0, 0, 3.0],
         "var<workgroup> tile: array<vec2h, 2>;",
         "enable f16, subgroups;",
     ),
     "subgroups": Case(
-        """let all = array(subgroupAdd(lane), subgroupShuffle(lane, i(3)), subgroupShuffleDown(lane, 1),
+        """let all = array(subgroupAdd(lane), subgroupShuffle(lane, i(3)),
+        subgroupShuffleDown(lane, 1),
             subgroupBroadcast(lane, 2), subgroupBallot(lane != 1).x, u32(subgroupAll(lane == 0)),
-            u32(subgroupAny(lane == 3)), quadSwapDiagonal(lane), u32(subgroupElect()), subgroupOr(lane));
+            u32(subgroupAny(lane == 3)), quadSwapDiagonal(lane), u32(subgroupElect()),
+            subgroupOr(lane));
         if lane == 0 { for (var k = 0; k < 10; k++) { put(all[k]); } }""",
         [6, 3, 1, 2, 13, 0, 1, 3, 1, 3],
         directives="enable subgroups;",

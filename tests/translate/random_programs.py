@@ -121,6 +121,7 @@ class _Program(Expressions):
         moved = choose(
             ["subgroupShuffleXor(own, 1u)", "subgroupBroadcast(own, 1u)", "quadSwapX(own)"]
         )
+        update = choose(["Add", "Sub", "Max", "Min", "And", "Or", "Xor"])
         return f"""
 @compute @workgroup_size({LANES // 2}, 2)
 fn entry(@builtin(local_invocation_index) place: u32) {{
@@ -130,7 +131,7 @@ fn entry(@builtin(local_invocation_index) place: u32) {{
     workgroupBarrier();
 {body}
     tile[place] = Pair({number}, vec2({word}));
-    atomic{choose(["Add", "Sub", "Max", "Min", "And", "Or", "Xor"])}(&counters[place % 2], i32(own));
+    atomic{update}(&counters[place % 2], i32(own));
     record(workgroupUniformLoad(&tile[3]).out.y);
     record(u32(tile[(place + 5) % {LANES}].first ^ atomicLoad(&counters[1])));
     record(subgroup{across}(own) + {moved} + subgroupBallot(own % 2 == 0).x);
@@ -182,7 +183,7 @@ fn entry(@builtin(local_invocation_index) place: u32) {{
             return f"{target}++;" if type[1] == 1 else f"_ = {self.expression(type)};"
         if not operator:
             return f"{target} = {small(type, self.expression(type))};"
-        # naga reads the target after the right side, and WGSL before it. So that side calls nothing.
+        # naga reads the target after the right side, and WGSL before it. So that calls nothing.
         return f"{target} {operator}= {self.right_operand(type, operator, 0)};"
 
     def pointer(self):
@@ -214,12 +215,13 @@ fn entry(@builtin(local_invocation_index) place: u32) {{
         self.count += 1
         counter = f"round{self.count}"
         if self.random.random() < 0.3:
-            return f"var {counter} = 0;\nwhile {counter} < 2 {{ {counter}++; {self.block(depth, True)} }}"
+            body = self.block(depth, True)
+            return f"var {counter} = 0;\nwhile {counter} < 2 {{ {counter}++; {body} }}"
         with self.scope():
             early = self.declaration()
             body = self.block(depth, True)
-            ending = f"{self.block(0, False)}\nbreak if {counter} > 2;"
-        return f"var {counter} = 0;\nloop {{\n{early}\n{body}\ncontinuing {{ {counter}++; {ending} }} }}"
+            ending = f"{counter}++; {self.block(0, False)}\nbreak if {counter} > 2;"
+        return f"var {counter} = 0;\nloop {{\n{early}\n{body}\ncontinuing {{ {ending} }} }}"
 
     def switch(self, depth, in_loop):
         scalar = self.random.choice(["u32", "i32"])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from bare_drivers import compile_glsl, run_spirv, translate
 from meaning_cases import CASES, Case
 

@@ -3,9 +3,9 @@
 import textwrap
 
 import pytest
-
 from bare_drivers import compile_glsl, translate
 from meaning_cases import CASES
+
 from shadergen.translate import GlslOptions, wgsl_to_glsl
 
 WGSL = """\

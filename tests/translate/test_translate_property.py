@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from bare_drivers import compile_glsl, run_spirv, run_wgsl, translate
 from random_programs import KINDS, LANES, RECORDS, program
 

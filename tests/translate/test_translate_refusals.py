@@ -4,9 +4,9 @@ import re
 from random import Random
 
 import pytest
-
 from bare_drivers import compile_glsl, translate
 from meaning_cases import CASES
+
 from shadergen.translate import TranslationError, limits
 
 MAIN = "@compute @workgroup_size(1) fn main() {{ {} }}"

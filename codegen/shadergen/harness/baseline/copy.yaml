@@ -10,6 +10,7 @@ tunables:
   workgroupSize: [256]
   depth: [2, 4, 0]
 template: copy
+translate: true
 reads: [x]
 writes: [y]
 vectorize: {x: 4, y: 4}

@@ -17,6 +17,7 @@ outputs:
 
 # How it is launched. The shaders' declarations come from these lines.
 template: scale_add
+translate: true   # makes the GLSL from the WGSL
 tunables:
   workgroupSize: [128]
 reads: [x, bias]
