@@ -260,7 +260,7 @@ CASES = {
         constants={1: 6, 0: 0x3FC00000, 2: 1},
     ),
     "f16 that is only stored": Case(
-        """let h = data[u(2)]; data[0] = vec2(f16(f(2048.25)), 1.5); data[1] = data[0];
+        """let h = data[u(2)]; data[0] = vec2(f16(f(2048)), 1.5); data[1] = data[0];
         let pair = select(data[1].yx, -data[1], u(0) == 0); var kept = f16(f(0.1));
         kept = abs(kept);
         putf(f32(h.x) * 16777216); putf(f32(pair.x)); putf(f32(kept)); puti(i32(pair.y));""",

@@ -109,8 +109,7 @@ class ExpressionWriter(Context):
         symbol = made.symbol
         assert symbol
         if symbol.keyword == "override" and made.type == F16:
-            rounded = self.to_f16(Code(self.name(symbol)), F16)
-            return call("float", rounded) if self.widens(F16) else rounded
+            return operators.round_to_f16(self, Code(self.name(symbol)), F16)
         if symbol.type == made.type:
             return Code(self.name(symbol))
         # An abstract constant is declared with one type, and may be used as others.

@@ -88,8 +88,16 @@ def convert(context: Context, made: Expr, operand: Code) -> Code:
         return call(context.type(target), call("clamp", floats, *(f"{x}.0" for x in limits)))
     operand = context.cast(operand, source, target)
     if context.widens(target) and scalar_of(source) not in (F16, BOOL):
-        return call(context.type(target), context.to_f16(operand, target))
+        return round_to_f16(context, operand, target)
     return operand
+
+
+def round_to_f16(context: Context, floats: Code, type: types.Type) -> Code:
+    """Floats as f16. A driver may drop a conversion there and back, so held floats are packed."""
+    if not context.widens(type):
+        return call(context.type(type), floats)
+    wide = with_scalar(type, F32)
+    return helper(context, "quantizeToF16", wide, wide, floats)
 
 
 def bitcast(context: Context, made: Expr, operand: Code) -> Code:
