@@ -87,7 +87,7 @@ def test_every_mistake_is_reported_once_at_its_own_line(tmp_path):
     found = places(answer)
     assert found.keys() == expected.keys()
     assert all(expected[place] in message for place, message in found.items()), found
-    assert ["included by a.comp and 1 more"] in [each["notes"] for each in answer["diagnostics"]]
+    assert ["included by a.comp, b.comp"] in [each["notes"] for each in answer["diagnostics"]]
 
 
 def test_includes_mean_what_they_would_to_a_preprocessor(tmp_path):

@@ -255,6 +255,8 @@ def test_what_only_tint_refuses(tmp_path):
         specs/t.wgsl.jinja:4: error: 'workgroupBarrier' must only be called from uniform \
 control flow (tint)
             4 |     workgroupBarrier();
+          specs/t.wgsl.jinja:3: control flow depends on possibly non-uniform value
+          specs/t.wgsl.jinja:3: builtin 'lane' of 'main' may be non-uniform
           in 1 variant of op
           see one: shadergen render specs/op.yaml --lang wgsl
         """,

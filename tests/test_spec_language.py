@@ -304,7 +304,7 @@ FLOW = IO + "template: t\n"
         ("template: t\nexclude: [true]", 1, "every variant is excluded"),
         ("template: t\nsource: a.comp", 2, "either `template` or `source`"),
         ("summary: no shader", 1, "either `template` or `source`"),
-        ("template: t\ndefines: {A: 1}", 2, "only for a GLSL `source`"),
+        ("template: t\ndefines: {A: 1}", 2, "only for a `source`"),
         ("template: tt", 2, "no template `tt`"),
         ("template: t\n" + KERNELS % "b", 1, "`template` cannot stand beside `kernels`"),
         (KERNELS % "A", 2, "two kernels are named `A`"),

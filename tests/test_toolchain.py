@@ -18,7 +18,7 @@ def home(tmp_path):
     """A toolchain folder that borrows the installed conda packages."""
     folder = tmp_path / "toolchain"
     folder.mkdir()
-    for component in (pins.COMPILERS, pins.DRIVER):
+    for component in (pins.COMPILERS, pins.DRIVER, pins.WESL):
         (folder / component.folder.name).symlink_to(component.folder)
     return folder
 

@@ -42,7 +42,9 @@ def compile_ops(
     validated = validate_variants(rendered, runner)
 
     found += [error for variant in rendered for error in variant.errors]
-    found += [each for variant in validated for each in report_variant(variant)]
+    found += [
+        each for variant in validated for each in report_variant(variant, options.checks.profile)
+    ]
     if errors := [each for each in found if not each.warning]:
         configs = [config for op in ops for config in op.configs]
         raise ManyErrors(group_diagnostics(errors, configs, options))

@@ -18,10 +18,10 @@ class FileStore:
         self._op = op
         self._files: dict[tuple[Language, str, bytes], manifest.File] = {}
 
-    def add(self, language: Language, stem: str, data: bytes, infix: str = "") -> manifest.File:
-        key = (language, infix, data)
+    def add(self, language: Language, stem: str, data: bytes, ending: str = "") -> manifest.File:
+        key = (language, ending, data)
         if key not in self._files:
-            path = f"{language}/{self._op}/{stem}{infix}{language.suffix}"
+            path = f"{language}/{self._op}/{stem}{ending or language.suffix}"
             self._files[key] = manifest.File(path, sha256(data))
         return self._files[key]
 
@@ -72,6 +72,7 @@ def _pass_record(
         workgroups=resolved.workgroups,
         indirect=resolved.indirect and str(resolved.indirect),
         subgroup_size=resolved.subgroup_size,
+        stage=next((each.stage for each in step.results if each.stage != "comp"), None),
         zero_workgroup_memory=resolved.zero_workgroup_memory,
     )
 
@@ -81,12 +82,13 @@ def _files(step: ValidatedPass, stem: str, store: FileStore) -> manifest.Files:
     for shader, result in step.results.items():
         text = shader.text.encode()
         if shader.language == Language.GLSL:
-            files["glsl"] = store.add(Language.GLSL, stem, text)
-            files["spirv"] = store.add(Language.SPIRV, stem, result.spirv)
+            files["glsl"] = store.add(Language.GLSL, stem, text, f".{shader.stage}")
+            ending = "" if shader.stage == "comp" else f".{shader.stage}.spv"
+            files["spirv"] = store.add(Language.SPIRV, stem, result.spirv, ending)
         elif shader.dialect == Dialect.NAGA:
-            files["wgsl_naga"] = store.add(Language.WGSL, stem, text, ".naga")
+            files["wgsl_naga"] = store.add(Language.WGSL, stem, text, ".naga.wgsl")
         elif shader.dialect == Dialect.TINT and "wgsl_naga" not in files:
-            files["wgsl_tint"] = store.add(Language.WGSL, stem, text, ".tint")
+            files["wgsl_tint"] = store.add(Language.WGSL, stem, text, ".tint.wgsl")
         else:
             files["wgsl"] = store.add(Language.WGSL, stem, text)
     return manifest.Files(**files)

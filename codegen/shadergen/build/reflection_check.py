@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from shadergen.build.params_check import disagreement, match_params
 from shadergen.diagnostics import Location, ShadergenError, suggest
 from shadergen.dtypes import fits
 from shadergen.languages import Language
-from shadergen.pack.manifest import Binding, Constant, Field, Params
+from shadergen.pack.manifest import Binding, Constant, Params
 from shadergen.spec.passes import BoundBuffer, ResolvedPass
 from shadergen.spirv.reflection import Reflection, Resource
 
@@ -42,9 +43,9 @@ def check_interface(
     workgroup_size = _workgroup_size(step, reflection.workgroup_size)
     params, resources = _split_params(step.params, reflection)
     if step.params:
-        _check_params(step, step.params, params)
-        pushed = params.push_constants if params and from_glsl else step.params.push_constants
-        params = replace(step.params, push_constants=pushed)
+        placed = match_params(step, step.params, params)
+        pushed = params.push_constants if params and from_glsl else placed.push_constants
+        params = replace(placed, push_constants=pushed)
     # GLSL may declare one binding several times, with different types.
     aliases: dict[tuple[int, int], list[Resource]] = defaultdict(list)
     for resource in resources:
@@ -75,11 +76,11 @@ def _merged(aliases: list[Resource]) -> Binding:
         # No plan can fill an array of buffers.
         return replace(bindings[0], kind="opaque", element_bytes=0)
     mixed = len({binding.access for binding in bindings}) > 1
-    return replace(bindings[0], access="readWrite" if mixed else bindings[0].access)
-
-
-def _disagreement(where: Location, step: ResolvedPass, how: str) -> ShadergenError:
-    return ShadergenError(f"the spec and `{step.shader}` disagree: {how}", where)
+    # A buffer that is bound as several types must hold a whole number of each.
+    sizes = [binding.element_bytes for binding in bindings if binding.element_bytes] or [0]
+    size = math.lcm(*sizes) if math.lcm(*sizes) < 2**32 else max(sizes)
+    access = "readWrite" if mixed else bindings[0].access
+    return replace(bindings[0], access=access, element_bytes=size)
 
 
 def _workgroup_size(
@@ -91,7 +92,7 @@ def _workgroup_size(
         where = (given[0] if isinstance(given, list) else given) if given else step.shader
         sizes = [" x ".join(map(str, size)) for size in (declared, found)]
         how = f"the workgroup size is {sizes[0]} here, and {sizes[1]} in the shader"
-        raise _disagreement(where.where, step, how)
+        raise disagreement(where.where, step, how)
     if found and not all(0 < size < 2**32 for size in found):
         raise ShadergenError(f"the workgroup size cannot be {found}", step.shader.where)
     return found or declared
@@ -114,40 +115,6 @@ def _split_params(
     return Params(block.size, False, binding.set, binding.binding, block.fields), others
 
 
-def _check_params(step: ResolvedPass, declared: Params, found: Params | None) -> None:
-    # The params that views and `init` add are on no line of the spec.
-    names = list(step.spec.params) or [step.shader]
-    if found is None:
-        if step.spec.source:
-            how = "the shader has no push constants, and not one uniform buffer, to take `params`"
-            raise _disagreement(names[0].where, step, how)
-        return
-    if (declared.set, declared.binding) != (found.set, found.binding):
-        how = f"`params` is binding {declared.binding} here, and {found.binding} in the shader"
-        raise _disagreement(names[0].where, step, f"{how}; `bindings` gives the order")
-    theirs = {field.offset: field for field in found.fields}
-    by_name = {field.name: field for field in found.fields}
-    for field in declared.fields:
-        where = next((name for name in names if name == field.name), step.shader).where
-        moved = by_name.get(field.name)
-        if moved and moved.offset != field.offset:
-            how = f"`{field.name}` is at byte {field.offset} here, and {moved.offset} in the shader"
-            raise _disagreement(where, step, how)
-        if not _same_type(field, theirs):
-            there = theirs.get(field.offset)
-            what = f"`{there.name}`, of type {there.type}" if there else "nothing"
-            how = f"`{field.name}` is {field.type} at byte {field.offset}; the shader has {what}"
-            raise _disagreement(where, step, how)
-    if unset := [field for field in found.fields if field.offset >= declared.size]:
-        how = f"the shader's param `{unset[0].name}`, at byte {unset[0].offset}, has no value here"
-        raise _disagreement(names[-1].where, step, how)
-
-
-def _same_type(field: Field, theirs: dict[int, Field]) -> bool:
-    found = [theirs[at].type if at in theirs else None for at in (field.offset, field.offset + 4)]
-    return found[0] == field.type or (field.type == "i64" and found == ["u32", "u32"])
-
-
 def _check_resources(
     step: ResolvedPass, aliases: Mapping[tuple[int, int], list[Resource]], from_glsl: bool
 ) -> None:
@@ -156,18 +123,18 @@ def _check_resources(
         found = _merged(group)
         if place not in buffers or found.kind != "storage":
             what = f"`{found.name}` ({found.kind}) at {_place(found)}"
-            raise _disagreement(
+            raise disagreement(
                 step.shader.where, step, f"the shader has {what}, which the spec lacks"
             )
         declared = buffers[place].binding
         if how := _difference(step, buffers[place], group):
-            raise _disagreement(_listing(step, declared), step, f"{_is(declared)}{how}")
+            raise disagreement(_listing(step, declared), step, f"{_is(declared)}{how}")
     # naga's SPIR-V leaves out what is declared and never used; glslang's does not.
     absent = [buffer.binding for place, buffer in buffers.items() if place not in aliases]
     if absent and from_glsl and step.spec.source:
         declared = absent[0]
         how = f"{_is(declared)}, which the shader lacks"
-        raise _disagreement(_listing(step, declared), step, how)
+        raise disagreement(_listing(step, declared), step, how)
 
 
 def _difference(step: ResolvedPass, buffer: BoundBuffer, aliases: list[Resource]) -> str | None:
@@ -205,10 +172,10 @@ def _constants(step: ResolvedPass, reflection: Reflection) -> list[Constant]:
     for name, value in step.constants.items():
         if name not in known:
             how = f"the shader has no specialization constant `{name}`{suggest(name, known)}"
-            raise _disagreement(name.where, step, how)
+            raise disagreement(name.where, step, how)
         kind = known[name].type
         if not fits(value, kind):
-            raise _disagreement(name.where, step, f"`{name}` is {kind}, which cannot hold {value}")
+            raise disagreement(name.where, step, f"`{name}` is {kind}, which cannot hold {value}")
     casts = {"bool": bool, "f32": float, "i32": int, "u32": int}
     return [
         Constant(each.id, each.name, each.type, casts[each.type](each.value))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,12 +12,14 @@ from shadergen.languages import DEFAULT_TARGET_ENV, Dialect, Language
 from shadergen.render.directives import without_subgroups_directive
 from shadergen.render.renderer import Renderer, wgsl_dialects
 from shadergen.render.source import Source
+from shadergen.render.stages import first_target
 from shadergen.render.translated import Untranslatable
 from shadergen.spec.matrix import VariantConfig
 from shadergen.spec.passes import ResolvedPass
 from shadergen.spec.resolve import ResolvedVariant
 from shadergen.validate.shader import Shader
 
+_COMPUTE = re.compile(r"@\s*compute\b")
 _BUFFER_TYPES = {"read": "read-only-storage", "write": "storage", "readWrite": "storage"}
 
 
@@ -65,8 +68,9 @@ def render_variant(
                     shaders |= _wgsl_shaders(renderer, step, config, label, constants)
                 else:
                     source = renderer.render(step, language, config.tunables)
-                    env = step.target_env or target_env
-                    shader = Shader(language, source.text, label, "comp", constants, target_env=env)
+                    stage = renderer.stage(step)
+                    env = step.target_env or first_target(stage, target_env)
+                    shader = Shader(language, source.text, label, stage, constants, target_env=env)
                     shaders[shader] = source
             except LimitError:
                 raise
@@ -105,6 +109,7 @@ def _wgsl_shaders(
             label,
             constants=constants,
             bindings=None if dialect == Dialect.NAGA else layout,
+            loose=bool(step.spec.source) and not _COMPUTE.search(text) and not step.spec.workgroups,
             dialect=dialect,
         ): source
         for dialect, (text, source) in sources.items()

@@ -5,20 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from shadergen.build.grouping import VariantDiagnostic
 from shadergen.build.validation import ValidatedPass, ValidatedVariant
 from shadergen.diagnostics import Diagnostic
 from shadergen.languages import Language
 from shadergen.spec.matrix import VariantConfig
-from shadergen.validate.shader import ToolMessage
+from shadergen.validate.binding_limits import exceeded_binding_limit
+from shadergen.validate.profiles import Profile
+from shadergen.validate.shader import Shader, ToolMessage
 
+BINDING_LIMIT = "binding-limit"
 UNREFLECTED = "unreflected"
 
 
-def report_variant(variant: ValidatedVariant) -> Iterator[VariantDiagnostic]:
+def report_variant(variant: ValidatedVariant, profile: Profile) -> Iterator[VariantDiagnostic]:
     config = variant.resolved.config
     for step in variant.passes:
         yield from _tool_messages(step, config)
+        for warning in _binding_limits(step, profile):
+            yield VariantDiagnostic(warning, config, warning=BINDING_LIMIT)
         if step.mismatch:
             yield VariantDiagnostic(step.mismatch, config)
         if step.unreflected:
@@ -31,7 +38,7 @@ def report_variant(variant: ValidatedVariant) -> Iterator[VariantDiagnostic]:
 
 
 def _tool_messages(step: ValidatedPass, config: VariantConfig) -> Iterator[VariantDiagnostic]:
-    """Each language's first error, or else its warnings.
+    """The errors of each language's first tool that has any, or else its warnings.
 
     Where the WGSL is invalid, what became of its translation says nothing more.
     """
@@ -40,15 +47,31 @@ def _tool_messages(step: ValidatedPass, config: VariantConfig) -> Iterator[Varia
     for shader, result in step.results.items():
         if shader.language in failed or (failed and step.rendered.translated):
             continue
-        for said in [result.error] if result.error else result.messages:
-            column = said.column or _column_of(said, shader.text)
-            where = step.rendered.shaders[shader].origin(said.line, column)
-            diagnostic = Diagnostic(f"{said.message} ({said.tool})", where)
+        for said in (each for each in result.errors if each.tool == result.errors[0].tool):
+            yield VariantDiagnostic(_located(said, shader, step), config, shader.language, name)
+        for said in [] if result.error else result.messages:
+            diagnostic = _located(said, shader, step)
             yield VariantDiagnostic(diagnostic, config, shader.language, name, said.warning)
         if result.error:
             failed.add(shader.language)
     if step.rendered.untranslatable and not failed:
         yield VariantDiagnostic(step.rendered.untranslatable, config, Language.WGSL, name)
+
+
+def _located(said: ToolMessage, shader: Shader, step: ValidatedPass) -> Diagnostic:
+    placed = replace(said, column=said.column or _column_of(said, shader.text))
+    return placed.diagnostic(step.rendered.shaders[shader].origin)
+
+
+def _binding_limits(step: ValidatedPass, profile: Profile) -> Iterator[Diagnostic]:
+    """A template's bindings are shadergen's own, but a plain file may ask for too much."""
+    name = step.rendered.resolved.spec.source
+    for result in step.results.values():
+        if name and result.reflection:
+            if reason := exceeded_binding_limit(result.reflection, profile):
+                message = f"`{name}` {reason} by the profile `{profile}` ({BINDING_LIMIT})"
+                yield Diagnostic(message, name.where)
+            return
 
 
 def _column_of(said: ToolMessage, text: str) -> int:

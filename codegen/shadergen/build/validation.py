@@ -87,6 +87,7 @@ def _validated(step: RenderedPass, results: Results, reflected: Results) -> Vali
                 )
     except ShadergenError as error:
         mismatch = error.diagnostics[0]
-    unreflected = bool(step.resolved.spec.source and wanted and wanted not in reflected)
+    wgsl, failed = step.shader(Language.WGSL), any(result.error for result in own.values())
+    unreflected = bool(step.resolved.spec.source and wgsl and not failed and wgsl not in reflected)
     unreflected = unreflected and not step.translated
     return ValidatedPass(step, own, interface, mismatch, unreflected)

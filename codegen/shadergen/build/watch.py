@@ -1,67 +1,46 @@
-"""Noticing that an input of a build has been saved."""
+"""What `build --watch` watches."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-import watchfiles
-
-from shadergen.build.pipeline import Build, BuildResult
+from shadergen.build.pipeline import Build
 from shadergen.cache import Cache
 from shadergen.diagnostics import ShadergenError
-from shadergen.languages import GLSL_STAGES
+from shadergen.languages import GLSL_STAGES, Language
 from shadergen.spec.discover import absolute, find_specs, search_folders
+from shadergen.watching import Watcher
 
-# A failed build does not say what it read, so anything that looks like an input counts too.
-_SOURCES: tuple[str, ...] = (".yaml", ".yml", ".jinja", ".h", ".inc", ".glslh", ".wgsl", ".glsl")
-_SOURCES += tuple(f".{stage}" for stage in GLSL_STAGES)
-_RESCAN_MILLISECONDS = 500
+_SOURCES: tuple[str, ...] = (".yaml", ".yml", ".jinja", ".j2", ".h", ".inc", ".tmpl", ".glslh")
+_SOURCES += tuple(f".{each}" for each in ("wgsl", "glsl", *GLSL_STAGES))
 
 
-class Watcher:
+class BuildWatcher(Watcher):
     def __init__(self, build: Build) -> None:
+        super().__init__()
         self._build = build
-        self._outputs = [build.out.resolve(), Cache().folder.resolve()]
-        self._inputs = {build.options.tuning.resolve()} if build.options.tuning else set()
+        # Only the pack's own folders are outputs: with `-o .`, the specs lie beside them.
+        out = build.out.resolve()
+        self._outputs = [
+            *(out / name for name in (*Language, "licenses")),
+            Cache().folder.resolve(),
+        ]
+        self.remember(filter(None, [build.options.tuning]))
 
-    def remember(self, outcome: BuildResult) -> None:
-        self._inputs |= {Path(name).resolve() for op in outcome.ops.values() for name in op.inputs}
-
-    def saves(self) -> Iterator[None]:
-        """Yields once it is watching, and then after each save, even one made during a build."""
-        while True:
-            folders, watching = self._folders(), False
-            # A folder may be gone before it is watched.
-            with contextlib.suppress(FileNotFoundError):
-                for changes in watchfiles.watch(
-                    *folders,
-                    watch_filter=lambda _, name: self._matters(Path(name)),
-                    rust_timeout=_RESCAN_MILLISECONDS,
-                    yield_on_timeout=True,
-                    ignore_permission_denied=True,
-                ):
-                    if self._folders() != folders:
-                        break
-                    if changes or not watching:
-                        watching = True
-                        yield
-
-    def _folders(self) -> dict[Path, int]:
-        """The folders to watch, with the inodes that tell when one has been replaced."""
+    def folders(self) -> Iterable[Path]:
         options, given = self._build.options, [absolute(path) for path in self._build.specs]
         specs = [path / "_" if path.is_dir() else path for path in given]
         with contextlib.suppress(ShadergenError):
             specs += find_specs(given)
         folders = {folder for spec in specs for folder in search_folders(spec, options.include)}
-        folders |= {options.tuning.parent} if options.tuning else set()
-        return {folder.resolve(): folder.stat().st_ino for folder in folders if folder.is_dir()}
+        return folders | ({options.tuning.parent} if options.tuning else set())
 
-    def _matters(self, path: Path) -> bool:
-        if path in self._inputs:
-            return True
-        if path.name.startswith(".") or any(map(path.is_relative_to, self._outputs)):
-            return False
-        moved_away = any(each.is_relative_to(path) for each in self._inputs)
-        return path.name.lower().endswith(_SOURCES) or path.is_dir() or moved_away
+    def looks_like_input(self, path: Path) -> bool:
+        return path.name.lower().endswith(_SOURCES)
+
+    def is_output(self, path: Path) -> bool:
+        out = self._build.out.resolve()
+        staged = path.is_relative_to(out) and path.relative_to(out).as_posix().startswith(".")
+        return staged or any(map(path.is_relative_to, self._outputs))

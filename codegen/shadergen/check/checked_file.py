@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from shadergen.diagnostics import Location
@@ -13,9 +13,15 @@ from shadergen.validate.shader import Shader
 
 @dataclass(frozen=True)
 class CheckedFile:
-    """A file to check. `shaders` holds its text for each validator, with naga's first."""
+    """A file to check, with one set of macros.
+
+    `shaders` holds its text for each validator, with naga's first. `defines` is set where the file
+    is checked with several sets. With `open_target`, it may be compiled for any Vulkan it needs.
+    """
 
     path: Path
     shaders: list[Shader]
     origin: Callable[[int, int], Location]
     profile: Profile
+    defines: Mapping[str, str] = field(default_factory=dict)
+    open_target: bool = False

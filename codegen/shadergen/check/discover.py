@@ -1,23 +1,24 @@
-"""Finding the shader files and packs under some paths."""
+"""Finding the shader files, packs and specs under some paths."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shadergen.check.kinds import CHECKED, Kind, head, kind_of
+from shadergen.check.settings import Settings
+from shadergen.check.settings_file import SETTINGS
 from shadergen.diagnostics import Location, ShadergenError
-from shadergen.languages import GLSL_STAGES
 from shadergen.pack.manifest import MANIFEST
 from shadergen.pack.writer import RECORD
 from shadergen.spec.discover import absolute
 
-SUFFIXES = tuple(f".{each}" for each in ("wgsl", "glsl", *GLSL_STAGES))
-
 HINTS = (
-    f"a shader's name ends in one of {' '.join(SUFFIXES)}",
+    f"a shader's name ends in one of {' '.join(CHECKED)}",
+    f"for GLSL under another name, give a rule with `stage` in {SETTINGS}",
     "specs and templates are validated by `shadergen build`",
 )
 
@@ -31,48 +32,107 @@ _OURS = {
 
 @dataclass
 class Found:
-    """`roots` are the folders that were named, or that hold a named file."""
+    """What lies under the paths that were named.
 
-    files: list[Path] = field(default_factory=list)
+    `roots` are the folders that were named, or that hold a named file. `readable` are the real
+    folders that may be read: those, the `-I` folders and the folder of the settings. `outside`
+    holds the linked folders that lead elsewhere, and `idle_settings` the settings not in force.
+    """
+
+    roots: list[Path]
+    readable: list[Path]
+    files: dict[Path, Kind] = field(default_factory=dict)
     packs: list[Path] = field(default_factory=list)
-    roots: list[Path] = field(default_factory=list)
+    excluded: list[Path] = field(default_factory=list)
+    outside: list[Path] = field(default_factory=list)
+    idle_settings: list[Path] = field(default_factory=list)
+
+    def of_kind(self, *kinds: Kind) -> list[Path]:
+        return [path for path, kind in self.files.items() if kind in kinds]
+
+    def may_read(self, path: Path) -> bool:
+        return any(map(Path(os.path.realpath(path)).is_relative_to, self.readable))
 
 
-def discover(paths: Iterable[Path]) -> Found:
-    found = Found()
-    for path in map(absolute, paths):
+def discover(paths: Iterable[Path], settings: Settings, include: Sequence[Path]) -> Found:
+    named = list(dict.fromkeys(map(absolute, paths)))
+    roots = list(dict.fromkeys(path if path.is_dir() else path.parent for path in named))
+    readable = [*roots, *include, *([settings.folder] if settings.path else [])]
+    walker = _Walker(Found(roots, [folder.resolve() for folder in readable]), settings)
+    for path in named:
         if path.is_dir():
-            _walk(path, found)
+            walker.walk(path)
         elif not path.is_file():
             raise ShadergenError("there is no such file or folder", Location(path))
         elif path.name == MANIFEST:
-            found.packs.append(path.parent)
-        elif path.suffix.lower() in SUFFIXES:
-            found.files.append(path)
-        else:
+            walker.found.packs.append(path.parent)
+        elif walker.add(path) in (None, Kind.YAML):
             raise ShadergenError("this is not named as a shader", Location(path), HINTS)
-        found.roots.append(path if path.is_dir() else path.parent)
-    return Found(*(list(dict.fromkeys(each)) for each in (found.files, found.packs, found.roots)))
+    # Links come last, so that a folder which is also reached directly keeps its own name.
+    for link in walker.links:
+        if walker.found.may_read(link):
+            walker.walk(link)
+        elif not settings.excludes(link):
+            walker.found.outside.append(link)
+    walker.found.packs = list(dict.fromkeys(walker.found.packs))
+    return walker.found
 
 
-def _walk(root: Path, found: Found) -> None:
-    def fail(error: OSError) -> None:
-        raise error
-
-    for name, children, files in os.walk(root, onerror=fail):
-        folder = Path(name)
-        children[:] = sorted(c for c in children if c[0] != "." and c not in _NOT_SOURCE_FOLDERS)
-        if any(_starts(folder / file, pattern) for file, pattern in _OURS.items() if file in files):
-            found.packs.append(folder)
-        found.files += [
-            folder / file
-            for file in sorted(files)
-            if file[0] != "." and file.lower().endswith(SUFFIXES) and (folder / file).is_file()
-        ]
+def files_under(root: Path) -> Iterator[Path]:
+    """Every file that a search of this folder would see, without following links."""
+    for name, children, files in os.walk(root):
+        children[:] = _source_folders(children)
+        yield from (Path(name, file) for file in sorted(files) if file[0] != ".")
 
 
-def _starts(path: Path, pattern: re.Pattern[bytes]) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(pattern.match(file.read(256)))
+def _source_folders(names: Iterable[str]) -> list[str]:
+    return sorted(name for name in names if name[0] != "." and name not in _NOT_SOURCE_FOLDERS)
+
+
+class _Walker:
+    def __init__(self, found: Found, settings: Settings) -> None:
+        self.found = found
+        self.links: list[Path] = []
+        self._settings = settings
+        self._visited: set[Path] = set()
+
+    def walk(self, root: Path) -> None:
+        for name, children, files in os.walk(root, onerror=self._unreadable):
+            folder = Path(name)
+            real = folder.resolve()
+            if real in self._visited:
+                children.clear()
+                continue
+            self._visited.add(real)
+            children[:] = _source_folders(children)
+            self.links += [folder / child for child in children if (folder / child).is_symlink()]
+            marked = (
+                _OURS[file].match(head(folder / file, 256)) for file in _OURS if file in files
+            )
+            if any(marked) and not self._settings.excludes(folder / MANIFEST):
+                self.found.packs.append(folder)
+            for path in (folder / file for file in sorted(files)):
+                if path.name[0] != ".":
+                    self.add(path)
+                elif path.name in (SETTINGS, ".shadergen.yml") and self._is_idle(path):
+                    self.found.idle_settings.append(path)
+
+    def add(self, path: Path) -> Kind | None:
+        kind = kind_of(path)
+        if kind not in CHECKED.values() and self._settings.gives_stage(path):
+            kind = Kind.GLSL
+        if kind is Kind.UNSTAGED and self._settings.options(path).stage:
+            kind = Kind.GLSL
+        if kind and not self._settings.excludes(path):
+            self.found.files[path] = kind
+        elif kind not in (None, Kind.YAML):
+            self.found.excluded.append(path)
+        return kind
+
+    def _is_idle(self, path: Path) -> bool:
+        in_force = self._settings.path and path.resolve() == self._settings.path.resolve()
+        return not in_force and not self._settings.excludes(path)
+
+    def _unreadable(self, error: OSError) -> None:
+        if not self._settings.excludes(Path(error.filename)):
+            raise error

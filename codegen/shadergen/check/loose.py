@@ -1,124 +1,184 @@
-"""Shader files that belong to no pack."""
+"""Shader files that belong to no pack, and that no spec adopts."""
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shadergen import limits
 from shadergen.check.checked_file import CheckedFile
-from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown
+from shadergen.check.discover import Found
+from shadergen.check.kinds import Kind, head
+from shadergen.check.report import UNUSED_SETTING, Report
+from shadergen.check.rules import FileOptions
+from shadergen.check.targets import target_of_module
+from shadergen.check.template_dialects import name_dialect
+from shadergen.check.wesl import WeslFile, is_wesl
+from shadergen.check.wgsl import checked_wgsl
+from shadergen.diagnostics import LimitError, Location, ShadergenError, shown
 from shadergen.files import Inputs
-from shadergen.languages import GLSL_STAGES, Dialect, Language
-from shadergen.render.directives import GLSL_VERSION, wgsl_by_dialect
-from shadergen.render.plain import read_glsl, read_wgsl, without_comments
-from shadergen.render.source import Source
+from shadergen.languages import Language
+from shadergen.render.plain import PlainFile, PlainGlsl, PlainWgsl
+from shadergen.render.stages import first_target, named_stage, stage_of
+from shadergen.validate.profiles import WEBGPU
 from shadergen.validate.shader import Shader
-from shadergen.validate.tools import ValidationOptions
 
-_MAIN = re.compile(r"\bvoid\s+main\s*\(")
-_PRAGMA = re.compile(r"#\s*pragma\s+shader_stage\s*\(\s*(\w+)\s*\)")
-_PRAGMA_STAGES = {
-    "compute": "comp",
-    "vertex": "vert",
-    "fragment": "frag",
-    "geometry": "geom",
-    "tesscontrol": "tesc",
-    "tesseval": "tese",
-}
+_MAIN = re.compile(r"\bmain\b")
+_ENTRY_POINT = re.compile(r"@\s*(compute|vertex|fragment)\b")
 
 
 @dataclass
 class Loose:
-    checked_files: list[CheckedFile] = field(default_factory=list)
-    include_only: list[Path] = field(default_factory=list)
-    errors: list[Diagnostic] = field(default_factory=list)
+    """Reads loose files. `included` gathers the real paths of all that some shader includes."""
 
+    found: Found
+    options: Callable[[Path], FileOptions]
+    report: Report
+    included: set[Path] = field(default_factory=set)
+    wesl: list[WeslFile] = field(default_factory=list)
+    _size: int = 0
 
-def read_loose(
-    files: Sequence[Path],
-    include: Sequence[Path],
-    roots: Sequence[Path],
-    defines: Mapping[str, str],
-    checks: ValidationOptions,
-) -> Loose:
-    """Nothing is read from outside `include` and `roots`."""
-    loose, allowed = Loose(), [folder.resolve() for folder in (*roots, *include)]
-    sources: dict[Path, Source] = {}
-    included: set[Path] = set()
-    for path in files:
-        inputs = Inputs()
+    def read(self, paths: list[Path]) -> list[CheckedFile]:
+        """The files to validate, but for those in WESL, which are left in `wesl` to be linked."""
+        opened = {}
+        for path in paths:
+            try:
+                opened[path] = self._open(path)
+            except ShadergenError as error:
+                self._fail(path, error)
+        checked_files = []
+        for path, file in opened.items():
+            try:
+                for checked in self._variants(path, file):
+                    checked_files.append(checked)
+                    self._size += sum(len(shader.text) for shader in checked.shaders)
+                    if self._size > limits.RENDERED_BYTES:
+                        break
+            except ShadergenError as error:
+                self._fail(path, error)
+            if self._size > limits.RENDERED_BYTES:
+                most = f"{limits.RENDERED_BYTES >> 20} MiB"
+                raise LimitError(f"this check is past the limit of {most} of text", Location(path))
+        return checked_files
+
+    def _open(self, path: Path) -> PlainGlsl | PlainWgsl | WeslFile | bytes:
+        if not self.found.may_read(path):
+            message = "this is a link that leads outside the search folders; add its own with -I"
+            raise ShadergenError(message, Location(path))
+        kind, options, inputs = self.found.files[path], self.options(path), Inputs()
+        if kind is Kind.SPIRV:
+            return _read_module(path)
+        # A prelude may match its own rule.
+        prelude = tuple(options.prelude)
+        prelude = prelude[: prelude.index(path)] if path in prelude else prelude
+        file = PlainFile(path, options.include, self.found.readable, prelude, options.replace or {})
         try:
-            if not any(map(path.resolve().is_relative_to, allowed)):
-                message = (
-                    "this is a link that leads outside the search folders; add its own with -I"
-                )
-                raise ShadergenError(message, Location(path))
-            if path.suffix.lower() == ".wgsl":
-                sources[path] = read_wgsl(path, inputs)
-            else:
-                sources[path] = read_glsl(path, list(include), inputs, defines, allowed)
-        except ShadergenError as error:
-            loose.errors += error.diagnostics
-        read = {Path(name).resolve() for name, digest in inputs.seen.items() if digest}
-        included |= read - {path.resolve()}
-    for path, source in sources.items():
-        if source.language == Language.WGSL:
-            shaders = _wgsl_forms(path, source.text)
-        elif _include_only(path, source, path.resolve() in included):
-            loose.include_only.append(path)
-            continue
-        elif stage := _stage(path, source.text):
-            shaders = [
-                Shader(
-                    Language.GLSL,
-                    source.text,
-                    shown(path),
-                    stage,
-                    loose=True,
-                    target_env=checks.target_env,
-                )
-            ]
+            if kind is Kind.GLSL:
+                return PlainGlsl(file, inputs)
+            if is_wesl(path, inputs.read(path), options.preprocessor):
+                return WeslFile(path, options)
+            return PlainWgsl(file, inputs, preprocess=options.preprocessor == "c")
+        finally:
+            read = {Path(name) for name, digest in inputs.seen.items() if digest}
+            self.included |= {each.resolve() for each in read} - {path.resolve()}
+            self.report.inputs |= set(map(Path, inputs.seen))
+
+    def _variants(
+        self, path: Path, file: PlainGlsl | PlainWgsl | WeslFile | bytes
+    ) -> Iterator[CheckedFile]:
+        options = self.options(path)
+        profile, included = options.profile or WEBGPU, path.resolve() in self.included
+        if isinstance(file, WeslFile):
+            self.wesl.append(file)
+        elif isinstance(file, bytes):
+            target = options.target_env or target_of_module(file)
+            shader = Shader(Language.SPIRV, file.hex(), shown(path), loose=True, target_env=target)
+            whole, is_open = Location(path), not options.target_env
+            yield CheckedFile(path, [shader], lambda *_: whole, profile, open_target=is_open)
+        elif isinstance(file, PlainGlsl):
+            yield from self._glsl(path, file, options, included)
+        elif included and not _ENTRY_POINT.search(file.code):
+            self.report.include_only.append(path)
         else:
+            yield from self._wgsl(path, file, options)
+
+    def _glsl(
+        self, path: Path, file: PlainGlsl, options: FileOptions, included: bool
+    ) -> Iterator[CheckedFile]:
+        stage, sets = stage_of(path, file.code, options.stage), options.defines or ({},)
+        has_main = any(map(_MAIN.search, [file.code, *(v for each in sets for v in each.values())]))
+        if _is_header(path, file, stage, has_main, included):
+            self.report.include_only.append(path)
+            return
+        if stage is None:
             advice = (
-                f"name it {path.stem}.vert.glsl or the like, or add `#pragma shader_stage(...)`"
+                f"name it {path.stem}.vert.glsl or the like, add `#pragma shader_stage(...)`, "
+                "or give it a rule with `stage`"
             )
-            loose.errors.append(
-                Diagnostic("cannot tell this shader's stage", Location(path), (advice,))
+            raise ShadergenError("cannot tell this shader's stage", Location(path), [advice])
+        target, profile = options.target_env or first_target(stage), options.profile or WEBGPU
+        for defines in sets:
+            source = file.source(defines)
+            shader = Shader(
+                Language.GLSL, source.text, shown(path), stage, loose=True, target_env=target
             )
-            continue
-        loose.checked_files.append(CheckedFile(path, shaders, source.origin, checks.profile))
-    return loose
+            label = defines if len(sets) > 1 else {}
+            yield CheckedFile(path, [shader], source.origin, profile, label, not options.target_env)
+
+    def _wgsl(self, path: Path, file: PlainWgsl, options: FileOptions) -> Iterator[CheckedFile]:
+        sets = options.defines or ({},)
+        if options.preprocessor != "c":
+            self._say_defines_are_unused(path, file, {name for each in sets for name in each})
+            sets = ({},)
+        for defines in sets:
+            label = defines if len(sets) > 1 else {}
+            try:
+                source = file.source(defines)
+            except LimitError:
+                raise
+            except ShadergenError as error:
+                self._fail(path, error, label)
+            else:
+                yield checked_wgsl(path, source, options.profile or WEBGPU, label, self.report)
+
+    def _say_defines_are_unused(self, path: Path, file: PlainWgsl, names: set[str]) -> None:
+        """In a folder of both languages, macros are usually meant for the GLSL alone."""
+        if not names:
+            return
+        self.report.remark(path, "macros reach WGSL only under `preprocessor: c`, so not")
+        if used := sorted(names.intersection(re.findall(r"\w+", file.code))):
+            message = f"the macro `{used[0]}` is not applied to WGSL without `preprocessor: c`"
+            self.report.warn(UNUSED_SETTING, message, Location(path))
+
+    def _fail(
+        self, path: Path, error: ShadergenError, defines: Mapping[str, str] | None = None
+    ) -> None:
+        first, kind = error.diagnostics[0], self.found.files[path]
+        if kind is not Kind.SPIRV and self.found.may_read(path):
+            first = name_dialect(path, kind.name.lower(), first, preprocessed=True) or first
+        self.report.add(first, shader=path, defines=defines)
 
 
-def _wgsl_forms(path: Path, text: str) -> list[Shader]:
-    for_naga = path.name.endswith(".naga.wgsl")
-    texts = {Dialect.NAGA: text} if for_naga else wgsl_by_dialect(text)
-    return [
-        Shader(Language.WGSL, each, shown(path), loose=True, dialect=dialect)
-        for dialect, each in texts.items()
-    ]
-
-
-def _include_only(path: Path, source: Source, included: bool) -> bool:
+def _is_header(
+    path: Path, file: PlainGlsl, stage: str | None, has_main: bool, included: bool
+) -> bool:
     """Headers may be named `.comp`, and may hold `#version` or `main`, but hardly both."""
-    code = without_comments(source.text)
-    version = GLSL_VERSION.search(code)
-    # A `#version` that shadergen supplied comes from no line.
-    versioned = version and source.origin(code.count("\n", 0, version.end()) + 1, 0).line
-    if _MAIN.search(code):
-        return included and not versioned
-    return included or not (versioned and _named_stage(path))
+    if included:
+        return not (has_main and file.versioned)
+    named_as_a_shader = named_stage(path) or path.suffix.lower() != ".glsl"
+    return not (has_main or named_as_a_shader or (file.versioned and stage))
 
 
-def _named_stage(path: Path) -> str | None:
-    suffix = Path(path.name.lower().removesuffix(".glsl")).suffix[1:]
-    return suffix if suffix in GLSL_STAGES else None
-
-
-def _stage(path: Path, text: str) -> str | None:
-    code = without_comments(text)
-    if pragma := _PRAGMA.search(code):
-        return _PRAGMA_STAGES.get(pragma[1])
-    return _named_stage(path) or ("comp" if re.search(r"\blocal_size_[xyz]", code) else None)
+def _read_module(path: Path) -> bytes:
+    if not os.access(path, os.R_OK) or not path.is_file():
+        raise ShadergenError("cannot read this file", Location(path))
+    if path.stat().st_size > limits.PACK_FILE_BYTES:
+        message = f"this file is over the size limit of {limits.PACK_FILE_BYTES:,} bytes"
+        raise LimitError(message, Location(path))
+    module = head(path, path.stat().st_size)
+    if module.startswith(b"version https://git-lfs"):
+        raise ShadergenError("this is a Git LFS pointer; run `git lfs pull`", Location(path))
+    return module

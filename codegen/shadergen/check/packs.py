@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shadergen.check.checked_file import CheckedFile
+from shadergen.check.rules import FileOptions
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
+from shadergen.features import target_env_of
 from shadergen.files import read_text
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import MANIFEST, File, Op, Pass
 from shadergen.pack.plan import exceeded_limit
 from shadergen.pack.reader import Pack
-from shadergen.validate.profiles import PROFILES, Profile
+from shadergen.render.stages import named_stage
+from shadergen.validate.profiles import PROFILES, Profile, profile_of
 from shadergen.validate.shader import Shader
 
 
@@ -24,13 +27,16 @@ class Opened:
     checked_files: list[CheckedFile] = field(default_factory=list)
     listed: set[Path] = field(default_factory=set)
     errors: list[Diagnostic] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
 
 
-def open_pack(folder: Path, profile: Profile | None, target_env: str) -> Opened:
-    """Verify the schema and every hash. With no `profile`, the pack is held to its own."""
-    pack, opened = Pack(folder), Opened()
-    where = Location(folder / MANIFEST)
-    profile = profile or PROFILES.get(pack.manifest.profile)
+def open_pack(folder: Path, flags: FileOptions) -> Opened:
+    """Verify the schema and every hash. Unless a flag says otherwise, a pack is held to its own
+    profile, and each variant to its own version of Vulkan.
+    """
+    pack = Pack(folder)
+    opened, where = Opened(warnings=pack.unread_warnings()), Location(folder / MANIFEST)
+    profile = flags.profile or profile_of(pack.manifest)
     if profile is None:
         message = f"the profile `{pack.manifest.profile}` is unknown; give --profile"
         raise ShadergenError(message, where)
@@ -45,15 +51,16 @@ def open_pack(folder: Path, profile: Profile | None, target_env: str) -> Opened:
                 sound.add(key)
             except ShadergenError as error:
                 opened.errors += error.diagnostics
-        uses = {
-            _Use(file.path, language, dialect, constants, target_env): None
-            for variant in op.variants
-            for step in variant.passes
-            for file, language, dialect, constants in _files_of(step)
-            if file and (file.path, file.sha256) in sound
-        }
+        uses: dict[_Use, Profile] = {}
+        for variant in op.variants:
+            target = flags.target_env or target_env_of(variant.spirv_features)
+            files_of_passes = (each for step in variant.passes for each in _files_of(step))
+            for shipped, language, dialect, constants in files_of_passes:
+                if shipped and (shipped.path, shipped.sha256) in sound:
+                    use = _Use(shipped.path, language, dialect, constants, target)
+                    uses[use] = uses.get(use, PROFILES["none"]) if variant.optional else profile
         for use in sorted(uses, key=lambda use: use.path):
-            opened.checked_files.append(_checked_file(folder / use.path, use, profile))
+            opened.checked_files.append(_checked_file(folder / use.path, use, uses[use]))
     return opened
 
 
@@ -76,6 +83,7 @@ def _files_of(step: Pass) -> list[tuple[File | None, Language, Dialect | None, _
     return [
         (files.wgsl_naga, Language.WGSL, Dialect.NAGA, overrides),
         (files.wgsl, Language.WGSL, Dialect.TINT if files.wgsl_naga else None, overrides),
+        (files.wgsl_tint, Language.WGSL, Dialect.TINT, overrides),
         (files.glsl, Language.GLSL, None, constants),
         (files.spirv, Language.SPIRV, None, ()),
     ]
@@ -86,6 +94,7 @@ def _checked_file(path: Path, use: _Use, profile: Profile) -> CheckedFile:
         use.language,
         path.read_bytes().hex() if use.language == Language.SPIRV else read_text(path),
         shown(path),
+        named_stage(path) or "comp",
         constants=use.constants,
         dialect=use.dialect,
         target_env=use.target_env,
@@ -95,7 +104,9 @@ def _checked_file(path: Path, use: _Use, profile: Profile) -> CheckedFile:
 
 def _too_large(name: str, op: Op, profile: Profile, where: Location) -> list[Diagnostic]:
     reasons = {
-        variant.id: exceeded_limit(variant.limits, profile.limits) for variant in op.variants
+        variant.id: exceeded_limit(variant.limits, profile.limits)
+        for variant in op.variants
+        if not variant.optional
     }
     past = [f"{variant} {reason}" for variant, reason in reasons.items() if reason]
     message = f"the profile `{profile}` cannot run {counted(len(past), 'variant')} of {name}"

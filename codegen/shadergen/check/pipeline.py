@@ -2,142 +2,121 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from shadergen.cache import Cache
+from shadergen.check.adopted import check_adoption, find_adoptions, find_specs_near
 from shadergen.check.checked_file import CheckedFile
-from shadergen.check.discover import HINTS, discover
-from shadergen.check.loose import read_loose
+from shadergen.check.discover import HINTS, Found, discover
+from shadergen.check.findings import report_results
+from shadergen.check.kinds import Kind
+from shadergen.check.loose import Loose
 from shadergen.check.packs import open_pack
-from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
-from shadergen.languages import Dialect
-from shadergen.pack.plan import exceeded_limit
-from shadergen.validate.profiles import PROFILES, Profile
+from shadergen.check.passed_over import report_unchecked, report_unused_settings
+from shadergen.check.report import UNCHECKED, Finding, Report, listed
+from shadergen.check.rules import FileOptions
+from shadergen.check.settings import Settings
+from shadergen.check.targets import validate_files
+from shadergen.check.wesl import link_wesl
+from shadergen.diagnostics import ManyErrors, ShadergenError, counted
 from shadergen.validate.runner import Progress, Runner
-from shadergen.validate.shader import Shader, ValidationResult
 from shadergen.validate.tools import Toolset, ValidationOptions
-
-Results = Mapping[Shader, ValidationResult]
-
-
-@dataclass
-class Report:
-    """`warnings` pairs each with its name. `validated` counts what the cache could not supply."""
-
-    files: list[Path] = field(default_factory=list)
-    packs: list[Path] = field(default_factory=list)
-    include_only: list[Path] = field(default_factory=list)
-    errors: list[Diagnostic] = field(default_factory=list)
-    warnings: list[tuple[str, Diagnostic]] = field(default_factory=list)
-    tools: dict[str, str] = field(default_factory=dict)
-    validated: int = 0
+from shadergen.validate.warnings import Policy
 
 
 @dataclass(frozen=True)
 class Check:
-    """A pack is held to `pack_profile`, or else to the profile that it was built for."""
+    """One run of `shadergen check`. `flags` holds the options that outrank the settings."""
 
     paths: Sequence[Path]
+    settings: Settings = field(default_factory=Settings)
+    flags: FileOptions = field(default_factory=FileOptions)
     checks: ValidationOptions = field(default_factory=ValidationOptions)
-    pack_profile: Profile | None = None
-    include: Sequence[Path] = ()
-    defines: Mapping[str, str] = field(default_factory=dict)
+    policy: Policy = field(default_factory=Policy)
     jobs: int | None = None
 
-    def run(self, progress: Progress) -> Report:
-        report = Report()
-        checked_files = self._read(report)
-        report.files = list(dict.fromkeys(checked.path for checked in checked_files))
-        if not checked_files and not report.errors:
-            notes = list(HINTS)
-            if report.include_only:
-                notes = [f"passed over {counted(len(report.include_only), 'include-only file')}"]
-            raise ShadergenError("found no shaders to check", notes=notes)
+    @functools.cached_property
+    def options(self) -> Callable[[Path], FileOptions]:
+        return functools.cache(lambda path: self.settings.options(path).under(self.flags))
 
-        cache = Cache()
+    def run(self, progress: Progress) -> Report:
+        cache, report = Cache(), Report()
         runner = Runner(Toolset(self.checks, cache), cache, self.jobs, progress)
-        results = runner.validate(shader for checked in checked_files for shader in checked.shaders)
-        reflections = runner.reflect_wgsl(
-            checked.shaders[0] for checked in checked_files if _limits_in_doubt(checked, results)
-        )
-        _merge(report, checked_files, results, reflections)
-        identities = runner.tools.identities(role for each in results for role in each.validators)
-        report.tools = {name: version for name, (version, _) in identities.items()}
+        found = discover(self.paths, self.settings, self.flags.include)
+        report.packs, report.excluded = found.packs, found.excluded
+        files, shaders = self._open_packs(found, report)
+
+        specs = find_specs_near(found, self.settings)
+        adoptions = find_adoptions(specs, shaders, self.options, runner, report)
+        sources = {path for each in adoptions for path in each.sources}
+        adopted = [path for path in shaders if sources and path.resolve() in sources]
+
+        loose = Loose(found, self.options, report)
+        loose.included.update(*(each.included for each in adoptions))
+        files += loose.read([path for path in shaders if path not in adopted])
+        files += link_wesl(loose.wesl, found, runner, report)
+        report.files = list(dict.fromkeys([*(checked.path for checked in files), *adopted]))
+        report_unchecked(found, specs, loose.included, report)
+        report_unused_settings(found, self.settings, report)
+        self._require_something(report)
+
+        files, results = validate_files(files, runner)
         report.validated = len(runner.fresh)
+        report_results(files, results, self.options, runner, report)
+        roles = {role for shader in results for role in shader.validators}
+        identities = runner.tools.identities(roles | ({"wesl"} if loose.wesl and files else set()))
+        report.tools = {name: version for name, (version, _) in identities.items()}
+        for adoption in adoptions:
+            check_adoption(adoption, runner, report)
         return report
 
-    def _read(self, report: Report) -> list[CheckedFile]:
-        found = discover(self.paths)
-        checked_files, files = [], found.files
+    def findings(self, report: Report) -> list[Finding]:
+        """The errors, and the warnings that no flag, rule or comment turns off."""
+        found = report.findings()
+        warnings = [(each.name, each) for each in found if each.name and not self._allowed(each)]
+        return [each for each in found if not each.name] + self.policy.apply(warnings)
+
+    def _allowed(self, warning: Finding) -> bool:
+        """A rule may name the file that holds the line, or else every shader that includes it."""
+        name = warning.name or ""
+
+        def allows(path: Path) -> bool:
+            allowed = self.options(path).allow
+            return bool({name, "all"} & set(allowed)) and not self.policy.outranks(allowed, name)
+
+        if warning.where and allows(warning.where.path):
+            return True
+        return bool(warning.shaders) and all(map(allows, warning.shaders))
+
+    def _open_packs(self, found: Found, report: Report) -> tuple[list[CheckedFile], list[Path]]:
+        """The files of the packs, and the shaders that belong to none."""
+        files, shaders = [], found.of_kind(Kind.WGSL, Kind.GLSL, Kind.SPIRV)
         for folder in found.packs:
             try:
-                pack = open_pack(folder, self.pack_profile, self.checks.target_env)
+                pack = open_pack(folder, self.flags)
             except ShadergenError as error:
-                report.errors += error.diagnostics
-                files = [path for path in files if not path.is_relative_to(folder)]
+                report.fail(error.diagnostics)
+                shaders = [path for path in shaders if not path.is_relative_to(folder)]
             else:
-                checked_files += pack.checked_files
-                report.errors += pack.errors
-                files = [path for path in files if path not in pack.listed]
-        loose = read_loose(files, self.include, found.roots, self.defines, self.checks)
-        report.packs, report.include_only = found.packs, loose.include_only
-        report.errors += loose.errors
-        return checked_files + loose.checked_files
+                files += pack.checked_files
+                report.fail(pack.errors)
+                for warning in pack.warnings:
+                    report.add(warning, UNCHECKED)
+                shaders = [path for path in shaders if path not in pack.listed]
+        return files, shaders
 
-
-def _limits_in_doubt(checked: CheckedFile, results: Results) -> bool:
-    """Tint names only the first default limit that is passed, which the profile may allow."""
-    own = [results[shader] for shader in checked.shaders]
-    figures = own[-1].measured_limits
-    if figures is None or exceeded_limit(figures, checked.profile.limits):
-        return False
-    # naga's SPIR-V holds the variables of every entry point together.
-    single = len(checked.shaders[0].entry_points()) <= 1
-    return (
-        single
-        and checked.shaders[0].dialect != Dialect.TINT
-        and not any(each.error for each in own)
-    )
-
-
-def _merge(
-    report: Report, checked_files: list[CheckedFile], results: Results, reflections: Results
-) -> None:
-    """One message for a mistake in a header, however many shaders include it."""
-    affected: dict[tuple[str | None, Diagnostic], list[Path]] = defaultdict(list)
-    for checked in checked_files:
-        own = [table[s] for table in (results, reflections) for s in checked.shaders if s in table]
-        for finding in _findings(checked, own):
-            affected[finding] += [] if checked.path in affected[finding] else [checked.path]
-    for (warning, diagnostic), paths in affected.items():
-        if diagnostic.where and paths != [diagnostic.where.path]:
-            more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-            diagnostic = replace(diagnostic, notes=(f"included by {shown(paths[0])}{more}",))
-        if warning:
-            report.warnings.append((warning, replace(diagnostic, severity="warning")))
-        else:
-            report.errors.append(diagnostic)
-
-
-def _findings(
-    checked: CheckedFile, results: list[ValidationResult]
-) -> Iterator[tuple[str | None, Diagnostic]]:
-    error = next((result.error for result in results if result.error), None)
-    for said in [error] if error else [p for result in results for p in result.messages]:
-        where = checked.origin(said.line, said.column)
-        yield said.warning, Diagnostic(f"{said.message} ({said.tool})", where)
-    needs = [
-        v.reflection.limits if v.reflection else v.measured_limits for v in results if not error
-    ]
-    for need in filter(None, needs):
-        if reason := exceeded_limit(need, checked.profile.limits):
-            roomy = [
-                name for name, each in PROFILES.items() if not exceeded_limit(need, each.limits)
-            ]
-            notes = tuple(f"`--profile {name}` allows that" for name in roomy[:1])
-            message = f"this shader {reason} by the profile `{checked.profile}`"
-            yield None, Diagnostic(message, Location(checked.path), notes)
+    def _require_something(self, report: Report) -> None:
+        if report.files or any(each.severity == "error" for each in report.findings()):
             return
+        notes = [f"not checked, as {why}: {listed([p])}" for p, why in report.not_checked.items()][
+            :5
+        ]
+        if report.include_only:
+            notes.append(f"passed over {counted(len(report.include_only), 'include-only file')}")
+        if report.excluded:
+            notes.append(f"the settings exclude {counted(len(report.excluded), 'file')}")
+        nothing = ShadergenError("found no shaders to check", notes=notes or HINTS)
+        raise ManyErrors([*self.findings(report), *nothing.diagnostics])

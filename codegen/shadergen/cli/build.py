@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import functools
 import time
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +13,10 @@ import click
 from shadergen.build.depfile import write_depfile
 from shadergen.build.options import BuildOptions
 from shadergen.build.pipeline import Build, BuildResult
+from shadergen.check.settings_file import settings_path
 from shadergen.cli import options, warnings
 from shadergen.cli.output import Output, pass_output
-from shadergen.diagnostics import Diagnostic, Location, ManyErrors, ShadergenError, counted, shown
+from shadergen.diagnostics import Diagnostic, Location, ManyErrors, counted, shown
 from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.discover import absolute
@@ -100,28 +98,34 @@ def build_command(output: Output, /, **given: Any) -> None:
     )
     build = Build(given["specs"], given["out"], wanted, given["jobs"])
     policy = warnings.Policy(given["allow"], given["deny"])
-    once = functools.partial(_build_once, output, build, policy, given["check"], given["depfile"])
+
+    def once() -> BuildResult:
+        current = _with_profile(build)
+        return _build_once(output, current, policy, given["check"], given["depfile"])
+
+    def inputs() -> list[Path]:
+        read = [Path(name) for op in once().ops.values() for name in op.inputs]
+        return [*read, *filter(None, [_with_profile(build).options.checks.profile.file])]
+
     if given["watch"]:
-        _watch(output, build, once)
+        from shadergen.build.watch import BuildWatcher
+        from shadergen.cli.watch import watch
+
+        watch(output, BuildWatcher(build), inputs)
     elif once().drift:
         raise SystemExit(1)
 
 
-def _watch(output: Output, build: Build, once: Callable[[], BuildResult]) -> None:
-    from shadergen.build.watch import Watcher
+def _with_profile(build: Build) -> Build:
+    """The build with the profile of `--profile`, or else of the project's settings."""
+    checks = build.options.checks
+    profile = options.chosen_profile(checks.profile)
+    if profile is None and settings_path():
+        from shadergen.check.settings import find_settings
 
-    watcher = Watcher(build)
-    with contextlib.suppress(KeyboardInterrupt):
-        for _ in watcher.saves():
-            try:
-                watcher.remember(once())
-            except ShadergenError as error:
-                output.failure(error.diagnostics)
-            except OSError as error:
-                if isinstance(error, BrokenPipeError):
-                    raise
-                output.failure([Diagnostic(str(error))])
-            output.line("watching for changes; Ctrl-C stops")
+        profile = find_settings().profile
+    checks = dataclasses.replace(checks, profile=profile or checks.profile)
+    return dataclasses.replace(build, options=dataclasses.replace(build.options, checks=checks))
 
 
 def _build_once(
@@ -144,7 +148,7 @@ def _build_once(
         write_depfile(
             depfile,
             build.out / MANIFEST,
-            [*read, *folders, *filter(None, [build.options.checks.profile.file])],
+            [*read, *folders, *filter(None, [build.options.checks.profile.file, settings_path()])],
         )
     drift = dataclasses.asdict(outcome.drift) if outcome.drift is not None else {}
     for kind, names in drift.items():

@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
+import functools
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from shadergen.cli import options, warnings
-from shadergen.cli.build import tool_lines
 from shadergen.cli.output import Output, pass_output
-from shadergen.diagnostics import Diagnostic, counted, shown
-from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
+from shadergen.languages import TARGET_ENVS
+from shadergen.spec.discover import absolute
 from shadergen.validate.tools import ValidationOptions
 
 if TYPE_CHECKING:
-    from shadergen.check.pipeline import Report
+    from shadergen.check.report import Report
 
 
 def _defines(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    from shadergen.spec.adoption import macro_mistake
+
     defines = {}
     for word in words:
         name, equals, value = word.partition("=")
-        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, ]*\))?", name, re.ASCII):
+        if macro_mistake(name, ""):
             raise click.BadParameter("write it as NAME or NAME=VALUE")
-        if not value.isprintable() or value.endswith("\\") or "/*" in value:
-            raise click.BadParameter(f"the value of {name} must be one line")
+        if mistake := macro_mistake(name, value):
+            raise click.BadParameter(mistake)
         defines[name] = value if equals else "1"
     return defines
 
@@ -36,24 +35,36 @@ def _defines(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> d
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @options.include
 @click.option(
-    "-D", "defines", multiple=True, metavar="NAME[=V]", callback=_defines, help="A GLSL macro."
+    "-D", "defines", multiple=True, metavar="NAME[=V]", callback=_defines, help="A macro."
+)
+@click.option(
+    "--preprocessor",
+    type=click.Choice(["c", "wesl", "none"]),
+    help="What WGSL goes through first. [default: wesl, where its syntax is used]",
 )
 @click.option(
     "--target-env",
     type=click.Choice(TARGET_ENVS),
-    default=DEFAULT_TARGET_ENV,
-    show_default=True,
-    help="The version to compile GLSL for.",
+    help="The version to compile GLSL for. [default: vulkan1.1, or the oldest that will do]",
 )
 @options.profile
 @options.jobs
 @options.compiler
 @options.skip
 @warnings.options
+@click.option(
+    "--baseline", type=options.PATH, metavar="FILE", help="Report only what is not in it."
+)
+@click.option(
+    "--write-baseline", type=options.PATH, metavar="FILE", help="Record today's findings in it."
+)
+@click.option("--watch", is_flag=True, help="Check again whenever an input is saved.")
 @options.format_option("github")
 @pass_output
 def check_command(output: Output, /, **given: Any) -> None:
-    """Validate WGSL and GLSL files, folders of them, or packs.
+    """Validate WGSL, WESL, GLSL and SPIR-V files, folders of them, or packs.
+
+    Settings come from .shadergen.yaml, in the working folder or above it. Flags outrank them.
 
     A pack's manifest and hashes are verified too. Without --profile, it is held to its own.
 
@@ -61,39 +72,57 @@ def check_command(output: Output, /, **given: Any) -> None:
     Example:
       shadergen check shaders/ -I include -D A_TYPE=float
     """
-    from shadergen.check.pipeline import Check
+    if given["write_baseline"] and (given["baseline"] or given["watch"]):
+        raise click.UsageError("--write-baseline goes with neither --baseline nor --watch")
+    once = functools.partial(_check_once, output, given)
+    if given["watch"]:
+        from shadergen.check.watch import CheckWatcher
+        from shadergen.cli.watch import watch
 
-    checks = ValidationOptions(
-        given["profile"], given["compiler"], skip=given["skip"], target_env=given["target_env"]
-    )
-    chosen = click.get_current_context().get_parameter_source("profile") != ParameterSource.DEFAULT
-    pack_profile = checks.profile if chosen else None
-    check = Check(
-        given["paths"], checks, pack_profile, given["include"], given["defines"], given["jobs"]
-    )
-    with output.progress() as progress:
-        report = check.run(progress)
-    policy = warnings.Policy(given["allow"], given["deny"])
-    diagnostics = [*dict.fromkeys(report.errors), *policy.apply(report.warnings)]
-    facts = {
-        "checked": len(report.files),
-        "validated": report.validated,
-        "packs": [shown(pack) for pack in report.packs],
-        "includeOnly": [shown(path) for path in report.include_only],
-        "tools": report.tools,
-        "skipped": list(checks.skip),
-    }
-    lines = [*tool_lines(report.tools, checks.skip), _summary(report, diagnostics)]
-    output.result(lines, facts, diagnostics)
-    if any(diagnostic.severity == "error" for diagnostic in diagnostics):
+        watch(output, CheckWatcher(given["paths"]), lambda: once()[0].inputs)
+    elif once()[1]:
         raise SystemExit(1)
 
 
-def _summary(report: Report, diagnostics: list[Diagnostic]) -> str:
-    what = counted(len(report.files), "shader")
-    if report.packs:
-        what += f" and {counted(len(report.packs), 'manifest')}"
-    if report.include_only:
-        what += f" (passed over {counted(len(report.include_only), 'include-only file')})"
-    found = Counter(diagnostic.severity for diagnostic in diagnostics)
-    return f"{what}: {', '.join(counted(n, kind) for kind, n in found.items()) or 'no problems'}"
+def _check_once(output: Output, given: dict[str, Any]) -> tuple[Report, bool]:
+    """Check and print. Returns the report, and whether the check failed."""
+    from shadergen.check.baseline import Baseline
+    from shadergen.check.pipeline import Check
+    from shadergen.check.rules import FileOptions
+    from shadergen.check.settings import find_settings
+    from shadergen.cli.check_report import BaselineUse, facts, summary
+
+    settings = find_settings()
+    flags = FileOptions(
+        include=given["include"],
+        defines=(given["defines"],),
+        preprocessor=given["preprocessor"],
+        target_env=given["target_env"],
+        profile=options.chosen_profile(given["profile"]),
+    )
+    checks = ValidationOptions(
+        flags.profile or settings.profile or given["profile"], given["compiler"], skip=given["skip"]
+    )
+    policy = warnings.Policy(given["allow"], given["deny"])
+    check = Check(given["paths"], settings, flags, checks, policy, given["jobs"])
+    with output.progress() as progress:
+        report = check.run(progress)
+    profiles = [checks.profile, *(rule.options.profile for rule in settings.rules)]
+    report.inputs.update(each.file for each in profiles if each and each.file)
+    findings, used = check.findings(report), None
+    if chosen := given["write_baseline"] or given["baseline"] or settings.baseline:
+        path = absolute(chosen)
+        report.inputs.add(path)
+        base = settings.folder if settings.path else path.parent
+        baseline = Baseline(path, base, [absolute(each) for each in given["paths"]])
+        if given["write_baseline"]:
+            baseline.write(findings)
+        new, gone = baseline.subtract(findings)
+        used = BaselineUse(path, len(findings) - len(new), gone, bool(given["write_baseline"]))
+        findings = new
+    output.result(
+        summary(report, findings, checks.skip, used),
+        facts(report, findings, checks.skip, used, settings.path),
+        findings,
+    )
+    return report, any(finding.severity == "error" for finding in findings)

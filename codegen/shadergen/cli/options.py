@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from shadergen.cli.output import Output
 from shadergen.spec.discover import absolute
-from shadergen.validate.profiles import PROFILES, is_profile_file, load_profile
+from shadergen.validate.profiles import PROFILES, Profile, is_profile_file, load_profile
 from shadergen.validate.tools import COMPILERS, SKIPPABLE
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -106,6 +107,15 @@ profile = click.option(
     callback=lambda _, __, name: load_profile(name, Path()),
     help=f"The device limits to keep within: {', '.join(PROFILES)}, or a YAML file.",
 )
+
+
+def chosen_profile(given: Profile) -> Profile | None:
+    """The profile of `--profile`, if that was given. Its file is read anew, for `--watch`."""
+    if click.get_current_context().get_parameter_source("profile") == ParameterSource.DEFAULT:
+        return None
+    return load_profile(str(given.file), Path()) if given.file else given
+
+
 compiler = click.option(
     "--compiler", type=click.Choice(COMPILERS), help="For GLSL. [default: the first that is found]"
 )

@@ -7,14 +7,18 @@ import json
 import click
 import msgspec
 
+from shadergen.check.settings_schema import SettingsKeys
 from shadergen.pack.manifest import Manifest
 from shadergen.spec.schema import Spec
+from shadergen.validate.profile_file import ProfileFile
+
+_KINDS = {"spec": Spec, "manifest": Manifest, "settings": SettingsKeys, "profile": ProfileFile}
 
 
 @click.command("schema")
-@click.argument("kind", type=click.Choice(["spec", "manifest"]))
+@click.argument("kind", type=click.Choice(list(_KINDS)))
 def schema_command(kind: str) -> None:
-    """Print the JSON Schema of a spec or of a manifest.
+    """Print the JSON Schema of a spec, a manifest, .shadergen.yaml or a profile.
 
     \b
     Example:
@@ -24,6 +28,6 @@ def schema_command(kind: str) -> None:
 
 
 def json_schema(kind: str) -> str:
-    schema = msgspec.json.schema(Spec if kind == "spec" else Manifest)
+    schema = msgspec.json.schema(_KINDS[kind])
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(dialect | schema, indent=2) + "\n"

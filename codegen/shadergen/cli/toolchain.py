@@ -9,7 +9,7 @@ from shadergen.cli import options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.toolchain import locate, pins
 
-_TOOLS = ("naga", "tint", "glslc", "glslangValidator", "spirv-val")
+_TOOLS = ("naga", "tint", "wesl", "glslc", "glslangValidator", "spirv-val")
 
 
 @click.group("toolchain")

@@ -166,7 +166,8 @@ class Pass(Record):
 
     With `indirect`, the grid is instead the three words of that tensor. With `subgroupSize`, the
     pipeline must run in subgroups of that size. Where `zeroWorkgroupMemory` is false, its WGSL
-    does not count on workgroup memory starting at zero.
+    does not count on workgroup memory starting at zero. A `stage`, such as `vert`, marks an adopted
+    shader that is not compute, and so is no dispatch.
     """
 
     name: Name
@@ -181,6 +182,7 @@ class Pass(Record):
     indirect: Name | None = None
     subgroup_size: Size | None = None
     zero_workgroup_memory: bool = True
+    stage: Name | None = None
 
 
 class Variant(Record):

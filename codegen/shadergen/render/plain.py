@@ -1,152 +1,163 @@
-"""Plain shader files, made to stand alone: `#include` inlined and macros written in."""
+"""Plain shader files, made to stand alone: preludes and includes put in, and macros applied."""
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from shadergen import limits
-from shadergen.diagnostics import LimitError, Location, ShadergenError
-from shadergen.files import Inputs, OutsideError
+from shadergen.diagnostics import LimitError, Location, Text
+from shadergen.files import Inputs
 from shadergen.languages import Language
+from shadergen.render.comments import without_comments, without_wgsl_comments
 from shadergen.render.directives import GLSL_VERSION
+from shadergen.render.includes import Inliner, Line
 from shadergen.render.source import Source
 
-_INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]*)"|<([^>]*)>)')
-_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
-_GUARD = re.compile(
-    r"\s*#\s*(?:ifndef\s|if\s*!\s*defined\b)[ \t(]*(\w+)[ \t)]*\n\s*#\s*define\s+\1\b"
-)
-_CONDITIONAL = re.compile(r"\s*#\s*(if|ifdef|ifndef|endif)\b")
-_UNDEF = re.compile(r"\s*#\s*undef\s+(\w+)")
-# `#line` would hide the true place of an error, and the rest have no work left to do.
-_DROPPED = re.compile(
-    r"\s*#\s*(line\b|pragma\s+once\b|"
-    r"extension\s+(GL_GOOGLE_include_directive|GL_ARB_shading_language_include)\b)"
-)
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-
-_Line = tuple[str, Location]
+_WGSL_DIRECTIVES = re.compile(r"(?:\s*+(?:enable|requires|diagnostic)\b[^;]*+;)++[ \t]*+(?=\n|\Z)")
 
 
-def read_wgsl(path: Path, inputs: Inputs) -> Source:
-    return Source(Language.WGSL, inputs.read(path), lambda line, _: Location(path, line))
+@dataclass(frozen=True)
+class PlainFile:
+    """A shader file, and what is done to it before it is compiled.
+
+    Includes are looked for beside their includer, then in `folders`, and stay under `roots`. Each
+    part of `prelude` is a file or text. `replace` maps text in any of the files to other text.
+    """
+
+    path: Path
+    folders: Sequence[Path] = ()
+    roots: Sequence[Path] = ()
+    prelude: Sequence[Path | Text] = ()
+    replace: Mapping[str, str] = field(default_factory=dict)
+
+    def read(self, path: Path, inputs: Inputs) -> str:
+        text = inputs.read(path)
+        if not self.replace:
+            return text
+        # One pass, with the longest first, so that no replacement is replaced again.
+        pattern = "|".join(map(re.escape, sorted(self.replace, key=len, reverse=True)))
+        added = sum(len(self.replace[found]) for found in re.findall(pattern, text))
+        if len(text) + added > limits.SHADER_BYTES:
+            message = f"after `replace`, this is over the limit of {limits.SHADER_BYTES:,} bytes"
+            raise LimitError(message, Location(path))
+        return re.sub(pattern, lambda found: self.replace[found[0]], text)
+
+    def parts(self, inputs: Inputs, language: Language, *, includes: bool) -> list[list[Line]]:
+        """The lines of each prelude, and last those of the file."""
+        inliner = Inliner(
+            list(self.folders),
+            list(self.roots or self.folders),
+            inputs,
+            lambda path: self.read(path, inputs),
+            without_wgsl_comments if language == Language.WGSL else without_comments,
+        )
+        parts = []
+        for part in (*self.prelude, self.path):
+            inliner.lines = []
+            if isinstance(part, Text):
+                inliner.lines = [(line, part.where) for line in part.split("\n")]
+            elif includes:
+                inliner.add(part, [])
+            else:
+                lines = self.read(part, inputs).removesuffix("\n").split("\n")
+                inliner.lines = [(line, Location(part, n)) for n, line in enumerate(lines, 1)]
+            parts.append(inliner.lines)
+            if sum(len(line) + 1 for each in parts for line, _ in each) > limits.SHADER_BYTES + 1:
+                message = (
+                    f"with its prelude, this is over the limit of {limits.SHADER_BYTES:,} bytes"
+                )
+                raise LimitError(message, Location(self.path))
+        return parts
 
 
-def read_glsl(
-    path: Path,
-    folders: list[Path],
-    inputs: Inputs,
-    defines: Mapping[str, str],
-    roots: list[Path] | None = None,
-) -> Source:
-    """Includes are looked for beside their includer, then in `folders`, and stay under `roots`."""
-    inliner = _Inliner(folders, roots or folders, inputs)
-    inliner.add(path, [])
-    lines = inliner.lines
-    if inliner.version is None:
-        lines.insert(0, ("#version 450", Location(path)))
-    after = (inliner.version or 0) + 1
-    lines[after:after] = [
-        (f"#define {name} {value}", getattr(name, "where", Location(path)))
-        for name, value in defines.items()
-    ]
-    places = [Location(path), *(where for _, where in lines)]
-    text = "".join(f"{line}\n" for line, _ in lines)
-    return Source(Language.GLSL, text, lambda line, _: places[min(line, len(places) - 1)])
+class PlainGlsl:
+    """A GLSL file, read once for any number of sets of macros.
+
+    `versioned` says whether it has a `#version` of its own. `code` is its text, with its includes,
+    but without its prelude or comments.
+    """
+
+    def __init__(self, file: PlainFile, inputs: Inputs) -> None:
+        parts = file.parts(inputs, Language.GLSL, includes=True)
+        codes = [without_comments(_text(lines)) for lines in parts]
+        versions = [_version_line(code) for code in codes]
+        self.code, self.versioned = codes[-1], versions[-1] is not None
+        self._path = file.path
+        # The file's `#version` comes first, or else a prelude's. The others are dropped.
+        head: list[Line] = []
+        for lines, version in zip(parts, versions, strict=True):
+            if version is not None:
+                head, lines[: version + 1] = lines[: version + 1], []
+        head = head or [("#version 450", Location(file.path))]
+        body = [line for lines in parts for line in lines]
+        self._head, self._body = _text(head), _text(body)
+        self._head_places = [where for _, where in head]
+        self._body_places = [where for _, where in body]
+
+    def source(self, defines: Mapping[str, str]) -> Source:
+        whole = Location(self._path)
+        macros = "".join(f"#define {name} {value}\n" for name, value in defines.items())
+        first = [whole, *self._head_places, *(getattr(name, "where", whole) for name in defines)]
+        rest = self._body_places or first[-1:]
+
+        def origin(line: int, _: int) -> Location:
+            return first[line] if line < len(first) else rest[min(line - len(first), len(rest) - 1)]
+
+        return Source(Language.GLSL, self._head + macros + self._body, origin)
 
 
-def without_comments(text: str) -> str:
-    """The text with its comments blanked, and every line where it was."""
-    return _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+class PlainWgsl:
+    """A WGSL file, read once for any number of sets of macros.
+
+    It goes through the C preprocessor only if `preprocess` is set. `code` is its text, with any
+    includes, but without its prelude or comments.
+    """
+
+    def __init__(self, file: PlainFile, inputs: Inputs, *, preprocess: bool) -> None:
+        self._path, self._preprocess = file.path, preprocess
+        self._text = None if preprocess or file.prelude else file.read(file.path, inputs)
+        self._parts = file.parts(inputs, Language.WGSL, includes=preprocess)
+        self.code = without_wgsl_comments(_text(self._parts[-1]))
+
+    def source(self, defines: Mapping[str, str]) -> Source:
+        path, parts = self._path, self._parts
+        if self._text is not None:
+            return Source(Language.WGSL, self._text, lambda line, _: Location(path, line))
+        if self._preprocess:
+            from shadergen.render.c_preprocessor import preprocess
+
+            done = iter(preprocess([line for lines in parts for line in lines], defines, path))
+            parts = [[(next(done), where) for _, where in lines] for lines in parts]
+        # Directives must come before every declaration, those of a prelude included.
+        counts = [_directive_lines(lines) if len(parts) > 1 else 0 for lines in parts]
+        ordered = [line for lines, n in zip(parts, counts, strict=True) for line in lines[:n]]
+        ordered += [line for lines, n in zip(parts, counts, strict=True) for line in lines[n:]]
+        if self._preprocess:
+            ordered = _without_gaps(ordered)
+        places = [Location(path), *(where for _, where in ordered)]
+        return Source(
+            Language.WGSL, _text(ordered), lambda line, _: places[min(line, len(places) - 1)]
+        )
 
 
-class _Inliner:
-    """Only the preprocessor knows which lines are in force, so a mistake becomes an `#error`."""
-
-    def __init__(self, folders: list[Path], roots: list[Path], inputs: Inputs) -> None:
-        self.folders = folders
-        self.roots = roots
-        self.inputs = inputs
-        self.lines: list[_Line] = []
-        self.version: int | None = None
-        self._guards: dict[Path, str] = {}
-        self._defined: set[str] = set()
-        self._size = 0
-
-    def add(self, path: Path, stack: list[Path], certain: bool = True) -> None:
-        """`certain` says that no `#if` but a file's own guard stands around this one."""
-        text = self.inputs.read(path).removesuffix("\n")
-        # Each inclusion counts for something, so that a tree of empty files is bounded too.
-        self._size += max(len(text), 1024)
-        if self._size > limits.SHADER_BYTES:
-            message = f"with its includes, this is over the limit of {limits.SHADER_BYTES:,} bytes"
-            raise LimitError(message, Location(stack[0] if stack else path))
-        code, real = without_comments(text), path.resolve()
-        # glslang has no `#pragma once`, so it becomes a guard.
-        once = bool(stack and _ONCE.search(code))
-        written = _guard_of(code)
-        if guard := f"SHADERGEN_ONCE_{len(self._guards)}" if once else written:
-            guard = self._guards.setdefault(real, guard)
-            self._defined.update([guard] if certain else [])
-        if once:
-            self.lines += [(f"#{word} {guard}", Location(path)) for word in ("ifndef", "define")]
-        depth = -1 if written else 0
-        pairs = zip(text.split("\n"), code.split("\n"), strict=True)
-        for number, (line, own) in enumerate(pairs, 1):
-            where = Location(path, number)
-            if "#" in own:
-                depth += _nesting(own)
-                line = self._directive(line, own, where, [*stack, path], certain and depth <= 0)
-            if line or "#" not in own:
-                self.lines.append((line, where))
-        if once:
-            self.lines.append(("#endif", Location(path)))
-
-    def _directive(
-        self, line: str, code: str, where: Location, stack: list[Path], certain: bool
-    ) -> str:
-        """Act on a directive, and return what is left of its line."""
-        if include := _INCLUDE.match(code):
-            self._include(include[1] or include[2] or "", where, stack, certain)
-        if include or _DROPPED.match(code):
-            # A comment that starts here must still do so.
-            return line.replace(code.strip(), "", 1).strip() if code.strip() in line else ""
-        if undefined := _UNDEF.match(code):
-            self._defined.discard(undefined[1])
-        elif self.version is None and GLSL_VERSION.match(code):
-            self.version = len(self.lines)
-        return line
-
-    def _include(self, name: str, where: Location, stack: list[Path], certain: bool) -> None:
-        if len(stack) > limits.INCLUDE_DEPTH:
-            raise LimitError(f"includes are past the depth limit of {limits.INCLUDE_DEPTH}", where)
-        try:
-            path = self.inputs.find(name, [where.path.parent, *self.folders], self.roots)
-        except OutsideError as error:
-            raise ShadergenError(error.diagnostics[0].message, where) from None
-        plain = re.sub(r"[^\w./ -]", "_", name, flags=re.ASCII)
-        if path is None:
-            self.lines.append((f'#error cannot find the include file "{plain}"', where))
-            return
-        guard = self._guards.get(path.resolve())
-        if path.resolve() in (outer.resolve() for outer in stack):
-            self.lines += [] if guard else [(f'#error "{plain}" includes itself', where)]
-        elif guard not in self._defined:
-            self.add(path, stack, certain)
+def _text(lines: Sequence[Line]) -> str:
+    return "".join(f"{line}\n" for line, _ in lines)
 
 
-def _nesting(line: str) -> int:
-    found = _CONDITIONAL.match(line)
-    return 0 if found is None else -1 if found[1] == "endif" else 1
+def _version_line(code: str) -> int | None:
+    found = GLSL_VERSION.search(code)
+    return found and code.count("\n", 0, found.end())
 
 
-def _guard_of(code: str) -> str | None:
-    """The macro of an `#ifndef` that encloses the whole file."""
-    opening = _GUARD.match(code)
-    if opening is None:
-        return None
-    depths = list(itertools.accumulate(map(_nesting, code.strip().split("\n"))))
-    return opening[1] if all(depths[:-1]) and not depths[-1] else None
+def _directive_lines(lines: Sequence[Line]) -> int:
+    """How many lines at the top of some WGSL hold its directives."""
+    found = _WGSL_DIRECTIVES.match(without_wgsl_comments(_text(lines)))
+    return found[0].count("\n") + 1 if found else 0
+
+
+def _without_gaps(lines: list[Line]) -> list[Line]:
+    """Each run of empty lines, such as a branch that was not taken leaves, becomes one."""
+    return [line for i, line in enumerate(lines) if line[0] or (i and lines[i - 1][0])]

@@ -9,11 +9,11 @@ from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.files import library_folder
 from shadergen.languages import SOURCE_LANGUAGES, Dialect, Language
 from shadergen.pack.manifest import Value
-from shadergen.render.plain import read_glsl, read_wgsl
+from shadergen.render.adopted import AdoptedFiles
 from shadergen.render.source import Source
 from shadergen.render.templates import Templates
 from shadergen.render.translated import Translator
-from shadergen.spec.load import OpSpec, find_file, names_under
+from shadergen.spec.load import OpSpec, names_under
 from shadergen.spec.passes import ResolvedPass
 from shadergen.spec.resolve import ResolvedVariant
 
@@ -26,6 +26,7 @@ class Renderer:
         self._templates = {
             language: Templates(language, op.folders, op.inputs) for language in SOURCE_LANGUAGES
         }
+        self._adopted = AdoptedFiles(op)
         self._translator = Translator()
 
     def languages(self, step: ResolvedPass) -> list[Language]:
@@ -72,6 +73,11 @@ class Renderer:
             step, language, tunables, dialect or next(iter(wgsl_dialects(step)), None)
         )
 
+    def stage(self, step: ResolvedPass) -> str:
+        """The stage of a pass's GLSL. Only a plain file can be other than compute."""
+        adopted = step.spec.source and not self.translates(step)
+        return self._adopted.stage(step) if adopted else "comp"
+
     def _written_in(self, step: ResolvedPass) -> list[Language]:
         name = step.shader
         if step.spec.source:
@@ -96,12 +102,7 @@ class Renderer:
         if step.spec.template:
             told = dialect if language == Language.WGSL and step.dialects else None
             return self._templates[language].render(step, tunables, told)
-        op = self._op
-        path = find_file(step.shader, op.folders, op.inputs)
-        if language == Language.WGSL:
-            return read_wgsl(path, op.inputs)
-        defines: dict[str, str] = dict(step.defines.items())
-        return read_glsl(path, op.folders, op.inputs, defines)
+        return self._adopted.source(step, language)
 
 
 def wgsl_dialects(step: ResolvedPass) -> list[Dialect]:

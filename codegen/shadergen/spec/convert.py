@@ -35,6 +35,8 @@ def convert(node: Node, kind: type[T]) -> T:
 
 
 def _convert(node: Node, hint: Any) -> Any:
+    if isinstance(node, Scalar) and node.value is None and types.NoneType in typing.get_args(hint):
+        return None
     for option in _options(hint):
         if isinstance(node, Scalar):
             if option is Expr and node.value is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from shadergen.diagnostics import LimitError, Location, ShadergenError, Text, su
 from shadergen.files import Inputs, OutsideError
 from shadergen.pack.reader import check_format
 from shadergen.spec import document, schema
+from shadergen.spec.adoption import VARIANT_AXIS, with_variant_axis
 from shadergen.spec.convert import convert
 from shadergen.spec.discover import search_folders
 from shadergen.spec.document import Items, Node, Scalar, Table
@@ -34,6 +35,7 @@ _JOINED = (
     "writes",
     "kernels",
     "cases",
+    "variants",
     "added",
 )
 
@@ -62,6 +64,14 @@ class OpSpec:
     def name(self) -> Text:
         return self.spec.name
 
+    @functools.cached_property
+    def _variants(self) -> dict[object, schema.NamedVariant]:
+        return {each.name: each for each in self.spec.variants}
+
+    def named_variant(self, axes: Mapping[str, object]) -> schema.NamedVariant | None:
+        """The entry of `variants` that these axes choose."""
+        return self._variants.get(axes.get(VARIANT_AXIS))
+
 
 def read_document(path: Path, inputs: Inputs, what: str) -> Node:
     root = document.parse(inputs.read(path, limits.SPEC_BYTES), path)
@@ -75,8 +85,11 @@ def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None)
     inputs = inputs or Inputs()
     folders = search_folders(path, include)
     root = _Includes(folders, inputs).op(path)
-    spec = convert(root, schema.Spec)
+    spec = with_variant_axis(convert(root, schema.Spec))
     kernels = _kernels(spec)
+    if not any(step.source for kernel in kernels for step in kernel.passes.values()):
+        for macro in (name for each in spec.variants for name in each.defines):
+            raise ShadergenError("`defines` is only for a `source`", macro.where)
     dimensions = check_names(
         spec, [(kernel.name, kernel.spec, kernel.passes) for kernel in kernels]
     )
@@ -219,8 +232,9 @@ def _passes(kernel: schema.Kernel, where: Location) -> dict[Text, schema.Pass]:
             raise ShadergenError(
                 "give either `template` or `source`", shader.where if shader else where
             )
-        if step.defines and (not step.source or step.source.lower().endswith(".wgsl")):
-            raise ShadergenError("`defines` is only for a GLSL `source`", shader.where)
+        if (step.defines or step.prelude) and not step.source:
+            key = "defines" if step.defines else "prelude"
+            raise ShadergenError(f"`{key}` is only for a `source`", shader.where)
         name = step.name or Text(f"pass{index}" if len(kernel.passes) > 1 else "main", shader.where)
         if name.lower() in map(str.lower, passes):
             raise ShadergenError(f"two passes are named `{name}`", name.where)

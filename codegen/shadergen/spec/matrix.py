@@ -19,6 +19,7 @@ from shadergen.expressions.expression import Expression
 from shadergen.files import sha256
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
+from shadergen.spec.adoption import VARIANT_AXIS
 from shadergen.spec.document import plain_value
 from shadergen.spec.load import KernelSpec, OpSpec
 from shadergen.spec.request import VariantNames, VariantRequest
@@ -157,6 +158,8 @@ def make_config(
 ) -> VariantConfig | None:
     """The variant with these values, or None if it is excluded. `--set` gave the names `asked`."""
     values: dict[str, Any] = axes | tunables
+    if named := op.named_variant(axes):
+        values |= {str(k): str(v) if isinstance(v, str) else v for k, v in named.values.items()}
     pending = [Expression(source) for source in op.spec.exclude + kernel.spec.exclude]
     # Each rule is tried as soon as its names have values, so that it can shield a `derive`.
     for scope in (None, op.spec, kernel.spec):
@@ -195,7 +198,12 @@ def _sources(names: list[str], op: OpSpec, kernel: KernelSpec) -> set[str]:
     for name, source in reversed((op.spec.derive | kernel.spec.derive).items()):
         if name in sources:
             sources.update(Expression(source).names)
-    return sources
+    return sources | ({VARIANT_AXIS} if sources.intersection(_variant_values(op)) else set())
+
+
+def _variant_values(op: OpSpec) -> list[str]:
+    """The names that named variants give values to. Each has them all."""
+    return [str(name) for each in op.spec.variants[:1] for name in each.values]
 
 
 def _size(matrix: Mapping[str, list[Value]]) -> int:
@@ -264,5 +272,6 @@ def variant_names(op: OpSpec) -> VariantNames:
     return settable, [
         *settable,
         "kernel",
+        *_variant_values(op),
         *(str(name) for scope in scopes for name in scope.derive),
     ]

@@ -12,6 +12,7 @@ from shadergen.expressions.expression import Expression
 from shadergen.expressions.sandbox import FUNCTIONS
 from shadergen.pack.manifest import Value, spell_value, view_attributes
 from shadergen.spec import schema
+from shadergen.spec.adoption import macro_mistake, placeholders
 from shadergen.spec.document import plain_value
 
 NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{limits.NAME_LENGTH - 1}}}")
@@ -143,7 +144,11 @@ def check_names(
     names.matrix(spec.axes, "an axis")
     # An op with one kernel may hold that kernel's tunables, which its `derive` can then use.
     names.matrix(spec.tunables, "a tunable")
+    for name in spec.variants[0].values if spec.variants else ():
+        names.declare(name, "a derived value")
     names.derive(spec)
+    for named in spec.variants:
+        names.build_time(list(named.constants.values()))
     for name, attribute in spec.attributes.items():
         names.dtype(attribute.type)
         names.declare(name, "an attribute")
@@ -241,9 +246,13 @@ def _check_pass(names: _Namespace, spec: schema.Spec, step: schema.Pass) -> None
         if name in spec.inputs and name not in spec.outputs:
             message = f"`{name}` is an input; to update it in place, list it under `outputs` too"
             raise ShadergenError(message, name.where)
+    prelude = step.prelude if isinstance(step.prelude, list) else [step.prelude]
+    sources = [step.source, *(each.source for each in spec.variants)]
+    for name in [*filter(None, sources), *prelude, *step.defines]:
+        names.build_time(placeholders(name))
     for name in step.defines:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise ShadergenError(f"`{name}` cannot be a macro's name", name.where)
+        if not placeholders(name) and (mistake := macro_mistake(name, "")):
+            raise ShadergenError(mistake, name.where)
     for values in (step.vectorize, step.defines, step.constants):
         names.build_time(list(values.values()))
     names.build_time(step.workgroup_size)

@@ -13,6 +13,7 @@ from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
 from shadergen.pack.manifest import Access, ScalarType
 from shadergen.spec import schema
+from shadergen.spec.adoption import adopted_pass, macros_of
 from shadergen.spec.device import subgroup_size
 from shadergen.spec.matrix import VariantConfig, derive
 from shadergen.spec.params import param_fields, params_block
@@ -71,6 +72,11 @@ class ResolvedPass:
         return name
 
     @property
+    def prelude(self) -> list[Text]:
+        """The names of the files that go before its source."""
+        return self.spec.prelude if isinstance(self.spec.prelude, list) else [self.spec.prelude]
+
+    @property
     def declares_resources(self) -> bool:
         return bool(self.spec.reads or self.spec.writes)
 
@@ -96,6 +102,8 @@ def resolve_pass(
 ) -> ResolvedPass:
     scope = Scope(derive(step, outer.values), outer)
     lets = scope.let(step.let)
+    named = config.op.named_variant(config.axes)
+    step = adopted_pass(step, named, scope.values)
     if step.source:
         # The shader has its own declarations, which no build option can change.
         layout = Layout()
@@ -133,7 +141,7 @@ def resolve_pass(
         workgroups=workgroups,
         features=sorted(str(feature) for feature in features if feature),
         let=used_lets(lets, _trees(fields, workgroups)),
-        defines=_defines(step, scope),
+        defines=macros_of(step, named, scope.values),
         constants={key: scope.number(source) for key, source in step.constants.items()},
         indirect=indirect,
         subgroup_size=subgroup_size(config.kernel.spec, outer),
@@ -220,17 +228,3 @@ def _workgroup_size(
         raise ShadergenError("`workgroupSize` is one to three positive integers", sources[0].where)
     x, y, z = [*sizes, 1, 1][:3]
     return x, y, z
-
-
-def _defines(step: schema.Pass, scope: Scope) -> dict[Text, str]:
-    defines = {}
-    for name, source in step.defines.items():
-        value = scope.value(source)
-        if value is False:
-            continue
-        text = "1" if value is True else str(value)
-        one_line = text.isprintable() and not text.endswith("\\") and "/*" not in text
-        if not isinstance(value, int | float | str) or not one_line:
-            raise ShadergenError(f"`{name}` must be a number, a boolean or one line", source.where)
-        defines[name] = text
-    return defines

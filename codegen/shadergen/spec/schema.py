@@ -99,8 +99,9 @@ class PassKeys(Section, kw_only=True):
     """The keys of a pass, which may also stand on a kernel or an op that has only one."""
 
     template: Annotated[Word | None, _doc("Finds NAME.wgsl.jinja and NAME.glsl.jinja.")] = None
-    source: Annotated[Word | None, _doc("A plain shader file, instead of a template.")] = None
-    defines: Annotated[dict[Word, Expr], _doc("Macros for a GLSL `source`.")] = {}
+    source: Annotated[Word | None, _doc("A plain shader file. It may hold {{ }}.")] = None
+    prelude: Annotated[Word | list[Word], _doc("Files to put before a `source`.")] = []
+    defines: Annotated[dict[Word, Expr], _doc("Macros for a `source`. A name may hold {{ }}.")] = {}
     constants: Annotated[dict[Word, Expr], _doc("Specialization constants or overrides.")] = {}
     reads: list[Word] = []
     writes: list[Word] = []
@@ -230,6 +231,17 @@ class Tests(Section, kw_only=True):
     cases: list[Case] = []
 
 
+class NamedVariant(Section, kw_only=True):
+    """A value of the axis `variant`, with what sets it apart."""
+
+    name: Word
+    source: Annotated[Word | None, _doc("In place of the op's.")] = None
+    defines: Annotated[dict[Word, Expr | None], _doc("More macros, as plain text.")] = {}
+    values: Annotated[dict[Word, Value], _doc("Build-time values; false where left out.")] = {}
+    constants: Annotated[dict[Word, Expr], _doc("More constants or overrides.")] = {}
+    target_env: Annotated[TargetEnv | None, _doc("In place of the op's.")] = None
+
+
 class Spec(KernelKeys, kw_only=True):
     """A shadergen op."""
 
@@ -238,6 +250,7 @@ class Spec(KernelKeys, kw_only=True):
     summary: Word | None = None
     description: Annotated[Word | None, _doc("The op's contract, for its reference page.")] = None
     axes: Annotated[dict[Word, list[Value]], _doc("The first value is the default.")] = {}
+    variants: Annotated[list[NamedVariant], _doc("Named variants, for what is no product.")] = []
     attributes: dict[Word, Attribute] = {}
     added: Annotated[
         list[Word], _doc("Axes and attributes that existing hosts need not know of.")

@@ -25,6 +25,7 @@ def install(report: Report, *, driver: bool = True, require_naga_cli: bool = Fal
         if not (locate.program("node") and shutil.which("npm")):
             _ensure(pins.NODE, _from_conda, report)
         _ensure(pins.TINT, _from_npm, report)
+        _ensure(pins.WESL, _from_npm, report)
         _ensure_naga(report, require_naga_cli)
         naga = locate.find("naga")
         standing_in = naga is not None and naga.name == locate.STAND_IN

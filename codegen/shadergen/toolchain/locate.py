@@ -18,6 +18,7 @@ from shadergen.toolchain import pins
 VARIABLES = {
     "naga": "SHADERGEN_NAGA",
     "tint": "SHADERGEN_TINT",
+    "wesl": "SHADERGEN_WESL",
     "node": "SHADERGEN_NODE",
     "glslc": "SHADERGEN_GLSLC",
     "glslangValidator": "SHADERGEN_GLSLANG",
@@ -26,6 +27,11 @@ VARIABLES = {
 STAND_IN = "wgpu-naga"
 
 _MANAGED = {"naga": pins.NAGA, "node": pins.NODE}
+# The tools that are npm packages: the component, the package's name, and its main file.
+_PACKAGES = {
+    "tint": (pins.TINT, "webgpu", "index.js"),
+    "wesl": (pins.WESL, "wesl", "dist/index.js"),
+}
 _SCRIPTS = Path(__file__).parent
 
 
@@ -81,30 +87,31 @@ def program(name: str) -> Path | None:
 
 def find(name: str) -> Tool | None:
     """The validator of that name; for naga, the stand-in where there is no naga-cli."""
-    if name == "tint":
-        return _tint()
+    if name in _PACKAGES:
+        return _npm_tool(name)
     if path := program(name):
         return Tool(name, (str(path),), (path,))
     return _naga_stand_in() if name == "naga" else None
 
 
-def _tint() -> Tool | None:
-    node = program("node")
-    if chosen := os.environ.get(VARIABLES["tint"]):
+def _npm_tool(name: str) -> Tool | None:
+    """A script of ours, run by Node.js on a package."""
+    node, (component, npm_name, main) = program("node"), _PACKAGES[name]
+    if chosen := os.environ.get(VARIABLES[name]):
         package = Path(chosen).absolute()
         if not (package / "package.json").is_file():
             raise ShadergenError(
-                f"SHADERGEN_TINT names `{chosen}`, which is not the npm package `webgpu`",
+                f"{VARIABLES[name]} names `{chosen}`, which is not the npm package `{npm_name}`",
                 notes=["correct it, or unset it and run `shadergen toolchain install`"],
             )
-    elif pins.TINT.installed():
-        package = pins.TINT.folder / "node_modules" / "webgpu"
+    elif component.installed():
+        package = component.folder / "node_modules" / npm_name
     elif node:
-        package = node.resolve().parents[1] / "lib" / "node_modules" / "webgpu"
+        package = node.resolve().parents[1] / "lib" / "node_modules" / npm_name
     if node is None or not (package / "package.json").is_file():
         return None
-    command = (str(node), str(_SCRIPTS / "tint.mjs"), str(package))
-    return Tool("tint", command, (package / "package.json", package / "index.js"))
+    command = (str(node), str(_SCRIPTS / f"{name}.mjs"), str(package))
+    return Tool(name, command, (package / "package.json", package / main))
 
 
 def _naga_stand_in() -> Tool | None:

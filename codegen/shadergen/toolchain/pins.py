@@ -57,4 +57,5 @@ DRIVER = Component(
 )
 NODE = Component("node", ("nodejs=22",))
 TINT = Component("tint", ("webgpu@0.6.2",))
+WESL = Component("wesl", ("wesl@0.7.31",))
 NAGA = Component("naga", (f"naga-cli@{NAGA_VERSION}",))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from shadergen.languages import Dialect
+from shadergen.render.comments import without_wgsl_comments
 from shadergen.render.directives import wgsl_by_dialect
-from shadergen.render.plain import without_comments
 
 _DIRECTIVE = re.compile(r"\b(?:enable|requires)\s++([\w\s,]{1,500}+);")
 _IN_BOTH = {
@@ -22,7 +22,7 @@ def extensions(text: str) -> list[str]:
     """The names in the `enable` and `requires` directives of WGSL."""
     if "enable" not in text and "requires" not in text:
         return []
-    lists = _DIRECTIVE.findall(without_comments(text))
+    lists = _DIRECTIVE.findall(without_wgsl_comments(text))
     return [name for names in lists for name in names.replace(",", " ").split()]
 
 

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from shadergen.spirv.module import Module, is_whole
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
+from shadergen.validate.glslang_log import read_log
 from shadergen.validate.lint import lint
 from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
 from shadergen.validate.spirv_val import spirv_val
 
-_GLSLC_ERROR = re.compile(r"^(\d+)\.\w+(?::(\d+))?: error: (.+)$", re.MULTILINE)
-_VALIDATOR_ERROR = re.compile(r"^ERROR: (?:\S+:(\d+): )?(.+)$", re.MULTILINE)
+
+@dataclass
+class _Compiled:
+    """The modules and the compiler's messages, each by its shader's place in the batch."""
+
+    modules: dict[int, bytes] = field(default_factory=dict)
+    messages: dict[int, list[ToolMessage]] = field(default_factory=dict)
+
+    def failures(self) -> dict[int, list[ToolMessage]]:
+        return {i: said for i, said in self.messages.items() if i not in self.modules}
 
 
 @dataclass(frozen=True)
@@ -32,23 +41,25 @@ class Glslang:
 
     def check(self, batch: Batch) -> list[ValidationResult]:
         everything = range(len(batch.shaders))
-        plain, errors = self._compile(batch, everything, None)
+        plain = self._compile(batch, everything, None)
         # The optimiser strips names and unused bindings, so reflection reads the plain module.
-        shipped = plain
-        if self.optimize:
-            shipped, more = self._compile(batch, list(plain), "optimize")
-            errors |= more
+        shipped = self._compile(batch, list(plain.modules), "optimize") if self.optimize else plain
+        failures = plain.failures() | shipped.failures()
         if self.checker:
-            errors |= spirv_val(self.checker, self.target, batch, shipped)
+            refused = spirv_val(self.checker, self.target, batch, shipped.modules)
+            failures |= {index: [message] for index, message in refused.items()}
         results = [
-            ValidationResult([errors[i]])
-            if i in errors
-            else self._read(batch, i, plain[i], shipped[i])
+            ValidationResult(failures[i])
+            if i in failures
+            else self._read(batch, i, plain.modules[i], shipped.modules[i])
             for i in everything
         ]
-        warned = [i for i in everything if i not in errors and results[i].messages]
-        for index, module in self._compile(batch, warned, "debug")[0].items():
+        # A lint's warning gets its line from a second module, with debug information.
+        warned = [i for i in everything if i not in failures and results[i].messages]
+        for index, module in self._compile(batch, warned, "debug").modules.items():
             results[index].messages = self._read(batch, index, module, b"").messages
+        for index in shipped.modules.keys() - failures.keys():
+            results[index].messages[:0] = plain.messages.get(index, [])
         return results
 
     def _read(self, batch: Batch, index: int, plain: bytes, shipped: bytes) -> ValidationResult:
@@ -63,29 +74,22 @@ class Glslang:
             fault = ToolFault("wrote SPIR-V that cannot be read")
             raise ValidatorFault(self.compiler.name, shader, fault) from None
 
-    def _compile(
-        self, batch: Batch, indices: Sequence[int], mode: str | None
-    ) -> tuple[dict[int, bytes], dict[int, ToolMessage]]:
+    def _compile(self, batch: Batch, indices: Sequence[int], mode: str | None) -> _Compiled:
         together = self.compiler.name == "glslc"
         flags = {None: [], "debug": ["-g"], "optimize": ["-O" if together else "-Os"]}[mode]
-        modules: dict[int, bytes] = {}
-        errors: dict[int, ToolMessage] = {}
+        compiled = _Compiled()
         for group in [indices] if together and indices else [[index] for index in indices]:
             names = {index: batch.write(index, batch.shaders[index].stage) for index in group}
             if together:
                 options = ["-c", f"--target-env={self.target}"]
             else:
-                options = ["-V", "--target-env", self.target, "-o", f"{names[group[0]]}.spv"]
-            self._call(batch, names, [*options, *flags], modules, errors)
-        return modules, errors
+                output = f"{names[group[0]]}.spv"
+                options = ["-V", "-C", "--target-env", self.target, "-o", output]
+            self._call(batch, names, [*options, *flags], compiled)
+        return compiled
 
     def _call(
-        self,
-        batch: Batch,
-        names: dict[int, str],
-        options: list[str],
-        modules: dict[int, bytes],
-        errors: dict[int, ToolMessage],
+        self, batch: Batch, names: dict[int, str], options: list[str], into: _Compiled
     ) -> None:
         """One process. Each of its shaders must end with a module or with an error."""
         try:
@@ -96,36 +100,26 @@ class Glslang:
             )
         except ToolFault as raised:
             sound, fault = False, raised
-        reported = self._errors(fault.output, next(iter(names)))
+        said = read_log(fault.output, {name: batch.shaders[i].text for i, name in names.items()})
+        failed = {name for name, own in said.items() if not all(each.warning for each in own)}
         for index, name in names.items():
-            output = batch.folder / f"{name}.spv"
-            module = output.read_bytes() if output.is_file() else b""
-            output.unlink(missing_ok=True)
-            if index in reported:
-                errors[index] = reported[index]
-            elif is_whole(module):
-                modules[index] = module
-            else:
+            module = _take_module(batch.folder / name)
+            if name in said:
+                into.messages[index] = said[name]
+            if name in failed:
+                continue
+            if not is_whole(module):
                 raise ValidatorFault(self.compiler.name, batch.shaders[index], fault)
-        if not sound and not reported:
+            into.modules[index] = module
+        if not sound and not failed:
             raise ValidatorFault(self.compiler.name, batch.shaders[index], fault)
 
-    def _errors(self, output: str, only: int) -> dict[int, ToolMessage]:
-        """Each shader's first error. The rest are, as a rule, its echoes."""
-        if self.compiler.name == "glslc":
-            found = _GLSLC_ERROR.findall(output)
-        else:
-            found = [(only, *each) for each in _VALIDATOR_ERROR.findall(output)]
-        return {
-            int(index): ToolMessage(_reworded(message), "glslang", int(line or 0))
-            for index, line, message in reversed(found)
-        }
 
-
-def _reworded(message: str) -> str:
-    """`'gama' : undeclared identifier` reads better with the token last."""
-    token, colon, rest = message.strip().partition("' : ")
-    if not colon or not token.startswith("'"):
-        return message.strip()
-    rest = " ".join(rest.split())
-    return f"{rest}: `{token[1:]}`" if token[1:].strip() and token != "'#error" else rest
+def _take_module(source: Path) -> bytes:
+    """Read and remove a source's output. glslc makes 0.comp.spv of 0.comp, but 0.spv of 0.mesh."""
+    for output in (source.with_name(f"{source.name}.spv"), source.with_suffix(".spv")):
+        if output.is_file():
+            module = output.read_bytes()
+            output.unlink()
+            return module
+    return b""

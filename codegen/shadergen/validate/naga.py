@@ -69,6 +69,8 @@ class NagaReflection:
         for index, shader in enumerate(batch.shaders):
             overrides = [f"{name}={float(value)}" for name, value in shader.constants]
             options = ["-g", *(["--override", ",".join(overrides)] if overrides else [])]
+            if shader.entry_point:
+                options += ["--compact", "--entry-point", shader.entry_point]
             output = batch.folder / f"{index}.spv"
             try:
                 done = batch.run(

@@ -137,6 +137,7 @@ def _key(validator: Validator, shader: Shader) -> str:
         shader.constants,
         shader.bindings,
         shader.loose,
+        shader.entry_point,
         shader.dialect == Dialect.TINT,
     )
 

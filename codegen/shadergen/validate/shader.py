@@ -14,6 +14,7 @@ import msgspec
 from shadergen.diagnostics import Diagnostic, Location
 from shadergen.languages import DEFAULT_TARGET_ENV, Dialect, Language
 from shadergen.pack.manifest import Limits
+from shadergen.render.comments import without_wgsl_comments
 from shadergen.spirv.reflection import Reflection
 from shadergen.toolchain import process
 from shadergen.toolchain.process import Finished, ToolFault
@@ -21,8 +22,7 @@ from shadergen.toolchain.process import Finished, ToolFault
 # The name under which a compiler's own warnings are shown.
 COMPILER_WARNING = "compiler"
 
-_WGSL_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_WGSL_ENTRY_POINT = re.compile(r"@\s*compute\b[^{;]{0,1000}?\bfn\s+(\w+)")
+_WGSL_ENTRY_POINT = re.compile(r"@\s*(compute|vertex|fragment)\b[^{;]{0,1000}?\bfn\s+(\w+)")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Shader:
     WGSL with a `dialect` goes only to that compiler. `bindings` holds (group, binding, WebGPU
     buffer type), where a spec declares them. A `loose` shader is no pass of a pack, so it need
     not be one compute pipeline. `target_env` is the Vulkan that GLSL and SPIR-V are for.
+    With an `entry_point`, WGSL is reflected for that one alone.
     """
 
     language: Language
@@ -43,22 +44,24 @@ class Shader:
     loose: bool = False
     dialect: Dialect | None = None
     target_env: str = DEFAULT_TARGET_ENV
+    entry_point: str | None = None
 
     @property
     def validators(self) -> tuple[str, ...]:
         """The validators that it needs."""
         return (self.dialect,) if self.dialect else self.language.validators
 
-    def entry_points(self) -> list[str]:
-        """The names of valid WGSL's compute entry points."""
-        code = _WGSL_COMMENT.sub(" ", self.text)
-        return list(dict.fromkeys(_WGSL_ENTRY_POINT.findall(code)))
+    def entry_points(self) -> dict[str, str]:
+        """The stage of each entry point of valid WGSL, by its name."""
+        found = _WGSL_ENTRY_POINT.findall(without_wgsl_comments(self.text))
+        return {name: stage for stage, name in found}
 
 
 class ToolMessage(msgspec.Struct):
     """What a tool said of a shader: an error or, with a `warning` name, a warning.
 
     Each of `notes` is a line of the shader, or 0, and what the tool added about it.
+    `device_limit` marks an error that a device with wider limits than WebGPU's would not give.
     """
 
     message: str
@@ -67,16 +70,13 @@ class ToolMessage(msgspec.Struct):
     column: int = 0
     warning: str | None = None
     notes: list[tuple[int, str]] = []
+    device_limit: bool = False
 
     def diagnostic(self, origin: Callable[[int, int], Location]) -> Diagnostic:
         """The message as users see it. `origin` leads from the shader to what they wrote."""
         notes = [f"{origin(line, 0)}: {text}" if line else text for line, text in self.notes]
-        return Diagnostic(
-            f"{self.message} ({self.tool})",
-            origin(self.line, self.column),
-            tuple(notes),
-            "warning" if self.warning else "error",
-        )
+        label = self.warning or self.tool
+        return Diagnostic(f"{self.message} ({label})", origin(self.line, self.column), tuple(notes))
 
 
 class ValidationResult(msgspec.Struct):
@@ -93,7 +93,11 @@ class ValidationResult(msgspec.Struct):
 
     @property
     def error(self) -> ToolMessage | None:
-        return next((each for each in self.messages if not each.warning), None)
+        return next(iter(self.errors), None)
+
+    @property
+    def errors(self) -> list[ToolMessage]:
+        return [each for each in self.messages if not each.warning]
 
 
 class ValidatorFault(Exception):

@@ -10,7 +10,7 @@ import re
 
 from shadergen.features import FEATURES, matrix_feature
 from shadergen.languages import Dialect
-from shadergen.render.plain import without_comments
+from shadergen.render.comments import without_wgsl_comments
 from shadergen.spirv.needs import AtomicUse, MatrixShape
 from shadergen.spirv.reflection import Reflection
 
@@ -66,7 +66,7 @@ def wgsl_features(text: str, dialect: Dialect) -> set[str]:
 
 @functools.lru_cache(maxsize=16)
 def _wgsl_features(text: str) -> set[str]:
-    code = without_comments(text)
+    code = without_wgsl_comments(text)
     # Directives come before every declaration, and so before the first brace.
     lists = _WGSL_DIRECTIVE.findall(code.partition("{")[0])
     names = {name.strip() for each in lists for name in each.split(",")} - {""}

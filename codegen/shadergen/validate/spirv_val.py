@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shadergen.spirv.module import MAGIC
+from shadergen.spirv.module import MAGIC, Module
+from shadergen.spirv.reflection import Reflection, reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import Finished, ToolFault
 from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
@@ -14,11 +15,13 @@ from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, Vali
 # spirv-val prints nothing on success, which looks the same as not running. So each batch holds
 # one module that is cut short, and counts only if the tool rejects it.
 _CANARY = "canary.spv"
+_ERROR = re.compile(r"^error: ", re.MULTILINE)
+_NAMED = re.compile(r"^error: modules[/\\](\d+)\.spv:", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class SpirvVal:
-    """The validator of SPIR-V that was compiled elsewhere."""
+    """The validator of SPIR-V that was compiled elsewhere. A loose module is reflected too."""
 
     tool: Tool
     identity: object
@@ -29,8 +32,19 @@ class SpirvVal:
         modules = dict(enumerate(bytes.fromhex(shader.text) for shader in batch.shaders))
         messages = spirv_val(self.tool, self.target, batch, modules)
         return [
-            ValidationResult([messages[index]] if index in messages else []) for index in modules
+            ValidationResult([messages[index]])
+            if index in messages
+            else ValidationResult(reflection=_reflect(module) if shader.loose else None)
+            for (index, module), shader in zip(modules.items(), batch.shaders, strict=True)
         ]
+
+
+def _reflect(module: bytes) -> Reflection | None:
+    """Other compilers write valid SPIR-V that the reflection does not know how to read."""
+    try:
+        return reflect(Module(module), {})
+    except (ValueError, LookupError, TypeError):
+        return None
 
 
 def spirv_val(
@@ -50,19 +64,22 @@ def spirv_val(
         options = ["--target-env", target, "--scalar-block-layout"]
         return batch.run([*tool.command, *options, name])
 
-    fault = None
+    fault, suspects = None, list(modules)
     try:
-        lines = ask("modules").output.strip().splitlines()
-        if len(lines) == 1 and _CANARY in lines[0]:
-            return {}
+        output = ask("modules").output
+        named = {int(index) for index in _NAMED.findall(output)} & modules.keys()
+        if _CANARY in output and len(_ERROR.findall(output)) <= len(_NAMED.findall(output)) + 1:
+            if len(output.strip().splitlines()) == 1:
+                return {}
+            suspects = sorted(named) or suspects
     except ToolFault as raised:
         fault = raised
-    # One at a time: to tell which failed, or for a version that cannot read a folder.
+    # One at a time: for each module's own message, or for a version that cannot read a folder.
     messages = {}
-    for index in modules:
+    for index in suspects:
         try:
             done = ask(f"modules/{index}.spv")
-            if index == min(modules) and not ask(f"modules/{_CANARY}").status:
+            if index == suspects[0] and not ask(f"modules/{_CANARY}").status:
                 raise ToolFault("passed a broken module, so its approval counts for nothing")
         except ToolFault as own:
             raise ValidatorFault("spirv-val", batch.shaders[index], own) from None

@@ -6,10 +6,12 @@ import itertools
 import json
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import msgspec
 
+from shadergen.diagnostics import counted
 from shadergen.languages import Dialect
 from shadergen.pack.manifest import Limits
 from shadergen.toolchain.locate import Tool
@@ -36,6 +38,7 @@ _NOT_ONE_PIPELINE = re.compile(
     "Compatible entry point for stage|entry-point is defaulted|doesn't exist in the shader module|"
     "uninitialized pipeline overridable"
 )
+_PAST_A_LIMIT = re.compile("infringes limits|exceeds the maximum")
 # The null device claims subgroups of up to 128, which says nothing about a real device.
 _NULL_DEVICE_ONLY = "must be a multiple of the device maxSubgroupSize"
 _DEEPEST_WORKGROUP = 64
@@ -92,7 +95,8 @@ def _job(file: str, shader: Shader) -> dict[str, object]:
         if storage <= WEBGPU.limits.storage_buffers:
             bindings = [{"group": g, "binding": b, "type": kind} for g, b, kind in shader.bindings]
     overrides = {name: float(value) for name, value in shader.constants}
-    entries = shader.entry_points() if shader.loose else []
+    stages = shader.entry_points() if shader.loose else {}
+    entries = [name for name, stage in stages.items() if stage == "compute"]
     return {
         "file": file,
         "bindings": bindings,
@@ -108,14 +112,21 @@ def _result(answer: _Answer, shader: Shader) -> ValidationResult:
     for refusal in answer.refusals:
         if any(figures := _figures(refusal)):
             needs.append(figures)
-        elif _NULL_DEVICE_ONLY in refusal:
-            continue
-        elif not (shader.loose and _NOT_ONE_PIPELINE.search(refusal)):
+        elif _PAST_A_LIMIT.search(refusal):
+            return ValidationResult([ToolMessage(_reason(refusal), "tint", device_limit=True)])
+        elif not _is_beside_the_point(refusal, shader):
             return ValidationResult([ToolMessage(_reason(refusal), "tint")])
     if needs:
         invocations, memory, buffers = (min(max(n), 2**32 - 1) for n in zip(*needs, strict=True))
         result.measured_limits = Limits(invocations, memory, buffers, 0)
     return result
+
+
+def _is_beside_the_point(refusal: str, shader: Shader) -> bool:
+    """A loose file need not be one pipeline, and its `constants` only stand in for real values."""
+    if _NULL_DEVICE_ONLY in refusal:
+        return True
+    return shader.loose and bool(shader.constants or _NOT_ONE_PIPELINE.search(refusal))
 
 
 def _messages(said: list[_Message]) -> list[ToolMessage]:
@@ -128,7 +139,19 @@ def _messages(said: list[_Message]) -> list[ToolMessage]:
             messages.append(ToolMessage(first, "tint", each.line, each.column, warning, notes))
         elif messages:
             messages[-1].notes.append((each.line, first))
-    return messages
+    return _without_repeats(messages)
+
+
+def _without_repeats(messages: list[ToolMessage]) -> list[ToolMessage]:
+    """Tint warns at every use of something deprecated. One warning, with a count, says as much."""
+    counts = Counter(each.message for each in messages if each.warning)
+    kept = []
+    for each in messages:
+        count = counts.pop(each.message, 0) if each.warning else 1
+        if count > 1:
+            each.notes.append((0, f"and in {counted(count - 1, 'more place')} of this shader"))
+        kept += [each] if count else []
+    return kept
 
 
 def _figures(refusal: str) -> list[int]:

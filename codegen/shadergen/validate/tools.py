@@ -15,10 +15,11 @@ from shadergen.validate.profiles import WEBGPU, Profile
 SKIPPABLE = ("naga", "tint", "spirv-val")
 COMPILERS = ("glslc", "glslangValidator")
 
-_ORDER = (*Language.GLSL.validators, *Language.WGSL.validators)
+_ORDER = (*Language.GLSL.validators, "wesl", *Language.WGSL.validators)
 _SOURCES = {
     "naga": "`cargo install naga-cli --locked`, or the extra `shadergen[run]` as a stand-in",
     "tint": "Node.js and `npm install webgpu`; name the package's folder in SHADERGEN_TINT",
+    "wesl": "Node.js and `npm install wesl`; name the package's folder in SHADERGEN_WESL",
     "glslang": "your system's shaderc or glslang package",
     "spirv-val": "your system's spirv-tools package",
 }
@@ -36,7 +37,7 @@ class ValidationOptions:
 
 
 class Toolset:
-    """The tools at hand, by role: naga, tint, glslang and spirv-val."""
+    """The tools at hand, by role: naga, tint, glslang, spirv-val and the linker wesl."""
 
     def __init__(self, checks: ValidationOptions, cache: Cache) -> None:
         self.checks = checks

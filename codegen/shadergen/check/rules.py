@@ -1,0 +1,53 @@
+"""A rule of the settings, and what the rules that match a file add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from shadergen.check.globs import Glob
+from shadergen.diagnostics import Text
+from shadergen.validate.profiles import Profile
+
+_JOINED = ("include", "prelude", "allow")
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How a file is checked, as far as one rule, several rules or the flags say. None is unsaid."""
+
+    include: tuple[Path, ...] = ()
+    prelude: tuple[Path | Text, ...] = ()
+    allow: tuple[str, ...] = ()
+    defines: tuple[Mapping[str, str], ...] | None = None
+    replace: Mapping[str, str] | None = None
+    preprocessor: str | None = None
+    stage: str | None = None
+    target_env: str | None = None
+    profile: Profile | None = None
+
+    def then(self, later: FileOptions) -> FileOptions:
+        """`include`, `prelude` and `allow` join. For other keys, the later options win."""
+        merged: dict[str, Any] = {}
+        for name in (each.name for each in fields(self)):
+            mine, theirs = getattr(self, name), getattr(later, name)
+            if name in _JOINED:
+                merged[name] = tuple(dict.fromkeys((*mine, *theirs)))
+            else:
+                merged[name] = mine if theirs is None else theirs
+        return FileOptions(**merged)
+
+    def under(self, flags: FileOptions) -> FileOptions:
+        """With the flags on top: `-I` is searched first, and `-D` goes into every set of macros."""
+        given = (flags.defines or ({},))[0]
+        sets = tuple({**each, **given} for each in self.defines or ({},))
+        first = FileOptions(include=flags.include)
+        return first.then(self).then(flags).then(FileOptions(defines=sets))
+
+
+@dataclass(frozen=True)
+class Rule:
+    globs: tuple[Glob, ...]
+    options: FileOptions

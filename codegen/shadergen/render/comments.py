@@ -1,0 +1,31 @@
+"""Shader text with its comments blanked, and every line where it was."""
+
+from __future__ import annotations
+
+import re
+
+_C_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_OPENING = re.compile(r"//[^\n]*|/\*")
+_NESTING = re.compile(r"/\*|\*/")
+
+
+def without_comments(text: str) -> str:
+    """For GLSL, whose block comments end at the first `*/`."""
+    return _C_COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+
+
+def without_wgsl_comments(text: str) -> str:
+    """For WGSL, whose block comments nest. One that never ends is left for the compiler."""
+    kept, position = [], 0
+    while opening := _OPENING.search(text, position):
+        end, depth = opening.end(), int(opening[0] == "/*")
+        while depth and (mark := _NESTING.search(text, end)):
+            end, depth = mark.end(), depth + (1 if mark[0] == "/*" else -1)
+        if depth:
+            break
+        kept += [
+            text[position : opening.start()],
+            " " + "\n" * text.count("\n", opening.end(), end),
+        ]
+        position = end
+    return "".join([*kept, text[position:]])

@@ -1,0 +1,68 @@
+"""The warnings by name, and the comments that silence them."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from shadergen.diagnostics import Diagnostic, Location, ShadergenError, suggest
+from shadergen.files import read_text
+
+NAMES = (
+    *("writeonly-read", "signed-modulo", "divergent-barrier", "component-store"),
+    *("private-memory", "binding-clash", "compiler", "binding-limit"),
+    *("idle-axis", "unreflected", "left-out", "unchecked", "unused-setting"),
+)
+
+_COMMENT = re.compile(r"(?://|/\*|#)[^\n]*?\bshadergen:\s*allow\s+([\w-]+(?:[ ,]+[\w-]+)*)")
+
+D = TypeVar("D", bound=Diagnostic)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`--allow` and `--deny`. A warning that is named outranks `all`."""
+
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+    def apply(self, warnings: Iterable[tuple[str, D]]) -> list[D]:
+        """The warnings that neither a flag nor a comment silences. Those denied are errors."""
+        lines = functools.cache(_lines)
+        result = []
+        for name, warning in warnings:
+            subject = name if name in self.allow + self.deny else "all"
+            if subject in self.allow and subject not in self.deny:
+                continue
+            listed = _allowed_at(warning.where, lines)
+            if name in listed or "all" in listed:
+                continue
+            if listed and listed[0] not in NAMES:
+                note = f"the comment's `{listed[0]}` is not a warning{suggest(listed[0], NAMES)}"
+                warning = replace(warning, notes=(*warning.notes, note))
+            result.append(replace(warning, severity="error") if subject in self.deny else warning)
+        return result
+
+    def outranks(self, allowed: tuple[str, ...], name: str) -> bool:
+        """Whether the flags keep a warning that the settings' `allow` would turn off."""
+        return name in self.deny or ("all" in self.deny and name not in allowed)
+
+
+def _allowed_at(where: Location | None, lines: Callable[[Path], list[str]]) -> list[str]:
+    """The words after `shadergen: allow`, in a comment on this line."""
+    if where is None or not 0 < where.line <= len(lines(where.path)):
+        return []
+    line = lines(where.path)[where.line - 1]
+    found = _COMMENT.search(line[-2000:]) if "shadergen:" in line else None
+    return found[1].replace(",", " ").split() if found else []
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return read_text(path).split("\n")
+    except ShadergenError:
+        return []
