@@ -3,7 +3,11 @@ import os
 import pytest
 from filelock import FileLock
 
+from shadergen.toolchain.cxx_library import prefer_managed
 from support import SPECS, shadergen
+
+# The validation layer loads in this process only if this comes before NumPy.
+prefer_managed()
 
 
 @pytest.fixture(scope="session")

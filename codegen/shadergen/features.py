@@ -17,7 +17,8 @@ class VulkanSupport:
 
     `members` are of the feature structure `VkPhysicalDevice{structure}`. That is part of Vulkan
     from the version `core`, and of `extension` before it. `subgroup_operations` are the ends of
-    `VK_SUBGROUP_FEATURE_*_BIT` names.
+    `VK_SUBGROUP_FEATURE_*_BIT` names. With `full_subgroups`, a pipeline that uses the feature
+    must ask for full subgroups.
     """
 
     structure: str | None = None
@@ -25,6 +26,7 @@ class VulkanSupport:
     core: tuple[int, int] | None = None
     extension: str | None = None
     subgroup_operations: tuple[str, ...] = ()
+    full_subgroups: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,10 @@ def _vulkan(
     return VulkanSupport(structure, tuple(members.split()), core, extension)
 
 
-def _row(name: str, vulkan: VulkanSupport, spirv: str = "", glsl: str = "") -> Feature:
-    return Feature(name, vulkan, tuple(spirv.split()), tuple(glsl.split()))
+def _row(
+    name: str, vulkan: VulkanSupport, spirv: str = "", glsl: str = "", wgpu: str | None = None
+) -> Feature:
+    return Feature(name, vulkan, tuple(spirv.split()), tuple(glsl.split()), wgpu=wgpu)
 
 
 def _subgroup_class(name: str, bit: str) -> Feature:
@@ -66,7 +70,8 @@ def _subgroup_class(name: str, bit: str) -> Feature:
 def _float_atomics(name: str, member: str, generation: str = "") -> Feature:
     structure = f"ShaderAtomicFloat{generation}FeaturesEXT"
     support = _vulkan(structure, member, extension=f"VK_EXT_shader_atomic_float{generation}")
-    return _row(name, support, glsl=f"GL_EXT_shader_atomic_float{generation}")
+    wgpu = "shader-float32-atomic" if name in ("f32Atomics", "f32AtomicAdd") else None
+    return _row(name, support, glsl=f"GL_EXT_shader_atomic_float{generation}", wgpu=wgpu)
 
 
 def _wgsl_extension(name: str, extension: str, *, in_naga: bool = True) -> Feature:
@@ -107,8 +112,14 @@ _ROWS = (
         wgpu="subgroup",
     ),
     _row("f16Arithmetic", _member(_NARROW, "shaderFloat16"), "Float16", f"{_EXPLICIT}_float16"),
-    _row("f64", _vulkan("Features", "shaderFloat64", _1_0), "Float64"),
-    _row("i64", _vulkan("Features", "shaderInt64", _1_0), "Int64", f"{_EXPLICIT}_int64"),
+    _row("f64", _vulkan("Features", "shaderFloat64", _1_0), "Float64", wgpu="shader-f64"),
+    _row(
+        "i64",
+        _vulkan("Features", "shaderInt64", _1_0),
+        "Int64",
+        f"{_EXPLICIT}_int64",
+        wgpu="shader-int64",
+    ),
     _row("i16", _vulkan("Features", "shaderInt16", _1_0), "Int16", f"{_EXPLICIT}_int16"),
     _row("i8", _member(_NARROW, "shaderInt8"), "Int8", f"{_EXPLICIT}_int8"),
     _row(
@@ -171,10 +182,11 @@ _ROWS = (
     # Matrices and dot products.
     _row(
         "cooperativeMatrix",
-        _vulkan(
+        VulkanSupport(
             "CooperativeMatrixFeaturesKHR",
-            "cooperativeMatrix",
+            ("cooperativeMatrix",),
             extension="VK_KHR_cooperative_matrix",
+            full_subgroups=True,
         ),
         "CooperativeMatrixKHR SPV_KHR_cooperative_matrix",
         "GL_KHR_cooperative_matrix GL_KHR_memory_scope_semantics",
@@ -197,7 +209,11 @@ _ROWS = (
         "GL_EXT_integer_dot_product",
     ),
     # Atomics. Vulkan has a feature for each storage class, which no capability tells apart.
-    _row("i64Atomics", _member(_INT64_ATOMICS, "shaderBufferInt64Atomics")),
+    _row(
+        "i64Atomics",
+        _member(_INT64_ATOMICS, "shaderBufferInt64Atomics"),
+        wgpu="shader-int64-atomic-all-ops",
+    ),
     _row("i64SharedAtomics", _member(_INT64_ATOMICS, "shaderSharedInt64Atomics")),
     *(
         _float_atomics(
@@ -282,6 +298,14 @@ RELEASED_FEATURES = tuple(FEATURES)[:8]
 # The features that mean the same in WGSL as in SPIR-V. Any other is needed by one language alone.
 SHARED_FEATURES = frozenset(name for name, row in FEATURES.items() if row.wgsl and row.vulkan)
 
+# What a Vulkan host turns on to choose a pipeline's subgroup size, and to ask for full subgroups.
+SUBGROUP_SIZE_CONTROL = _vulkan(
+    "SubgroupSizeControlFeatures",
+    "subgroupSizeControl computeFullSubgroups",
+    _1_3,
+    "VK_EXT_subgroup_size_control",
+)
+
 # The types of a cooperative matrix's elements.
 MATRIX_TYPES = ("f16", "f32", "f64", "bf16", "i8", "u8", "i16", "u16", "i32", "u32")
 
@@ -291,10 +315,21 @@ def subgroup_size_feature(size: int) -> str:
     return f"subgroupSize{size}"
 
 
-def matrix_feature(m: int, n: int, k: int, a: str, b: str, c: str, result: str) -> str:
+def matrix_feature(
+    m: int,
+    n: int,
+    k: int,
+    a: str,
+    b: str,
+    c: str,
+    result: str,
+    saturating: bool = False,
+    scope: str = "Subgroup",
+) -> str:
     """The feature of a device that multiplies an m-by-k matrix by a k-by-n one, in these types."""
     types = (a, c) if (a, c) == (b, result) else (a, b, c, result)
-    return "_".join([f"matrix{m}x{n}x{k}", *types])
+    endings = ["saturating"] * saturating + [scope.lower()] * (scope != "Subgroup")
+    return "_".join([f"matrix{m}x{n}x{k}", *types, *endings])
 
 
 def version_feature(target_env: str) -> str | None:

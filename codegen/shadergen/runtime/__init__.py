@@ -2,8 +2,10 @@
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.extras import require_extra
+from shadergen.toolchain.cxx_library import prefer_managed
 
 require_extra("run", "numpy")
+prefer_managed()
 
 from shadergen.runtime.session import Runtime  # noqa: E402
 

@@ -8,7 +8,11 @@ from shadergen.runtime.device import Device, DeviceError
 from shadergen.toolchain.driver import expose
 
 
-def open_device(backend: str, name: str | None = None) -> Device:
+def open_device(backend: str, name: str | None = None, validate: bool = False) -> Device:
+    """With `validate`, a mistake in the use of Vulkan raises `DeviceError`. wgpu always checks.
+
+    Where the validation layer cannot be loaded, the device opens, and its `unvalidated` says why.
+    """
     expose()
     if backend == "webgpu":
         require_extra("run", "wgpu")
@@ -22,5 +26,5 @@ def open_device(backend: str, name: str | None = None) -> Device:
         except OSError:
             note = "`shadergen toolchain install` gets one, and a driver that runs on the CPU"
             raise DeviceError("there is no Vulkan loader", notes=[note]) from None
-        return VulkanDevice(name)
+        return VulkanDevice(name, validate)
     raise ShadergenError(f"unknown back end `{backend}`; there are `webgpu` and `vulkan`")

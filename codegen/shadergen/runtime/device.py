@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.dtypes import DTYPES
+from shadergen.pack.manifest import Pass
 from shadergen.pack.plan import Launch, Target
 from shadergen.pack.reader import Pack
 
@@ -21,33 +24,114 @@ NUMPY_TYPES: dict[str, np.dtype[Any]] = {
     name: np.dtype(dtype.packing) for name, dtype in DTYPES.items()
 }
 
+# The most that crosses between the host and the device at once.
+TRANSFER_BYTES = 32 << 20
+
 
 class DeviceError(ShadergenError):
     """The driver refused or failed."""
 
 
-@dataclass(frozen=True)
+class OutOfMemoryError(DeviceError):
+    """The device has no room for a buffer. It can still be used."""
+
+    def __init__(self, size: int, cause: str) -> None:
+        super().__init__(f"out of device memory: cannot allocate {size:,} bytes", notes=[cause])
+
+
+@dataclass(frozen=True, eq=False)
 class Memory:
-    """A storage buffer on the device. It is always bound whole."""
+    """A buffer on the device."""
 
     handle: Any
     size: int
 
+    @property
+    def whole(self) -> Region:
+        return Region(self, 0, self.size)
 
-class Device(Protocol):
+
+@dataclass(frozen=True)
+class Region:
+    """The bytes of a buffer that a shader is given. `offset` is a multiple of the alignment."""
+
+    memory: Memory
+    offset: int
+    size: int
+
+    def overlaps(self, other: Region) -> bool:
+        return (
+            self.memory is other.memory
+            and self.offset < other.offset + other.size
+            and other.offset < self.offset + self.size
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Dispatch:
+    """A launch with a region for each tensor. With `barrier`, it waits for all that came before."""
+
+    launch: Launch
+    regions: Mapping[str, Region]
+    barrier: bool = True
+
+
+class Recording(Protocol):
+    """Dispatches that are ready to be submitted any number of times."""
+
+    def submit(self) -> None:
+        """Queue the dispatches, and return without waiting for them."""
+
+    def times(self) -> list[float]:
+        """Wait, and give the seconds that each section of a timed recording last took."""
+
+    def close(self) -> None: ...
+
+
+class Device(ABC):
+    """A device and its one queue. Transfers and submissions take effect in the order of the calls.
+
+    Offsets and sizes are whole words. A region starts at a multiple of `alignment`. `unvalidated`
+    is the reason, where validation was asked for and cannot be had.
+    """
+
     name: str
     driver: str
     is_cpu: bool
     target: Target
+    alignment: int
+    unvalidated: str | None = None
 
-    def allocate(self, size: int) -> Memory: ...
+    @abstractmethod
+    def allocate(self, size: int, *, zeroed: bool = False) -> Memory: ...
 
-    def free(self, memory: Memory) -> None: ...
+    @abstractmethod
+    def free(self, memory: Memory) -> None:
+        """Free a buffer, once the work that is already queued has ended."""
 
-    def write(self, memory: Memory, data: Bytes) -> None:
-        """Fill a buffer, all of it."""
+    @abstractmethod
+    def write(self, memory: Memory, data: Bytes, offset: int = 0) -> None: ...
 
-    def read(self, memory: Memory) -> Bytes: ...
+    @abstractmethod
+    def read(self, memory: Memory, offset: int = 0, size: int | None = None) -> Bytes: ...
+
+    @abstractmethod
+    def copy(self, source: Memory, target: Memory) -> None:
+        """Copy a buffer into another of its size."""
+
+    @abstractmethod
+    def record(
+        self, pack: Pack, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
+    ) -> Recording:
+        """Record dispatches in order. With `timed`, each section runs alone and is timed."""
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Wait for all the work that is queued."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Close the device, whose buffers and recordings must be freed by now."""
 
     def run(
         self,
@@ -56,9 +140,48 @@ class Device(Protocol):
         memories: Mapping[str, Memory],
         repeats: int | None = None,
     ) -> float:
-        """Run launches in order. With `repeats`, wait, and return the seconds of a round."""
+        """Run launches in order, and wait. With `repeats`, return the seconds of a round."""
+        section = in_turn(launches, memories) * (repeats or 1)
+        with contextlib.closing(self.record(pack, [section], timed=bool(repeats))) as recording:
+            recording.submit()
+            self.wait()
+            return recording.times()[0] / repeats if repeats else 0.0
 
-    def close(self) -> None: ...
+
+def in_turn(launches: Iterable[Launch], memories: Mapping[str, Memory]) -> list[Dispatch]:
+    """Launches on whole buffers, each of which waits for the one before."""
+    regions = {name: memory.whole for name, memory in memories.items()}
+    return [Dispatch(launch, regions) for launch in launches]
+
+
+def round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
+
+
+def pack_params(
+    dispatches: Iterable[Dispatch], alignment: int
+) -> tuple[Bytes, dict[bytes, tuple[int, int]]]:
+    """The dispatches' params as one uniform buffer, and the offset and size of each in it."""
+    packed, places = bytearray(), {}
+    for params in dict.fromkeys(each.launch.params for each in dispatches if each.launch.params):
+        size = round_up(len(params), 16)
+        places[params] = len(packed), size
+        packed += params.ljust(round_up(size, alignment), b"\0")
+    return np.frombuffer(packed, np.uint8), places
+
+
+def require_timestamps(device: Device) -> None:
+    if "timestamps" not in device.target.features:
+        raise DeviceError(f"{device.name} has no timestamp queries, so it cannot be timed")
+
+
+def check_workgroup_size(step: Pass, largest: Sequence[int]) -> None:
+    """Refuse a workgroup that is too long on one side. The planner knows only of its volume."""
+    for side, size, limit in zip("XYZ", step.workgroup_size or (), largest, strict=False):
+        if size > limit:
+            raise DeviceError(
+                f"the pass `{step.name}` has workgroups of {size} in {side}, of {limit} allowed"
+            )
 
 
 def choose(found: Sequence[tuple[str, str]], wanted: str | None, backend: str) -> int:

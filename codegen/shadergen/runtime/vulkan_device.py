@@ -3,124 +3,89 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import numpy as np
-import vulkan as vk
+import functools
+from collections.abc import Sequence
 
 from shadergen.pack.manifest import Pass
-from shadergen.pack.plan import Launch
 from shadergen.pack.reader import Pack
-from shadergen.runtime.device import Bytes, Memory
+from shadergen.runtime.device import Bytes, Device, Dispatch, Memory, Recording, require_timestamps
 from shadergen.runtime.vulkan_context import Context, translated
+from shadergen.runtime.vulkan_memory import Allocator
 from shadergen.runtime.vulkan_pipeline import Pipeline, slots_of
-
-_STAGING_BYTES = 32 << 20
-_TRANSFER = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
-_SHADER = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
-_DEVICE = _SHADER | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
-_ALL_WRITES = vk.VkMemoryBarrier(
-    srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT,
-    dstAccessMask=vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
-)
-# Between passes, only this: the wider barrier costs microseconds on a GPU.
-_SHADER_WRITES = vk.VkMemoryBarrier(
-    srcAccessMask=vk.VK_ACCESS_SHADER_WRITE_BIT,
-    dstAccessMask=vk.VK_ACCESS_SHADER_READ_BIT | vk.VK_ACCESS_SHADER_WRITE_BIT,
-)
+from shadergen.runtime.vulkan_queue import Queue
+from shadergen.runtime.vulkan_recording import VulkanRecording
 
 
-def _barrier(commands: Any, before: int, after: int) -> None:
-    writes = _SHADER_WRITES if after == _SHADER else _ALL_WRITES
-    vk.vkCmdPipelineBarrier(commands, before, after, 0, 1, writes, 0, None, 0, None)
-
-
-class VulkanDevice:
-    @translated()
-    def __init__(self, wanted: str | None) -> None:
-        context = self.context = Context(wanted)
-        self.name, self.driver, self.target = context.name, context.driver, context.target
-        self.is_cpu = context.is_cpu
+class VulkanDevice(Device):
+    def __init__(self, wanted: str | None, validate: bool = False) -> None:
+        with contextlib.ExitStack() as undo, translated():
+            context = self.context = Context(
+                undo.enter_context(contextlib.ExitStack()), wanted, validate
+            )
+            self.allocator = Allocator(context)
+            self._queue = Queue(context, self.allocator)
+            context.instance.check()
+            undo.pop_all()
+        self.name, self.driver, self.target = context.name, context.driver(), context.target()
+        self.is_cpu, self.unvalidated = context.is_cpu, context.instance.unvalidated
+        self.alignment = max(4, context.limits.minStorageBufferOffsetAlignment)
+        self._checked = functools.partial(translated, context.instance)
         self._pipelines: dict[str, Pipeline] = {}
-        self._staging = context.allocate(_STAGING_BYTES, _TRANSFER, host=True)
-        context.cleanup.callback(context.free, self._staging)
-        info = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
-        self._queries = vk.vkCreateQueryPool(context.device, info, None)
-        context.cleanup.callback(vk.vkDestroyQueryPool, context.device, self._queries, None)
+        self._closed = False
 
-    @translated()
-    def allocate(self, size: int) -> Memory:
-        usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | _TRANSFER
-        return Memory(self.context.allocate(size, usage), size)
+    def allocate(self, size: int, *, zeroed: bool = False) -> Memory:
+        with self._checked():
+            # What was freed while work was queued becomes free only at a wait.
+            if self._queue.retired:
+                self._queue.wait()
+            allocation = self.allocator.allocate(size)
+            if zeroed:
+                self._queue.clear(allocation.buffer, size)
+        return Memory(allocation, size)
 
     def free(self, memory: Memory) -> None:
-        self.context.free(memory.handle)
+        self._queue.retire(functools.partial(self.allocator.free, memory.handle))
 
-    @translated()
-    def write(self, memory: Memory, data: Bytes) -> None:
-        window = np.frombuffer(self._staging.mapped, np.uint8)
-        for start in range(0, memory.size, _STAGING_BYTES):
-            part = data[start : start + _STAGING_BYTES]
-            window[: len(part)] = part
-            self._copy(self._staging.buffer, 0, memory.handle.buffer, start, len(part))
+    def write(self, memory: Memory, data: Bytes, offset: int = 0) -> None:
+        with self._checked():
+            self._queue.write(memory.handle.buffer, offset, data)
 
-    @translated()
-    def read(self, memory: Memory) -> Bytes:
-        window = np.frombuffer(self._staging.mapped, np.uint8)
-        data = np.empty(memory.size, np.uint8)
-        for start in range(0, memory.size, _STAGING_BYTES):
-            part = data[start : start + _STAGING_BYTES]
-            self._copy(memory.handle.buffer, start, self._staging.buffer, 0, len(part))
-            part[:] = window[: len(part)]
-        return data
+    def read(self, memory: Memory, offset: int = 0, size: int | None = None) -> Bytes:
+        with self._checked():
+            size = memory.size - offset if size is None else size
+            return self._queue.read(memory.handle.buffer, offset, size)
 
-    def _copy(self, source: Any, start: int, target: Any, offset: int, size: int) -> None:
-        with self.context.recording() as commands:
-            vk.vkCmdCopyBuffer(commands, source, target, 1, vk.VkBufferCopy(start, offset, size))
-            _barrier(commands, _DEVICE, _DEVICE | vk.VK_PIPELINE_STAGE_HOST_BIT)
+    def copy(self, source: Memory, target: Memory) -> None:
+        with self._checked():
+            self._queue.copy(source.handle.buffer, target.handle.buffer, source.size)
 
-    @translated()
-    def run(
-        self,
-        pack: Pack,
-        launches: Sequence[Launch],
-        memories: Mapping[str, Memory],
-        repeats: int | None = None,
-    ) -> float:
-        pipelines = [self._pipeline(pack, launch.step) for launch in launches]
-        with contextlib.ExitStack() as cleanup:
-            prepared = [
-                (pipeline, launch, pipeline.describe(launch, memories, cleanup))
-                for pipeline, launch in zip(pipelines, launches, strict=True)
-            ]
-            with self.context.recording() as commands:
-                if repeats:
-                    vk.vkCmdResetQueryPool(commands, self._queries, 0, 2)
-                    vk.vkCmdWriteTimestamp(commands, _SHADER, self._queries, 0)
-                for pipeline, launch, sets in prepared * (repeats or 1):
-                    pipeline.record(commands, launch, sets)
-                    _barrier(commands, _SHADER, _SHADER)
-                if repeats:
-                    vk.vkCmdWriteTimestamp(commands, _SHADER, self._queries, 1)
-                _barrier(commands, _SHADER, _DEVICE)
-        return self._elapsed() / repeats if repeats else 0.0
+    def record(
+        self, pack: Pack, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
+    ) -> Recording:
+        if timed:
+            require_timestamps(self)
+        pipeline_of = functools.partial(self._pipeline, pack)
+        with self._checked():
+            return VulkanRecording(
+                self.context, self.allocator, self._queue, pipeline_of, sections, timed
+            )
 
-    def _elapsed(self) -> float:
-        context, ticks = self.context, vk.ffi.new("uint64_t[2]")
-        flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-        vk.vkGetQueryPoolResults(context.device, self._queries, 0, 2, 16, ticks, 8, flags)
-        return float(
-            (ticks[1] - ticks[0] & context.timestamp_mask) * context.timestamp_period * 1e-9
-        )
+    def wait(self) -> None:
+        with self._checked():
+            self._queue.wait()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            # The layer reports here whatever was never freed.
+            with self._checked(), self.context.cleanup:
+                self._queue.close()
 
     def _pipeline(self, pack: Pack, step: Pass) -> Pipeline:
         file = step.files.spirv
         assert file is not None
-        key = repr((file.sha256, slots_of(step), step.params and step.params.size, step.constants))
+        layout = slots_of(step), step.params and step.params.size
+        key = repr((file.sha256, layout, step.constants, step.subgroup_size))
         if key not in self._pipelines:
             self._pipelines[key] = Pipeline(self.context, step, pack.read(file))
         return self._pipelines[key]
-
-    def close(self) -> None:
-        self.context.cleanup.close()

@@ -1,54 +1,65 @@
-"""A pass as a Vulkan compute pipeline, and the descriptor sets of one launch."""
+"""A pass as a Vulkan compute pipeline."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Mapping
+import math
 from typing import Any
 
 import vulkan as vk
 
 from shadergen.dtypes import pack_scalar
+from shadergen.features import FEATURES
 from shadergen.pack.manifest import Pass
-from shadergen.pack.plan import Launch
-from shadergen.runtime.device import Memory
+from shadergen.runtime.device import DeviceError, check_workgroup_size
 from shadergen.runtime.vulkan_context import Context
+from shadergen.spirv.enums import Capability
+from shadergen.spirv.module import Module
 
-_COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
-_STORAGE, _UNIFORM = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
+STORAGE, UNIFORM = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+
+_NEED_FULL_SUBGROUPS = {
+    Capability[name]
+    for row in FEATURES.values()
+    if row.vulkan and row.vulkan.full_subgroups
+    for name in row.spirv
+    if name in Capability.__members__
+}
 
 
 def slots_of(step: Pass) -> list[tuple[int, int, int]]:
     """The set, binding and descriptor type of each buffer, then of the params if they take one."""
-    slots = [(binding.set, binding.binding, _STORAGE) for binding in step.bindings]
+    slots = [(binding.set, binding.binding, STORAGE) for binding in step.bindings]
     if step.params and not step.params.push_constants:
-        slots.append((step.params.set, step.params.binding, _UNIFORM))
+        slots.append((step.params.set, step.params.binding, UNIFORM))
     return slots
 
 
 class Pipeline:
-    """Lives as long as its context."""
+    """A pipeline with its layouts, which lives as long as its context."""
 
     def __init__(self, context: Context, step: Pass, code: bytes) -> None:
+        check_workgroup_size(step, context.limits.maxComputeWorkGroupSize)
         self._context = context
-        self._slots = slots_of(step)
-        self._pushed = step.params.size if step.params and step.params.push_constants else 0
-        count = max((group for group, _, _ in self._slots), default=-1) + 1
-        self._sets = [self._set_layout(group) for group in range(count)]
-        ranges = [vk.VkPushConstantRange(_COMPUTE, 0, self._pushed)] if self._pushed else None
+        self.slots = slots_of(step)
+        self.pushed = step.params.size if step.params and step.params.push_constants else 0
+        count = max((group for group, _, _ in self.slots), default=-1) + 1
+        self.set_layouts = [self._set_layout(group) for group in range(count)]
+        ranges = [vk.VkPushConstantRange(COMPUTE, 0, self.pushed)] if self.pushed else None
         info = vk.VkPipelineLayoutCreateInfo(
-            pSetLayouts=self._sets or None, pPushConstantRanges=ranges
+            pSetLayouts=self.set_layouts or None, pPushConstantRanges=ranges
         )
-        self._layout = vk.vkCreatePipelineLayout(context.device, info, None)
-        context.cleanup.callback(vk.vkDestroyPipelineLayout, context.device, self._layout, None)
-        self._pipeline = self._compile(step, code)
-        context.cleanup.callback(vk.vkDestroyPipeline, context.device, self._pipeline, None)
+        self.layout = vk.vkCreatePipelineLayout(context.device, info, None)
+        context.cleanup.callback(vk.vkDestroyPipelineLayout, context.device, self.layout, None)
+        self.handle = self._compile(step, code)
+        context.cleanup.callback(vk.vkDestroyPipeline, context.device, self.handle, None)
+        context.instance.check()
 
     def _set_layout(self, group: int) -> Any:
         device = self._context.device
         bindings = [
-            vk.VkDescriptorSetLayoutBinding(number, kind, 1, _COMPUTE)
-            for own, number, kind in self._slots
+            vk.VkDescriptorSetLayoutBinding(number, kind, 1, COMPUTE)
+            for own, number, kind in self.slots
             if own == group
         ]
         info = vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings or None)
@@ -72,55 +83,38 @@ class Pipeline:
         info = vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code)
         module = vk.vkCreateShaderModule(device, info, None)
         try:
+            # A driver may crash on a shader that the layer has objected to.
+            self._context.instance.check()
             stage = vk.VkPipelineShaderStageCreateInfo(
-                stage=_COMPUTE, module=module, pName="main", pSpecializationInfo=constants
+                pNext=self._required_size(step),
+                flags=self._subgroup_flags(step, code),
+                stage=COMPUTE,
+                module=module,
+                pName="main",
+                pSpecializationInfo=constants,
             )
-            wanted = vk.VkComputePipelineCreateInfo(stage=stage, layout=self._layout)
+            wanted = vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
             return vk.vkCreateComputePipelines(device, None, 1, wanted, None)[0]
         finally:
             vk.vkDestroyShaderModule(device, module, None)
 
-    def describe(
-        self, launch: Launch, memories: Mapping[str, Memory], cleanup: contextlib.ExitStack
-    ) -> Any:
-        """A launch's descriptor sets, which last until `cleanup` closes."""
-        if not self._sets:
+    def _required_size(self, step: Pass) -> Any:
+        """The request for the pass's subgroup size. A device with only that size needs none."""
+        offer, size = self._context.offer, step.subgroup_size
+        if not (size and offer.size_control and offer.takes_subgroup_size):
             return None
-        context = self._context
-        buffers = [memories[binding.name].handle.buffer for binding in launch.step.bindings]
-        if len(buffers) < len(self._slots):
-            usage = vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
-            uniform = context.allocate(-(-len(launch.params) // 16) * 16, usage, host=True)
-            cleanup.callback(context.free, uniform)
-            uniform.mapped[: len(launch.params)] = launch.params
-            buffers.append(uniform.buffer)
-        sizes = [vk.VkDescriptorPoolSize(kind, len(buffers)) for kind in (_STORAGE, _UNIFORM)]
-        info = vk.VkDescriptorPoolCreateInfo(maxSets=len(self._sets), pPoolSizes=sizes)
-        pool = vk.vkCreateDescriptorPool(context.device, info, None)
-        cleanup.callback(vk.vkDestroyDescriptorPool, context.device, pool, None)
-        request = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=self._sets)
-        sets = vk.vkAllocateDescriptorSets(context.device, request)
-        writes = [
-            vk.VkWriteDescriptorSet(
-                dstSet=sets[group],
-                dstBinding=number,
-                descriptorCount=1,
-                descriptorType=kind,
-                pBufferInfo=[vk.VkDescriptorBufferInfo(buffer, 0, vk.VK_WHOLE_SIZE % 2**64)],
+        needed = math.ceil(math.prod(step.workgroup_size or ()) / size)
+        if needed > (allowed := offer.size_control.maxComputeWorkgroupSubgroups):
+            raise DeviceError(
+                f"the pass `{step.name}` has {needed} subgroups a workgroup, of {allowed} allowed"
             )
-            for (group, number, kind), buffer in zip(self._slots, buffers, strict=True)
-        ]
-        vk.vkUpdateDescriptorSets(context.device, len(writes), writes, 0, None)
-        return sets
+        return vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=size)
 
-    def record(self, commands: Any, launch: Launch, sets: Any) -> None:
-        point = vk.VK_PIPELINE_BIND_POINT_COMPUTE
-        vk.vkCmdBindPipeline(commands, point, self._pipeline)
-        if self._sets:
-            vk.vkCmdBindDescriptorSets(
-                commands, point, self._layout, 0, len(self._sets), sets, 0, None
-            )
-        if self._pushed:
-            data = vk.ffi.from_buffer(launch.params)
-            vk.vkCmdPushConstants(commands, self._layout, _COMPUTE, 0, self._pushed, data)
-        vk.vkCmdDispatch(commands, *launch.grid)
+    def _subgroup_flags(self, step: Pass, code: bytes) -> int:
+        """Ask for full subgroups where the pass counts on them, and its width allows it."""
+        size = step.subgroup_size or self._context.subgroup_size
+        if not (self._context.offer.size_control and step.workgroup_size):
+            return 0
+        wanted = step.subgroup_size or _NEED_FULL_SUBGROUPS & Module(code).capabilities
+        full: int = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+        return full if wanted and step.workgroup_size[0] % size == 0 else 0

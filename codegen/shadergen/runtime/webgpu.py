@@ -5,25 +5,36 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import wgpu
-from wgpu.backends.wgpu_native import lib
+from wgpu.backends.wgpu_native import ffi, lib
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
-from shadergen.features import FEATURES
+from shadergen.features import FEATURES, subgroup_size_feature
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Limits, Pass
-from shadergen.pack.plan import Launch, Target
+from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
-from shadergen.runtime.device import Bytes, DeviceError, Memory, choose
+from shadergen.runtime.device import (
+    TRANSFER_BYTES,
+    Bytes,
+    Device,
+    Dispatch,
+    Memory,
+    OutOfMemoryError,
+    Recording,
+    check_workgroup_size,
+    choose,
+    require_timestamps,
+)
+from shadergen.runtime.webgpu_recording import Pipeline, WebGPURecording, slots_of, translated
 
-_FEATURES = {row.wgpu: name for name, row in FEATURES.items() if row.wgpu}
-_FEATURES["timestamp-query"] = "timestamps"
+_TIMESTAMPS = "timestamp-query"
 _KINDS = {"DiscreteGPU": "discrete", "IntegratedGPU": "integrated", "CPU": "cpu"}
-_USAGE = wgpu.BufferUsage
+_ANY_USE = "STORAGE|INDIRECT|COPY_SRC|COPY_DST"
 
 
 @functools.cache
@@ -35,30 +46,39 @@ def _adapters() -> list[Any]:
     return list(wgpu.gpu.enumerate_adapters_sync())
 
 
-@contextlib.contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except wgpu.GPUError as error:
-        raise DeviceError("wgpu failed", notes=str(error.message).strip().splitlines()) from None
+def _features(adapter: Any) -> set[str]:
+    """What an adapter offers, by the names in the manifest."""
+    found = {name for name, row in FEATURES.items() if row.wgpu in adapter.features or row.in_naga}
+    # WebGPU cannot ask for a subgroup size, so a kernel can count only on a device's one size.
+    # `adapter.info` has fixed numbers in the place of these, which are 0 where wgpu does not say.
+    info = ffi.new("WGPUAdapterInfo*")
+    lib.wgpuAdapterGetInfo(adapter._internal, info)
+    if 0 < info.subgroupMinSize == info.subgroupMaxSize:
+        found.add(subgroup_size_feature(info.subgroupMinSize))
+    lib.wgpuAdapterInfoFreeMembers(info[0])
+    return found | ({"timestamps"} if _TIMESTAMPS in adapter.features else set())
 
 
-class WebGPUDevice:
+class WebGPUDevice(Device):
     def __init__(self, wanted: str | None) -> None:
         found = [(a.info["device"], _KINDS.get(a.info["adapter_type"], "")) for a in _adapters()]
         adapter = _adapters()[choose(found, wanted, "WebGPU")]
-        features = [feature for feature in _FEATURES if feature in adapter.features]
-        self._device = adapter.request_device_sync(required_features=features)
-        self._pipelines: dict[str, tuple[Any, list[Any]]] = {}
-        limits = self._device.limits
-        self.is_cpu: bool = adapter.info["adapter_type"] == "CPU"
-        self.name: str = adapter.info["device"]
+        features = {_TIMESTAMPS, *(row.wgpu for row in FEATURES.values())} & adapter.features
+        self._device = adapter.request_device_sync(required_features=sorted(features))
+        self._pipelines: dict[str, Pipeline] = {}
+        self._staged = 0
+        limits = self._limits = self._device.limits
+        self._workgroup_size = [limits[f"max-compute-workgroup-size-{side}"] for side in "xyz"]
+        self.is_cpu = adapter.info["adapter_type"] == "CPU"
+        self.name = adapter.info["device"]
         self.driver = f"{adapter.info['description']}, wgpu {wgpu.__version__}"
+        self.alignment = limits["min-storage-buffer-offset-alignment"]
         self.target = Target(
             Language.WGSL,
-            frozenset(_FEATURES[feature] for feature in features),
+            frozenset(_features(adapter)),
             Limits(
-                limits["max-compute-invocations-per-workgroup"],
+                # Most workgroups lie along X alone, where a device may allow less than in all.
+                min(limits["max-compute-invocations-per-workgroup"], self._workgroup_size[0]),
                 limits["max-compute-workgroup-storage-size"],
                 limits["max-storage-buffers-per-shader-stage"],
                 0,
@@ -68,113 +88,78 @@ class WebGPUDevice:
             Dialect.NAGA,
         )
 
-    @_translated()
-    def allocate(self, size: int) -> Memory:
-        usage = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
-        return Memory(self._device.create_buffer(size=size, usage=usage), size)
+    def allocate(self, size: int, *, zeroed: bool = False) -> Memory:
+        """WebGPU zeroes every buffer."""
+        if size > (largest := self._limits["max-buffer-size"]):
+            raise OutOfMemoryError(size, f"the device's largest buffer is {largest:,} bytes")
+        with contextlib.suppress(wgpu.GPUError):
+            return Memory(self._device.create_buffer(size=size, usage=_ANY_USE), size)
+        # What was freed while work was queued becomes free only at a wait.
+        self.wait()
+        try:
+            return Memory(self._device.create_buffer(size=size, usage=_ANY_USE), size)
+        except wgpu.GPUError as error:
+            cause = str(error.message).strip().splitlines()[-1].strip()
+            raise OutOfMemoryError(size, f"wgpu says: {cause}") from None
 
     def free(self, memory: Memory) -> None:
+        # wgpu refuses the next submission if a write to a destroyed buffer still waits for it.
+        self._flush()
         memory.handle.destroy()
 
-    @_translated()
-    def write(self, memory: Memory, data: Bytes) -> None:
-        self._device.queue.write_buffer(memory.handle, 0, data)
+    @translated()
+    def write(self, memory: Memory, data: Bytes, offset: int = 0) -> None:
+        for start in range(0, len(data), TRANSFER_BYTES):
+            part = data[start : start + TRANSFER_BYTES]
+            # wgpu keeps its own copy of each write until that has been submitted and has ended.
+            if self._staged + len(part) > TRANSFER_BYTES:
+                self.wait()
+            self._device.queue.write_buffer(memory.handle, offset + start, part)
+            self._staged += len(part)
 
-    @_translated()
-    def read(self, memory: Memory) -> Bytes:
-        return np.frombuffer(self._device.queue.read_buffer(memory.handle), np.uint8)
+    @translated()
+    def read(self, memory: Memory, offset: int = 0, size: int | None = None) -> Bytes:
+        data = np.empty(memory.size - offset if size is None else size, np.uint8)
+        for start in range(0, len(data), TRANSFER_BYTES):
+            part = data[start : start + TRANSFER_BYTES]
+            part[:] = self._device.queue.read_buffer(memory.handle, offset + start, len(part))
+            self._staged = 0
+        return data
 
-    @_translated()
-    def run(
-        self,
-        pack: Pack,
-        launches: Sequence[Launch],
-        memories: Mapping[str, Memory],
-        repeats: int | None = None,
-    ) -> float:
-        device = self._device
-        prepared = [(self._bind(pack, launch, memories), launch.grid) for launch in launches]
-        encoder = device.create_command_encoder()
-        stamps = None
-        if repeats:
-            queries = device.create_query_set(type="timestamp", count=2)
-            stamps = {
-                "query_set": queries,
-                "beginning_of_pass_write_index": 0,
-                "end_of_pass_write_index": 1,
-            }
-        compute = encoder.begin_compute_pass(timestamp_writes=stamps)
-        for (pipeline, groups), grid in prepared * (repeats or 1):
-            compute.set_pipeline(pipeline)
-            for index, group in enumerate(groups):
-                compute.set_bind_group(index, group)
-            compute.dispatch_workgroups(*grid)
-        compute.end()
-        if not repeats:
-            device.queue.submit([encoder.finish()])
-            return 0.0
-        ticks = device.create_buffer(size=16, usage=_USAGE.QUERY_RESOLVE | _USAGE.COPY_SRC)
-        encoder.resolve_query_set(queries, 0, 2, ticks, 0)
-        device.queue.submit([encoder.finish()])
-        start, end = device.queue.read_buffer(ticks).cast("Q")
-        period = lib.wgpuQueueGetTimestampPeriod(device.queue._internal)
-        return float((end - start) * period * 1e-9 / repeats)
+    @translated()
+    def copy(self, source: Memory, target: Memory) -> None:
+        encoder = self._device.create_command_encoder()
+        encoder.copy_buffer_to_buffer(source.handle, 0, target.handle, 0, source.size)
+        self._device.queue.submit([encoder.finish()])
+
+    @translated()
+    def record(
+        self, pack: Pack, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
+    ) -> Recording:
+        if timed:
+            require_timestamps(self)
+        pipeline_of = functools.partial(self._pipeline, pack)
+        return WebGPURecording(self._device, pipeline_of, sections, timed)
+
+    @translated()
+    def wait(self) -> None:
+        self._flush()
+        lib.wgpuDevicePoll(self._device._internal, True, ffi.NULL)
+        self._staged = 0
 
     def close(self) -> None:
         self._pipelines.clear()
         self._device.destroy()
 
-    def _bind(
-        self, pack: Pack, launch: Launch, memories: Mapping[str, Memory]
-    ) -> tuple[Any, list[Any]]:
-        step = launch.step
-        pipeline, layouts = self._pipeline(pack, step)
-        buffers = [(b.set, b.binding, memories[b.name].handle) for b in step.bindings]
-        if step.params:
-            uniform = self._device.create_buffer(
-                size=-(-step.params.size // 16) * 16, usage=_USAGE.UNIFORM | _USAGE.COPY_DST
-            )
-            self._device.queue.write_buffer(uniform, 0, launch.params)
-            buffers.append((step.params.set, step.params.binding, uniform))
-        groups = [
-            self._device.create_bind_group(
-                layout=layout,
-                entries=[
-                    {"binding": number, "resource": {"buffer": buffer}}
-                    for group, number, buffer in buffers
-                    if group == index
-                ],
-            )
-            for index, layout in enumerate(layouts)
-        ]
-        return pipeline, groups
+    def _flush(self) -> None:
+        if self._staged:
+            self._device.queue.submit([])
 
-    def _pipeline(self, pack: Pack, step: Pass) -> tuple[Any, list[Any]]:
+    def _pipeline(self, pack: Pack, step: Pass) -> Pipeline:
         file = step.files.get(Language.WGSL, Dialect.NAGA)
         assert file is not None
-        slots = [
-            (b.set, b.binding, "read-only-storage" if b.access == "read" else "storage")
-            for b in step.bindings
-        ]
-        slots += [(step.params.set, step.params.binding, "uniform")] if step.params else []
-        key = repr((file.sha256, slots, step.overrides))
+        key = repr((file.sha256, slots_of(step), step.overrides))
         if key not in self._pipelines:
-            device = self._device
-            # An automatic layout would drop the bindings that the shader does not use.
-            layouts = [
-                device.create_bind_group_layout(
-                    entries=[
-                        {"binding": number, "visibility": "COMPUTE", "buffer": {"type": kind}}
-                        for group, number, kind in slots
-                        if group == index
-                    ]
-                )
-                for index in range(max((group for group, _, _ in slots), default=-1) + 1)
-            ]
-            module = device.create_shader_module(code=pack.read(file).decode())
-            pipeline = device.create_compute_pipeline(
-                layout=device.create_pipeline_layout(bind_group_layouts=layouts),
-                compute={"module": module, "constants": step.overrides},
-            )
-            self._pipelines[key] = pipeline, layouts
+            check_workgroup_size(step, self._workgroup_size)
+            self._pipelines[key] = Pipeline(self._device, step, pack.read(file).decode())
         return self._pipelines[key]
