@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @options.specs
 @options.ops
 @harness_options.calls
+@harness_options.data
 @options.settings
 @harness_options.backends("webgpu")
 @click.option("--quick", is_flag=True, help="Small sizes and few samples: a check, not a measure.")
@@ -85,12 +86,20 @@ def bench_command(output: Output, /, **given: Any) -> None:
         for each in timings
         if each.refusal
     ]
-    output.result(_lines(setups, rows), {"devices": setups, "results": rows}, errors + refusals)
+    cached = [
+        Diagnostic(f"{each.workload.name}: {each.walk.shortfall}", severity="warning")
+        for each in timings
+        if each.walk.shortfall
+    ]
+    diagnostics = [*errors, *refusals, *dict.fromkeys(cached)]
+    output.result(_lines(setups, rows), {"devices": setups, "results": rows}, diagnostics)
     if errors or not rows:
         raise SystemExit(1)
 
 
 def _row(timing: Timing, baseline: Baseline) -> dict[str, Any]:
+    from shadergen.harness.timing import teraflops
+
     rate = timing.bytes / timing.seconds
     return {
         "op": timing.workload.op,
@@ -104,6 +113,9 @@ def _row(timing: Timing, baseline: Baseline) -> dict[str, Any]:
         "GBps": round(rate / 1e9, 2),
         "shareOfCopy": round(rate / baseline.copy_bytes_per_second, 4),
         "correct": timing.fault is None,
+        "flops": None if timing.flops is None else int(timing.flops),
+        "TFLOPps": teraflops(timing.flops, timing.seconds),
+        "copies": timing.walk.copies,
     }
 
 
@@ -114,12 +126,15 @@ def _lines(setups: dict[str, dict[str, Any]], rows: list[dict[str, Any]]) -> lis
         f"and an empty dispatch takes {each['emptyMicroseconds']:.1f} µs"
         for backend, each in setups.items()
     ]
-    cells = [["case", "back end", "µs", "GB/s", "of copy", "variant"]]
+    formats = {"microseconds": ",.1f", "GBps": ",.1f", "shareOfCopy": ".0%"}
+    headings = ["µs", "GB/s", "of copy"]
+    if any(row["TFLOPps"] is not None for row in rows):
+        formats["TFLOPps"] = ".4g"
+        headings.append("TFLOP/s")
+    cells = [["case", "back end", *headings, "variant"]]
     for row in rows:
         figures = [
-            f"{row['microseconds']:,.1f}",
-            f"{row['GBps']:,.1f}",
-            f"{row['shareOfCopy']:.0%}",
+            "" if row[key] is None else format(row[key], how) for key, how in formats.items()
         ]
         cells.append([row["case"], row["backend"], *figures, row["variant"]])
-    return [*lines, "", *table(cells, right=(2, 3, 4))]
+    return [*lines, "", *table(cells, right=tuple(range(2, 2 + len(headings))))]

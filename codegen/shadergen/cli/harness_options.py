@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 
 import click
 
 from shadergen.cli import options
+from shadergen.diagnostics import Location, Text
 from shadergen.pack.manifest import Value
 from shadergen.spec.document import plain_value
 
@@ -58,4 +60,25 @@ calls = click.option(
     metavar="NAME=N,NAME=N",
     callback=_calls,
     help="The dimensions and attributes of a call. Repeatable. [default: the spec's benchmarks]",
+)
+
+
+def _data(
+    context: click.Context, option: click.Parameter, inputs: tuple[str, ...]
+) -> dict[Text, list[Value]]:
+    parsed = {
+        Text(name, Location(Path("--data"))): [value_of(word) for word in words.split(",")]
+        for name, words in options.pairs(context, option, inputs)
+    }
+    if any(isinstance(value, str | bool) for values in parsed.values() for value in values):
+        raise click.BadParameter("each value must be a number")
+    return parsed
+
+
+data = click.option(
+    "--data",
+    multiple=True,
+    metavar="INPUT=N,N",
+    callback=_data,
+    help="An input's values, repeated to its size. Repeatable. [default: random]",
 )

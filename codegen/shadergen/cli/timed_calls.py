@@ -9,7 +9,7 @@ from shadergen.diagnostics import ShadergenError
 from shadergen.harness.bench import Job
 from shadergen.harness.op_under_test import load_ops
 from shadergen.harness.packs import for_workloads, ops_under_test
-from shadergen.harness.workloads import workloads
+from shadergen.harness.workloads import check_input_names, workloads
 from shadergen.spec.discover import absolute
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.runner import Progress
@@ -18,14 +18,21 @@ from shadergen.validate.tools import ValidationOptions
 
 def timed_calls(given: dict[str, Any], request: VariantRequest, progress: Progress) -> list[Job]:
     ops = load_ops(given["specs"], given["include"], given["ops"], request)
-    loads = [load for op in ops for load in workloads(op, request, given["calls"], given["quick"])]
+    check_input_names(given["data"], ops)
+    choices = request, given["calls"], given["quick"], given["data"]
+    loads = [load for op in ops for load in workloads(op, *choices)]
     if not loads:
         raise ShadergenError("there is nothing to time; give --call, or `benchmarks` in the spec")
     checks = ValidationOptions(given["profile"], skip=given["skip"])
     tuning = absolute(given["tuning"]) if given.get("tuning") else None
     wanted = BuildOptions(request, checks=checks, include=given["include"], tuning=tuning)
     tested_ops = ops_under_test(ops, given["pack"], wanted, for_workloads(loads), None, progress)
-    jobs = [(each, load) for each in tested_ops for load in loads if load.op == each.op.name]
+    jobs = [
+        (each, load.for_pack(each.op, each.entry))
+        for each in tested_ops
+        for load in loads
+        if load.op == each.op.name
+    ]
     # A product of axes may hold combinations that the spec excludes. If it holds no others, the
     # first job says so.
     built = [job for job in jobs if any(v.axes == job[1].axes for v in job[0].entry.variants)]

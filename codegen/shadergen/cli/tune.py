@@ -21,6 +21,7 @@ from shadergen.spec.tuning import read_tuning, spell_tuning
 @options.specs
 @options.ops
 @harness_options.calls
+@harness_options.data
 @options.settings
 @click.option(
     "-o",
@@ -50,12 +51,12 @@ def tune_command(output: Output, /, **given: Any) -> None:
     from shadergen.cli.timed_calls import timed_calls
     from shadergen.harness.clocks import timed_device
     from shadergen.harness.packs import requested
-    from shadergen.harness.timing import QUICK, THOROUGH
+    from shadergen.harness.timing import QUICK, THOROUGH, teraflops
     from shadergen.harness.tune import attempts, winner_entry
 
     sampling = QUICK if given["quick"] else THOROUGH
     request = VariantRequest(given["settings"], everything=True)
-    rows, results, diagnostics = [["call", "tried", "µs", "winner"]], [], []
+    rows, results, diagnostics = [["call", "tried", "µs", "TFLOP/s", "winner"]], [], []
     with (
         output.progress() as progress,
         timed_device(given["backend"], given["device"]) as device,
@@ -76,17 +77,24 @@ def tune_command(output: Output, /, **given: Any) -> None:
             if not right:
                 diagnostics.append(Diagnostic(f"no variant of {load.op} is right for {load.name}"))
                 continue
-            entry = winner_entry(tested, load, right[0])
+            best = right[0]
+            entry = winner_entry(tested, load, best)
+            warnings = [best.walk.shortfall] if best.walk.shortfall else []
+            if _subject_of(entry) in map(_subject_of, results):
+                warnings.append("an earlier call has the same sizes, and its winner is replaced")
+            diagnostics += [Diagnostic(f"{load.name}: {w}", severity="warning") for w in warnings]
             winners[_subject_of(entry)] = entry
-            rows.append(
-                [load.name, str(len(tried)), f"{entry['microseconds']:,}", right[0].variant.id]
-            )
+            rate = teraflops(best.flops, best.seconds)
+            figures = [str(len(tried)), f"{entry['microseconds']:,}", f"{rate:.4g}" if rate else ""]
+            rows.append([load.name, *figures, best.variant.id])
             times = {each.variant.id: round(each.seconds * 1e6, 2) for each in right}
-            results.append(entry | {"tried": times})
+            results.append(entry | {"tried": times, "TFLOPps": rate})
     if results:
         _replace(given["out"], spell_tuning(device.name, list(winners.values())))
+    if not any(each["TFLOPps"] for each in results):
+        rows = [[*row[:3], row[-1]] for row in rows]
     lines = [
-        *table(rows, right=(1, 2)),
+        *table(rows, right=tuple(range(1, len(rows[0]) - 1))),
         f"{shown(given['out'])}: {counted(len(winners), 'winner')}",
     ]
     output.result(

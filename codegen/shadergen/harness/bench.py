@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shadergen.expressions.tree import Refusal
-from shadergen.harness.guarded_run import ReferenceData, guarded_run, make_reference_data
+from shadergen.harness.contents import ReferenceData
+from shadergen.harness.guarded_run import guarded_run
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.timing import Sampling, seconds_of
+from shadergen.harness.timing import Sampling, Walk, plan_walk, seconds_of
 from shadergen.harness.workloads import Workload
 from shadergen.pack.plan import Plan
 from shadergen.pack.selection import select
@@ -31,6 +32,8 @@ class Timing:
     bytes: float = 0.0
     fault: str | None = None
     refusal: str | None = None
+    flops: float | None = None
+    walk: Walk = field(default_factory=Walk)
 
 
 def benchmark(
@@ -44,11 +47,7 @@ def benchmark(
         for job in jobs:
             plans = {backend: _plan(job, device) for backend, device in devices.items()}
             plan = next((each for each in plans.values() if isinstance(each, Plan)), None)
-            pending = (
-                pool.submit(make_reference_data, job[0], plan, job[1].scalars(job[0]), 0)
-                if plan
-                else None
-            )
+            pending = pool.submit(job[1].reference_data, job[0], plan) if plan else None
             queue.append((job, plans, pending))
             if len(queue) > ahead:
                 yield from _time(*queue.popleft(), devices, sampling)
@@ -77,8 +76,10 @@ def _time(
         if isinstance(plan, str) or pending is None:
             yield Timing(workload, backend, refusal=str(plan))
             continue
+        traffic, flops = workload.traffic(tested, plan), workload.operations(tested, plan)
+        walk = plan_walk(plan, workload.uncached, traffic, sampling)
         with guarded_run(devices[backend], plan, pending.result()) as run:
-            seconds = seconds_of(run, tested.pack, sampling)
-            traffic = workload.traffic(tested, plan)
-            timing = Timing(workload, backend, plan.variant.id, seconds, traffic, run.fault())
-        yield timing
+            seconds, fault = seconds_of(run, tested.pack, sampling, walk), run.fault()
+        yield Timing(
+            workload, backend, plan.variant.id, seconds, traffic, fault, flops=flops, walk=walk
+        )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shadergen.expressions.tree import Refusal
-from shadergen.harness.guarded_run import guarded_run, make_reference_data
+from shadergen.harness.guarded_run import guarded_run
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.timing import Sampling, seconds_of
+from shadergen.harness.timing import Sampling, Walk, plan_walk, seconds_of
 from shadergen.harness.workloads import Workload
 from shadergen.pack.manifest import Variant
 from shadergen.pack.plan import plan_variant
@@ -17,9 +17,13 @@ from shadergen.runtime.device import Device, DeviceError
 
 @dataclass(frozen=True)
 class Attempt:
+    """A variant that was timed, and what was wrong with its result."""
+
     variant: Variant
     seconds: float
     fault: str | None
+    flops: float | None = None
+    walk: Walk = field(default_factory=Walk)
 
 
 def attempts(
@@ -38,10 +42,12 @@ def attempts(
             plan = plan_variant(variant, scalars, device.target)
         except Refusal:
             continue
-        reference_data = reference_data or make_reference_data(tested, plan, scalars, 0)
+        reference_data = reference_data or workload.reference_data(tested, plan)
+        walk = plan_walk(plan, workload.uncached, workload.traffic(tested, plan), sampling)
         try:
             with guarded_run(device, plan, reference_data) as run:
-                attempt = Attempt(variant, seconds_of(run, tested.pack, sampling), run.fault())
+                seconds, fault = seconds_of(run, tested.pack, sampling, walk), run.fault()
+            attempt = Attempt(variant, seconds, fault, workload.operations(tested, plan), walk)
         except DeviceError as error:
             attempt = Attempt(variant, 0.0, error.diagnostics[0].message)
         yield attempt
