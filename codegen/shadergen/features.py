@@ -6,7 +6,7 @@ A need that has no row here still reaches the manifest, under its own name in SP
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
 
@@ -18,7 +18,8 @@ class VulkanSupport:
     `members` are of the feature structure `VkPhysicalDevice{structure}`. That is part of Vulkan
     from the version `core`, and of `extension` before it. `subgroup_operations` are the ends of
     `VK_SUBGROUP_FEATURE_*_BIT` names. With `full_subgroups`, a pipeline that uses the feature
-    must ask for full subgroups.
+    must ask for full subgroups. Of `float_controls`, which are members of
+    `VkPhysicalDeviceFloatControlsProperties`, one is enough.
     """
 
     structure: str | None = None
@@ -27,6 +28,7 @@ class VulkanSupport:
     extension: str | None = None
     subgroup_operations: tuple[str, ...] = ()
     full_subgroups: bool = False
+    float_controls: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,24 @@ def _float_atomics(name: str, member: str, generation: str = "") -> Feature:
     return _row(name, support, glsl=f"GL_EXT_shader_atomic_float{generation}", wgpu=wgpu)
 
 
+def _float_control(capability: str) -> Feature:
+    widths = tuple(f"shader{capability}Float{bits}" for bits in (16, 32, 64))
+    support = replace(_FLOAT_CONTROLS, float_controls=widths)
+    return _row(capability[0].lower() + capability[1:], support, capability)
+
+
+def _dynamic_indexing(resource: str) -> Feature:
+    capability = f"{resource}ArrayDynamicIndexing"
+    support = _vulkan("Features", f"shader{capability}", _1_0)
+    return _row(capability[0].lower() + capability[1:], support, capability)
+
+
+def _bf16(name: str, capability: str, spirv: str = "", glsl: str = "") -> Feature:
+    member = f"shaderBFloat16{capability}"
+    support = _vulkan("ShaderBfloat16FeaturesKHR", member, extension="VK_KHR_shader_bfloat16")
+    return _row(name, support, f"BFloat16{capability}KHR {spirv}", glsl)
+
+
 def _wgsl_extension(name: str, extension: str, *, in_naga: bool = True) -> Feature:
     return Feature(name, wgsl=("requires", extension), in_naga=in_naga)
 
@@ -83,6 +103,7 @@ _EXPLICIT = "GL_EXT_shader_explicit_arithmetic_types"
 _STORAGE_8 = ("8BitStorageFeatures", _1_2, "VK_KHR_8bit_storage")
 _NARROW = ("ShaderFloat16Int8Features", _1_2, "VK_KHR_shader_float16_int8")
 _INT64_ATOMICS = ("ShaderAtomicInt64Features", _1_2, "VK_KHR_shader_atomic_int64")
+_FLOAT_CONTROLS = VulkanSupport(core=_1_2, extension="VK_KHR_shader_float_controls")
 _MEMORY_MODEL = ("VulkanMemoryModelFeatures", _1_2, "VK_KHR_vulkan_memory_model")
 
 
@@ -179,6 +200,70 @@ _ROWS = (
         "SPV_KHR_subgroup_uniform_control_flow",
         "GL_EXT_subgroup_uniform_control_flow",
     ),
+    _row(
+        "subgroupRotate",
+        _vulkan(
+            "ShaderSubgroupRotateFeatures",
+            "shaderSubgroupRotate shaderSubgroupRotateClustered",
+            _1_4,
+            "VK_KHR_shader_subgroup_rotate",
+        ),
+        "GroupNonUniformRotateKHR SPV_KHR_subgroup_rotate",
+        "GL_KHR_shader_subgroup_rotate",
+    ),
+    _row(
+        "maximalReconvergence",
+        _vulkan(
+            "ShaderMaximalReconvergenceFeaturesKHR",
+            "shaderMaximalReconvergence",
+            extension="VK_KHR_shader_maximal_reconvergence",
+        ),
+        "SPV_KHR_maximal_reconvergence",
+        "GL_EXT_maximal_reconvergence",
+    ),
+    # Floats: bfloat16 as a type of its own, and control of rounding and subnormals.
+    _bf16("bf16Type", "Type", "SPV_KHR_bfloat16", "GL_EXT_bfloat16"),
+    _bf16("bf16DotProduct", "DotProduct"),
+    _bf16("bf16Matrix", "CooperativeMatrix"),
+    _row("floatControls", _FLOAT_CONTROLS, "SPV_KHR_float_controls"),
+    *map(_float_control, ("DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve")),
+    *map(_float_control, ("RoundingModeRTE", "RoundingModeRTZ")),
+    _row(
+        "floatControls2",
+        _vulkan(
+            "ShaderFloatControls2Features",
+            "shaderFloatControls2",
+            _1_4,
+            "VK_KHR_shader_float_controls2",
+        ),
+        "FloatControls2 SPV_KHR_float_controls2",
+    ),
+    # Hints to the compiler, debugging and profiling.
+    _row(
+        "expectAssume",
+        _vulkan(
+            "ShaderExpectAssumeFeatures", "shaderExpectAssume", _1_4, "VK_KHR_shader_expect_assume"
+        ),
+        "ExpectAssumeKHR SPV_KHR_expect_assume",
+        "GL_EXT_expect_assume",
+    ),
+    _row(
+        "nonSemanticInfo",
+        VulkanSupport(core=_1_3, extension="VK_KHR_shader_non_semantic_info"),
+        "SPV_KHR_non_semantic_info",
+    ),
+    _row(
+        "shaderClock",
+        _vulkan(
+            "ShaderClockFeaturesKHR",
+            "shaderSubgroupClock shaderDeviceClock",
+            extension="VK_KHR_shader_clock",
+        ),
+        "ShaderClockKHR SPV_KHR_shader_clock",
+        "GL_ARB_shader_clock GL_EXT_shader_realtime_clock",
+    ),
+    # Arrays of resources.
+    *map(_dynamic_indexing, ("UniformBuffer", "StorageBuffer", "SampledImage", "StorageImage")),
     # Matrices and dot products.
     _row(
         "cooperativeMatrix",
@@ -284,6 +369,16 @@ _ROWS = (
         "WorkgroupMemoryExplicitLayoutKHR WorkgroupMemoryExplicitLayout8BitAccessKHR "
         "WorkgroupMemoryExplicitLayout16BitAccessKHR SPV_KHR_workgroup_memory_explicit_layout",
         "GL_EXT_shared_memory_block",
+    ),
+    _row(
+        "zeroedSharedMemory",
+        _vulkan(
+            "ZeroInitializeWorkgroupMemoryFeatures",
+            "shaderZeroInitializeWorkgroupMemory",
+            _1_3,
+            "VK_KHR_zero_initialize_workgroup_memory",
+        ),
+        glsl="GL_EXT_null_initializer",
     ),
     # WGSL's language extensions, which `navigator.gpu.wgslLanguageFeatures` lists.
     _wgsl_extension("packedDotProduct", "packed_4x8_integer_dot_product"),

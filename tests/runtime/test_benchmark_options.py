@@ -13,7 +13,7 @@ from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
-from shadergen.runtime.vulkan_device import VulkanDevice
+from shadergen.toolchain.driver import expose
 
 
 @pytest.fixture
@@ -51,6 +51,9 @@ def test_an_input_takes_the_cases_data_or_the_users(given, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("command", ["bench", "tune"])
 def test_rounds_take_copies_of_an_uncached_input_in_turn(given, tmp_path, monkeypatch, command):
+    expose()
+    from shadergen.runtime.vulkan_device import VulkanDevice
+
     laps = []
 
     def record(device, pack, sections, real=VulkanDevice.record, **options):
@@ -60,7 +63,8 @@ def test_rounds_take_copies_of_an_uncached_input_in_turn(given, tmp_path, monkey
     monkeypatch.setattr(VulkanDevice, "record", record)
     monkeypatch.setattr(timing, "QUICK", timing.Sampling(0, 0, 3, 0, uncached_bytes=1000))
     # The result that is checked comes from the last copy, so that copy must be whole.
-    assert report(command, *given, "--call", "M=1,N=8,K=16", cwd=tmp_path)["diagnostics"] == []
+    call = ["--call", "M=1,N=8,K=16", "--set", "weights=padded"]
+    assert report(command, *given, *call, cwd=tmp_path)["diagnostics"] == []
     counts = {name: len({regions[name] for regions in laps[-1]}) for name in "xwy"}
     assert counts == {"x": 1, "w": 6, "y": 1}
 

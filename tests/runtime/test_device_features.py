@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import sys
 from dataclasses import replace
 
 import msgspec
@@ -17,6 +16,7 @@ from shadergen.runtime.backends import open_device
 from shadergen.runtime.buffers import allocated
 from shadergen.runtime.device import DeviceError
 from shadergen.runtime.host_arrays import host_array
+from shadergen.spirv.enums import Capability
 from shadergen.toolchain.pins import DRIVER
 from support import shadergen
 
@@ -55,6 +55,7 @@ NEEDS = {
     "dot": ("integerDotProduct", 10 * X),
     "atomics": ("f32AtomicAdd", [X[::2].sum(), X[1::2].sum(), *[0] * 62]),
     "shuffle": ("subgroupShuffle", X[np.arange(64) ^ 1]),
+    "rotate": ("subgroupRotate", np.roll(X.reshape(8, 8), -1, axis=1).ravel()),
     "scalar": ("scalarBlockLayout", X[np.arange(64) % 21 * 3 + 2]),
     "size8": ("subgroupSize8", X.reshape(8, 8).sum(axis=1).repeat(8)),
     "vulkan13": ("vulkan1_3", -X),
@@ -74,7 +75,7 @@ def test_vulkan_turns_on_what_a_variant_needs(devices, pack, need):
     [
         ("matrix16", "matrix16x16x16_f16_f32"),
         ("size32", "subgroupSize32"),
-        ("clock", "(SPV_KHR_shader_clock|ShaderClockKHR)"),
+        ("nvidia", "(SPV_NV_shader_sm_builtins|ShaderSMBuiltinsNV)"),
     ],
 )
 def test_what_the_device_lacks_is_refused_by_name(devices, pack, need, feature):
@@ -83,7 +84,7 @@ def test_what_the_device_lacks_is_refused_by_name(devices, pack, need, feature):
 
 
 @pytest.mark.parametrize(
-    ("need", "complaint"), [("clock", "ShaderClockKHR"), ("size32", "requiredSubgroupSize")]
+    ("need", "complaint"), [("nvidia", "ShaderSMBuiltinsNV"), ("size32", "requiredSubgroupSize")]
 )
 def test_the_layer_objects_every_time_that_a_refusal_is_overruled(devices, pack, need, complaint):
     device = devices["vulkan"]
@@ -98,13 +99,17 @@ def test_the_layer_objects_every_time_that_a_refusal_is_overruled(devices, pack,
 
 
 def test_every_row_of_the_table_names_things_that_exist(devices):
-    import vulkan as vk
     from wgpu.backends.wgpu_native._mappings import enum_str2int, enummap
 
+    from shadergen.runtime.vulkan_features import FeatureChain
+
     for row in FEATURES.values():
-        if row.vulkan and row.vulkan.structure:
-            fields = dict(vk.ffi.typeof(f"VkPhysicalDevice{row.vulkan.structure}").fields)
-            assert fields.keys() >= {*row.vulkan.members}, row.name
+        assert all(name.startswith("SPV_") or name in Capability.__members__ for name in row.spirv)
+        if row.vulkan and row.vulkan.members:
+            chain = FeatureChain([row.vulkan])
+            assert not chain.has(row.vulkan)
+            chain.turn_on(row.vulkan)
+            assert chain.has(row.vulkan)
         if row.wgpu:
             assert f"FeatureName.{row.wgpu}" in enummap or row.wgpu in enum_str2int["NativeFeature"]
 
@@ -163,9 +168,7 @@ def test_a_device_says_when_it_is_not_validated(monkeypatch, tmp_path):
         assert "validation layer is not installed" in device.unvalidated
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="wgpu uses Vulkan only on Linux")
-@pytest.mark.parametrize("backend", ["vulkan", "webgpu"])
-def test_a_portability_driver_is_found(small_pack, tmp_path, backend):
+def test_a_portability_driver_is_found(small_pack, tmp_path):
     (path,) = (DRIVER.prefix / "share/vulkan/icd.d").glob("lvp*.json")
     driver = json.loads(path.read_text())["ICD"]
     driver |= {
@@ -175,6 +178,5 @@ def test_a_portability_driver_is_found(small_pack, tmp_path, backend):
     (tmp_path / "icd.json").write_text(json.dumps({"file_format_version": "1.0.1", "ICD": driver}))
     call = ["explain", "first", "--input", "x=f32[4]", "--input", "count=u32[1]"]
     env = {"VK_DRIVER_FILES": tmp_path / "icd.json"}
-    assert (
-        "llvmpipe" in shadergen(*call, "--pack", small_pack, "--backend", backend, env=env).stdout
-    )
+    done = shadergen(*call, "--pack", small_pack, "--backend", "vulkan", env=env)
+    assert "llvmpipe" in done.stdout

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -19,8 +20,19 @@ from shadergen.runtime.vulkan_instance import NEWEST, Instance
 # The values of VkComponentTypeKHR and VkScopeKHR, under the names that features give them.
 _COMPONENT_TYPES = dict(
     enumerate(("f16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"))
-)
+) | {1000141000: "bf16"}
 _SCOPES = {1: "Device", 2: "Workgroup", 3: "Subgroup", 5: "QueueFamily"}
+# The feature structures that are newer than the `vulkan` package: each one's sType and members.
+_NEWER_STRUCTURES = {
+    "ShaderSubgroupRotateFeatures": (1000416000, "SubgroupRotate SubgroupRotateClustered"),
+    "ShaderMaximalReconvergenceFeaturesKHR": (1000434000, "MaximalReconvergence"),
+    "ShaderFloatControls2Features": (1000528000, "FloatControls2"),
+    "ShaderExpectAssumeFeatures": (1000544000, "ExpectAssume"),
+    "ShaderBfloat16FeaturesKHR": (
+        1000141000,
+        "BFloat16Type BFloat16DotProduct BFloat16CooperativeMatrix",
+    ),
+}
 _PORTABILITY_SUBSET = "VK_KHR_portability_subset"
 _MATRICES = "VK_KHR_cooperative_matrix"
 
@@ -31,6 +43,18 @@ def version_of(properties: Any) -> tuple[int, int]:
     return min((packed >> 22 & 0x7F, packed >> 12 & 0x3FF), NEWEST)
 
 
+def _new_structure(name: str) -> tuple[Any, Any]:
+    """A feature structure with every member off, and its address."""
+    if name not in _NEWER_STRUCTURES:
+        known = getattr(vk, f"VkPhysicalDevice{name}")()
+        return known, vk.ffi.addressof(known)
+    number, members = _NEWER_STRUCTURES[name]
+    fields: list[tuple[str, Any]] = [("sType", ctypes.c_int32), ("pNext", ctypes.c_void_p)]
+    fields += [(f"shader{member}", ctypes.c_uint32) for member in members.split()]
+    declared = type(name, (ctypes.Structure,), {"_fields_": fields})(number)
+    return declared, ctypes.addressof(declared)
+
+
 class FeatureChain:
     """Feature structures that are linked for a query, or for the creation of a device."""
 
@@ -39,8 +63,9 @@ class FeatureChain:
         self._structures = {"Features": self.head.features}
         for name in (support.structure for support in supports):
             if name and name not in self._structures:
-                structure = self._structures[name] = getattr(vk, f"VkPhysicalDevice{name}")()
-                structure.pNext, self.head.pNext = self.head.pNext, vk.ffi.addressof(structure)
+                self._structures[name], pointer = _new_structure(name)
+                link = vk.ffi.cast("VkBaseOutStructure*", pointer)
+                link.pNext, self.head.pNext = self.head.pNext, link
 
     def has(self, support: VulkanSupport) -> bool:
         structure = self._structures.get(support.structure or "")
@@ -105,7 +130,12 @@ class Offer:
         ]
         answer = FeatureChain(known)
         vk.vkGetPhysicalDeviceFeatures2(self._physical, answer.head)
-        return [each for each in known if answer.has(each) and self._has_operations(each)]
+        checks = answer.has, self._has_operations, self._has_float_controls
+        return [each for each in known if all(check(each) for check in checks)]
+
+    def _has_float_controls(self, support: VulkanSupport) -> bool:
+        widths = support.float_controls
+        return not widths or any(getattr(self.properties("FloatControls"), w) for w in widths)
 
     def _has_operations(self, support: VulkanSupport) -> bool:
         in_compute = self.subgroups.supportedStages & vk.VK_SHADER_STAGE_COMPUTE_BIT

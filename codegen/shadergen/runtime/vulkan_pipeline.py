@@ -116,5 +116,5 @@ class Pipeline:
         if not (self._context.offer.size_control and step.workgroup_size):
             return 0
         wanted = step.subgroup_size or _NEED_FULL_SUBGROUPS & Module(code).capabilities
-        full: int = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+        full: int = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT
         return full if wanted and step.workgroup_size[0] % size == 0 else 0

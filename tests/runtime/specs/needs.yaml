@@ -1,7 +1,7 @@
 # One small shader for each thing that a kernel may need of a device.
 name: needs
 axes:
-  need: [matrix8, matrix16, dot, atomics, shuffle, scalar, size8, size32, vulkan13, clock]
+  need: [matrix8, matrix16, dot, atomics, shuffle, scalar, size8, size32, vulkan13, rotate, nvidia]
 inputs: {x: {dtype: f32, shape: [64]}}
 outputs: {y: {dtype: f32, shape: [64]}}
 derive:
