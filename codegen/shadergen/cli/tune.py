@@ -56,7 +56,8 @@ def tune_command(output: Output, /, **given: Any) -> None:
 
     sampling = QUICK if given["quick"] else THOROUGH
     request = VariantRequest(given["settings"], everything=True)
-    rows, results, diagnostics = [["call", "tried", "µs", "TFLOP/s", "winner"]], [], []
+    rows, diagnostics = [["call", "tried", "µs", "TFLOP/s", "winner"]], []
+    results: list[dict[str, Any]] = []
     with (
         output.progress() as progress,
         timed_device(given["backend"], given["device"]) as device,
