@@ -53,6 +53,7 @@ _SIGNED: dict[int, Callable[..., Any]] = {
     Op.SLessThanEqual: operator.le,
     Op.ShiftRightArithmetic: lambda a, b: a >> b % 64,
 }
+_CONSTANT = Op.Constant.value
 _FLOATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 _SETTABLE = ("i32", "u32", "f32", "bool")
 
@@ -66,8 +67,9 @@ def specialize(module: Module, given: Mapping[str, float]) -> tuple[dict[int, An
     found = _specialization_constants(module, given)
     values: dict[int, Any] = {}
     for identifier, (opcode, (kind, *operands)) in module.constants.items():
-        number = module.decoration(identifier, Decoration.SpecId)
-        if number in found:
+        if opcode == _CONSTANT:
+            values[identifier] = _literal(opcode, module.scalar_name(kind), operands)
+        elif (number := module.decoration(identifier, Decoration.SpecId)) in found:
             values[identifier] = found[number].value
         elif opcode in (Op.ConstantComposite, Op.SpecConstantComposite):
             values[identifier] = [values.get(part, 0) for part in operands]
@@ -81,7 +83,7 @@ def specialize(module: Module, given: Mapping[str, float]) -> tuple[dict[int, An
 def _specialization_constants(module: Module, given: Mapping[str, float]) -> dict[int, Constant]:
     found = {}
     for identifier, (opcode, operands) in module.constants.items():
-        number = module.decoration(identifier, Decoration.SpecId)
+        number = None if opcode == _CONSTANT else module.decoration(identifier, Decoration.SpecId)
         if number is None:
             continue
         scalar: Any = module.scalar_name(operands[0])
@@ -138,6 +140,8 @@ def _apply(operation: Callable[..., Any], arguments: list[Any]) -> Any:
 def _literal(opcode: int, scalar: str, words: list[int]) -> Any:
     if not words:
         return opcode in (Op.ConstantTrue, Op.SpecConstantTrue)
+    if scalar == "u32":
+        return words[0]
     if scalar in _FLOATS:
         return struct.unpack_from(_FLOATS[scalar], struct.pack(f"<{len(words)}I", *words))[0]
     return _wrap(words[0] if len(words) == 1 else words[0] | words[1] << 32, scalar)

@@ -23,9 +23,15 @@ class Layout:
     def __init__(self, module: Module, values: dict[int, Any]) -> None:
         self.module = module
         self.values = values
+        self._extents: dict[int, tuple[int, int]] = {}
 
     def extent(self, identifier: int) -> tuple[int, int]:
         """A type's size and alignment, in bytes."""
+        if identifier not in self._extents:
+            self._extents[identifier] = self._extent(identifier)
+        return self._extents[identifier]
+
+    def _extent(self, identifier: int) -> tuple[int, int]:
         opcode, operands = self.module.type(identifier)
         if opcode in (Op.TypeInt, Op.TypeFloat):
             return operands[0] // 8, operands[0] // 8

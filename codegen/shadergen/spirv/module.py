@@ -64,6 +64,8 @@ class Module:
         self.constants: dict[int, Words] = {}
         self.variables: dict[int, Variable] = {}
         self.code: list[Words] = []
+        self._found: dict[frozenset[int], list[Words]] = {}
+        self._scalar_names: dict[int, str] = {}
         self._read(words)
 
     def _read(self, words: list[int]) -> None:
@@ -92,7 +94,9 @@ class Module:
         """The functions' instructions with one of these opcodes, in order."""
         if wanted.isdisjoint(self.opcodes):
             return []
-        return [instruction for instruction in self.code if instruction[0] in wanted]
+        if wanted not in self._found:
+            self._found[wanted] = [each for each in self.code if each[0] in wanted]
+        return self._found[wanted]
 
     @functools.cached_property
     def definitions(self) -> dict[int, Words]:
@@ -117,10 +121,15 @@ class Module:
         return found.get(kind) if found else None
 
     def type(self, identifier: int) -> Words:
-        return self.types.get(identifier, (Op.Nop, []))
+        return self.types.get(identifier) or (Op.Nop, [])
 
     def scalar_name(self, identifier: int) -> str:
         """A name such as `f16` for a scalar type. Handles and pointers count as `u64`."""
+        if identifier not in self._scalar_names:
+            self._scalar_names[identifier] = self._scalar_name(identifier)
+        return self._scalar_names[identifier]
+
+    def _scalar_name(self, identifier: int) -> str:
         opcode, operands = self.type(identifier)
         if opcode == Op.TypeInt:
             return f"{'i' if operands[1] else 'u'}{operands[0]}"

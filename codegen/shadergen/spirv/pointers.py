@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from shadergen.spirv import grammar
 from shadergen.spirv.enums import Op
-from shadergen.spirv.module import Module
+from shadergen.spirv.module import Module, Words
 
 CHAINS = grammar.opcodes(Op.AccessChain, Op.InBoundsAccessChain)
 ATOMICS = grammar.of_class("Atomic")
@@ -47,9 +47,16 @@ def used(module: Module, variables: Iterable[int]) -> set[int]:
     """Those of the variables that some instruction names."""
     unseen = set(variables)
     found = set(unseen)
+    if unseen:
+        unseen -= {operands[2] for _, operands in module.find(CHAINS)}
     for opcode, operands in module.code if unseen else ():
         if not unseen.isdisjoint(operands):
             unseen.difference_update(grammar.id_operands(opcode, operands))
             if not unseen:
                 break
     return found - unseen
+
+
+def first_use(module: Module, variable: int) -> Words | None:
+    uses = (each for each in module.code if variable in grammar.id_operands(*each))
+    return next(uses, None)

@@ -131,7 +131,10 @@ def workgroup_size(module: Module, values: dict[int, Any]) -> tuple[int, int, in
         elif mode == ExecutionMode.LocalSizeId:
             size = [values[each] for each in operands]
     for identifier, value in values.items():
-        if module.decoration(identifier, Decoration.BuiltIn) == BuiltIn.WorkgroupSize:
+        if (
+            type(value) is list
+            and module.decoration(identifier, Decoration.BuiltIn) == BuiltIn.WorkgroupSize
+        ):
             size = value
     return (int(size[0]), int(size[1]), int(size[2])) if size else None
 

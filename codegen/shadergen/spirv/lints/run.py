@@ -8,7 +8,11 @@ from typing import NamedTuple
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import Op
 from shadergen.spirv.layout import Layout
+from shadergen.spirv.lints.binding_clash import binding_clash
+from shadergen.spirv.lints.component_store import component_store
+from shadergen.spirv.lints.divergent_barrier import divergent_barrier
 from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.lints.private_memory import private_memory
 from shadergen.spirv.lints.signed_modulo import signed_modulo
 from shadergen.spirv.lints.writeonly_read import writeonly_read
 from shadergen.spirv.module import Module
@@ -16,6 +20,10 @@ from shadergen.spirv.module import Module
 LINTS: dict[str, Callable[[Module, Layout], Iterable[Finding]]] = {
     "writeonly-read": writeonly_read,
     "signed-modulo": signed_modulo,
+    "divergent-barrier": divergent_barrier,
+    "component-store": component_store,
+    "private-memory": private_memory,
+    "binding-clash": binding_clash,
 }
 
 

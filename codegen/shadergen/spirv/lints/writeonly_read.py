@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 
 from shadergen.spirv.enums import Decoration, Op
@@ -13,11 +14,13 @@ from shadergen.spirv.pointers import CHAINS, LOADS
 
 def writeonly_read(module: Module, layout: Layout) -> Iterator[Finding]:
     unreadable: dict[int, str] = {}
-    for _, (_, result, base, *indices) in module.find(CHAINS):
+    member = functools.cache(functools.partial(_member, layout))
+    for _, operands in module.find(CHAINS):
+        base = operands[2]
         if base in unreadable:
-            unreadable[result] = unreadable[base]
-        elif base in module.variables and indices and (name := _member(layout, base, indices[0])):
-            unreadable[result] = name
+            unreadable[operands[1]] = unreadable[base]
+        elif base in module.variables and operands[3:] and (name := member(base, operands[3])):
+            unreadable[operands[1]] = name
     for load in module.find(LOADS) if unreadable else ():
         if name := unreadable.get(load[1][2]):
             yield Finding(f"`{name}` is declared writeonly, and is read", load)

@@ -1,0 +1,150 @@
+"""A module's functions as control-flow graphs, with their blocks in structured order."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from dataclasses import dataclass, field
+
+from shadergen.spirv import grammar
+from shadergen.spirv.enums import Op
+from shadergen.spirv.module import Module, Words
+
+_STRUCTURE = grammar.opcodes(
+    Op.Function,
+    Op.FunctionParameter,
+    Op.FunctionEnd,
+    Op.Label,
+    Op.LoopMerge,
+    Op.SelectionMerge,
+)
+
+
+@dataclass(eq=False)
+class Block:
+    """A basic block. The last instruction of `code` is its terminator.
+
+    A block that heads a selection has a `merge` label, and one that heads a loop has a
+    `continue_target` too.
+    """
+
+    label: int
+    code: list[Words]
+    merge: int | None = None
+    continue_target: int | None = None
+    successors: list[int] = field(default_factory=list)
+
+    @property
+    def condition(self) -> int | None:
+        """The value that chooses among the block's successors, if it has several."""
+        return self.code[-1][1][0] if len(self.successors) > 1 else None
+
+
+@dataclass(eq=False)
+class Function:
+    """A function, whose blocks are in structured order.
+
+    In that order a block follows all its predecessors but for a loop's back edge, and the blocks of
+    a selection or loop are exactly those from its header up to its merge block.
+    """
+
+    id: int
+    parameters: list[int]
+    blocks: list[Block]
+
+    @functools.cached_property
+    def successors(self) -> list[list[int]]:
+        """Each block's successors. Here and below, a block is given by its index."""
+        index = {block.label: place for place, block in enumerate(self.blocks)}
+        return [[index[label] for label in block.successors] for block in self.blocks]
+
+    @functools.cached_property
+    def predecessors(self) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in self.blocks]
+        for block, successors in enumerate(self.successors):
+            for successor in successors:
+                found[successor].append(block)
+        return found
+
+    @functools.cached_property
+    def deciding_branches(self) -> list[list[int]]:
+        """For each block, the blocks whose branches decide whether it runs: control dependence."""
+        # Each block's post-dominators, as the bits of an integer.
+        after, changed = [-1] * len(self.blocks), True
+        while changed:
+            changed = False
+            for block in reversed(range(len(self.blocks))):
+                common = -1 if self.successors[block] else 0
+                for successor in self.successors[block]:
+                    common &= after[successor]
+                changed |= after[block] != common | 1 << block
+                after[block] = common | 1 << block
+        found: list[list[int]] = [[] for _ in self.blocks]
+        for branch, successors in enumerate(self.successors):
+            if len(successors) > 1:
+                decided = functools.reduce(operator.or_, (after[each] for each in successors))
+                decided &= ~(after[branch] ^ 1 << branch) & (1 << len(self.blocks)) - 1
+                while decided:
+                    found[decided.bit_length() - 1].append(branch)
+                    decided ^= 1 << decided.bit_length() - 1
+        return found
+
+
+def functions(module: Module) -> dict[int, Function]:
+    code = module.code
+    marks = [index for index, (opcode, _) in enumerate(code) if opcode in _STRUCTURE]
+    label, end = Op.Label.value, Op.FunctionEnd.value
+    found: dict[int, Function] = {}
+    function, block, start = Function(0, [], []), None, 0
+    for index in marks:
+        opcode, operands = code[index]
+        if block and opcode in (label, end):
+            block.code = code[start:index]
+            block.successors = _successors(module, *block.code[-1])
+        if opcode == label:
+            block, start = Block(operands[0], []), index + 1
+            function.blocks.append(block)
+        elif opcode == end:
+            function.blocks, block = _structured_order(function.blocks), None
+        elif block:
+            block.merge = operands[0]
+            block.continue_target = operands[1] if opcode == Op.LoopMerge else None
+        elif opcode == Op.Function:
+            function = found[operands[1]] = Function(operands[1], [], [])
+        else:
+            function.parameters.append(operands[1])
+    return found
+
+
+def switch_cases(module: Module, operands: list[int]) -> list[tuple[int, int]]:
+    """The value and the label of each case of an OpSwitch, other than its default."""
+    words = operands[2:]
+    if module.type(module.type_of(operands[0]))[1][0] <= 32:
+        return list(zip(words[::2], words[1::2], strict=True))
+    return [(words[i] | words[i + 1] << 32, words[i + 2]) for i in range(0, len(words), 3)]
+
+
+def _successors(module: Module, opcode: int, operands: list[int]) -> list[int]:
+    if opcode == Op.Branch:
+        return operands
+    if opcode == Op.BranchConditional:
+        return operands[1:3]
+    if opcode == Op.Switch:
+        return [operands[1], *(label for _, label in switch_cases(module, operands))]
+    return []
+
+
+def _structured_order(blocks: list[Block]) -> list[Block]:
+    """Reverse post-order, where a header's merge block is visited first so that it comes last."""
+    if len(blocks) < 2:
+        return blocks
+    unseen = {block.label: block for block in blocks}
+    order: list[Block] = []
+    stack: list[int | Block | None] = [blocks[0].label]
+    while stack:
+        top = stack.pop()
+        if isinstance(top, Block):
+            order.append(top)
+        elif top is not None and (block := unseen.pop(top, None)):
+            stack += [block, *block.successors, block.continue_target, block.merge]
+    return order[::-1]

@@ -1,0 +1,70 @@
+"""The warning `private-memory`: more memory for each invocation than WGSL guarantees.
+
+WGSL promises 8 KiB for the variables of a function, and 8 KiB for the private globals. Vulkan
+states no limit, but a driver spills so much to slow memory, or refuses the pipeline.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shadergen.spirv import grammar, pointers
+from shadergen.spirv.enums import Op, StorageClass
+from shadergen.spirv.layout import Layout
+from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.module import Module
+from shadergen.spirv.reflection import workgroup_size
+
+_GUARANTEED_BYTES = 8192
+_DECLARATIONS = grammar.opcodes(Op.Function, Op.Variable)
+
+
+def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
+    if all(opcode != Op.TypeArray for opcode, _ in module.types.values()):
+        return
+    private = {i: v.type for i, v in module.variables.items() if v.storage == StorageClass.Private}
+    groups = [("the private globals", private)]
+    for opcode, operands in module.find(_DECLARATIONS):
+        if opcode == Op.Function:
+            name = module.names.get((operands[1], None), "").partition("(")[0]
+            groups.append((f"the variables of {f'`{name}`' if name else 'a function'}", {}))
+        else:
+            groups[-1][1][operands[1]] = module.types[operands[0]][1][1]
+    extents = {kind: layout.extent(kind)[0] for kind in {k for _, g in groups for k in g.values()}}
+    if workgroup_size(module, layout.values) == (1, 1, 1):
+        # Until the host sets the workgroup size, a tile that is divided by it seems huge.
+        extents = {kind: 0 if _is_computed(module, kind) else n for kind, n in extents.items()}
+    for owner, group in groups:
+        if sum(extents[kind] for kind in group.values()) > _GUARANTEED_BYTES:
+            sizes = {each: extents[group[each]] for each in _changing(module) & group.keys()}
+            if (total := sum(sizes.values())) > _GUARANTEED_BYTES:
+                largest = max(sorted(sizes), key=sizes.__getitem__)
+                name = module.names.get((largest, None), "")
+                message = (
+                    f"{owner} take {total:,} bytes for each invocation, and WGSL guarantees "
+                    f"{_GUARANTEED_BYTES:,}" + (f"; the largest is `{name}`" if name else "")
+                )
+                yield Finding(message, pointers.first_use(module, largest))
+
+
+def _is_computed(module: Module, kind: int) -> bool:
+    """Whether a type is an array with a length that is worked out from specialization constants."""
+    opcode, operands = module.type(kind)
+    return opcode == Op.TypeArray and (
+        module.constants[operands[1]][0] == Op.SpecConstantOp or _is_computed(module, operands[0])
+    )
+
+
+def _changing(module: Module) -> set[int]:
+    """The variables that are more than a table of constants, which a driver keeps only once.
+
+    glslang copies such a table into a variable wherever it is indexed at run time.
+    """
+    root = pointers.roots(module)
+    found = set()
+    for opcode, operands in module.find(grammar.opcodes(Op.Store, Op.FunctionCall)):
+        if opcode == Op.FunctionCall:
+            found.update(operands[3:])
+        elif operands[0] in root or operands[1] not in module.constants:
+            found.add(operands[0])
+    return {root.get(pointer, pointer) for pointer in found}
