@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shlex
 from collections import Counter
@@ -20,7 +21,10 @@ from shadergen.spec.request import VariantRequest
 from shadergen.validate.tools import ValidationOptions
 
 if TYPE_CHECKING:
-    from shadergen.harness.testing import Report, Task
+    from shadergen.harness.results import Result
+    from shadergen.harness.tasks import Report, Task
+
+_SANITIZER = "sanitizer"
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
@@ -33,7 +37,15 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
 @click.command("test")
 @options.specs
 @options.ops
-@harness_options.backends(*harness_options.BACKENDS)
+@click.option(
+    "--backend",
+    "backends",
+    multiple=True,
+    type=click.Choice([*harness_options.BACKENDS, _SANITIZER]),
+    callback=lambda _, __, names: tuple(dict.fromkeys(names or harness_options.BACKENDS)),
+    help="Repeatable. `sanitizer` needs no driver. [default: webgpu and vulkan]",
+)
+@click.option("--no-sanitize", is_flag=True, help="Run only the drivers, without the sanitizer.")
 @options.settings
 @options.where
 @options.everything
@@ -62,46 +74,83 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
 def test_command(output: Output, /, **given: Any) -> None:
     """Run every variant, in every language, against its spec's reference.
 
+    Each also runs in the sanitizer, which finds races and stray accesses that a driver forgives.
+
     \b
     Example:
       shadergen test specs/ --op rms_norm --backend vulkan
     """
+    if given["no_sanitize"] and _SANITIZER in given["backends"]:
+        raise click.UsageError("--no-sanitize cannot go with --backend sanitizer")
     require_extra("run", "numpy")
     from shadergen.harness.junit import junit_xml
+    from shadergen.harness.results import failures
 
-    results = _run(output, given)
-    failed = [(task, report) for task, report in results if report.status == "failed"]
-    counts = Counter(report.status for _, report in results)
+    results, warnings = _run(output, given)
+    repeat = functools.partial(_repeat, given)
     if given["junit"]:
         given["junit"].parent.mkdir(parents=True, exist_ok=True)
-        xml = junit_xml(results, lambda task, report: _explained(task, report, given).as_text())
-        given["junit"].write_bytes(xml)
-    devices = {task.backend: report.device for task, report in results if report.device}
-    skipped = Counter(report.message for _, report in results if report.status == "skipped")
-    calls = sum(report.calls for _, report in results)
-    lines = [f"{backend}: {device}" for backend, device in sorted(devices.items())]
-    lines += [f"skipped {counted(count, 'variant')}; each {why}" for why, count in skipped.items()]
-    lines += [
-        f"{counted(calls, 'call')} of {counted(len({t.variant for t, _ in results}), 'variant')}"
-    ]
-    lines += [f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped"]
-    rows = [
-        {"op": task.op, "variant": task.variant, "backend": task.backend}
-        | {"status": report.status, "calls": report.calls, "message": report.message}
-        for task, report in results
-    ]
-    errors = [_explained(task, report, given) for task, report in failed]
-    if results and counts["skipped"] == len(results):
+        given["junit"].write_bytes(junit_xml(results, repeat))
+    errors = failures(results, repeat)
+    if results and all(result.status == "skipped" for result in results):
         errors.append(Diagnostic("the device can run none of these variants"))
-    output.result(lines, {"devices": devices, "results": rows}, errors)
+    devices = {each.task.backend: each.report.device for each in results if each.report.device}
+    data = {"devices": devices, "results": [_row(result) for result in results]}
+    lines = [f"{backend}: {device}" for backend, device in sorted(devices.items())]
+    output.result([*lines, *_sanitizer_lines(results), *_totals(results)], data, warnings + errors)
     if errors:
         raise SystemExit(1)
 
 
-def _run(output: Output, given: dict[str, Any]) -> list[tuple[Task, Report]]:
+def _row(result: Result) -> dict[str, object]:
+    task, found = result.task, result.sanitized
+    return {
+        "op": task.op,
+        "variant": task.variant,
+        "backend": task.backend,
+        "language": task.source_language,
+        "status": result.status,
+        "calls": result.report.calls,
+        "message": result.message,
+        "sanitizer": found
+        and {"status": found.status, "calls": found.calls, "message": found.message}
+        | {"finding": found.finding},
+    }
+
+
+def _sanitizer_lines(results: list[Result]) -> list[str]:
+    reports = [result.sanitized for result in results if result.sanitized]
+    if not reports:
+        return []
+    counts = Counter(report.status for report in reports)
+    calls = counted(sum(report.calls for report in reports), "call")
+    if too_large := sum(report.too_large for report in reports):
+        calls += f" ({too_large:,} more were too large)"
+    totals = f"{counts['passed']} clean, {counts['failed']} failed, {counts['skipped']} skipped"
+    skipped = Counter(report.message for report in reports if report.status == "skipped")
+    return [f"sanitizer: {totals}, in {calls}", *(f"  {n:,} {why}" for why, n in skipped.items())]
+
+
+def _totals(results: list[Result]) -> list[str]:
+    counts = Counter(result.status for result in results)
+    on_drivers = [result for result in results if result.task.backend != _SANITIZER]
+    skipped = Counter(each.report.message for each in on_drivers if each.status == "skipped")
+    calls = sum(result.report.calls for result in results)
+    variants = len({result.task.variant for result in results})
+    return [
+        *(f"skipped {counted(count, 'variant')}; each {why}" for why, count in skipped.items()),
+        f"{counted(calls, 'call')} of {counted(variants, 'variant')}",
+        f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped",
+    ]
+
+
+def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diagnostic]]:
+    """The results, and the warnings about the pack."""
     from shadergen.harness.op_under_test import load_ops
     from shadergen.harness.packs import VariantFilter, ops_under_test, requested, with_pairs
-    from shadergen.harness.testing import Setup, plan_tasks, run_tasks
+    from shadergen.harness.results import joined, with_sanitizer
+    from shadergen.harness.tasks import Setup
+    from shadergen.harness.testing import plan_tasks, run_tasks
     from shadergen.validate.runner import cores
 
     request, only = (
@@ -134,15 +183,19 @@ def _run(output: Output, given: dict[str, Any]) -> list[tuple[Task, Report]]:
             raise ShadergenError("no variant is left to test")
         share, shares = given["shard"]
         tasks = tasks[share - 1 :: shares]
-        setup = Setup(tested_ops[0].pack.folder, given["include"], given["device"], given["seed"])
-        reports = {}
-        for task, report in run_tasks(tasks, setup, given["jobs"] or cores(), given["timeout"]):
-            reports[task.variant, task.backend] = report
+        if not given["no_sanitize"] and _SANITIZER not in given["backends"]:
+            tasks = with_sanitizer(tasks)
+        pack = tested_ops[0].pack
+        setup = Setup(pack.folder, given["include"], given["device"], given["seed"])
+        reports = []
+        for report in run_tasks(tasks, setup, given["jobs"] or cores(), given["timeout"]):
+            reports.append(report)
             progress("testing", len(reports), len(tasks))
-    return [(task, reports[task.variant, task.backend]) for task in tasks]
+    return joined(tasks, reports), pack.unread_warnings()
 
 
-def _explained(task: Task, report: Report, given: dict[str, Any]) -> Diagnostic:
+def _repeat(given: dict[str, Any], task: Task, report: Report) -> list[str]:
+    """A failure's last notes: the call that failed, and the command that repeats it."""
     words = ["shadergen", "test", shown(task.spec), "--variant", task.variant]
     words += ["--backend", task.backend, "--seed", str(given["seed"])]
     for name, values in given["settings"]:
@@ -153,5 +206,4 @@ def _explained(task: Task, report: Report, given: dict[str, Any]) -> Diagnostic:
     for name in ("pack", "device"):
         words += [f"--{name}", str(given[name])] if given[name] else []
     notes = [f"with {report.call}, seed {given['seed']}"] if report.call else []
-    notes.append(f"repeat it: {shlex.join(words)}")
-    return Diagnostic(f"{task.variant} on {task.backend}: {report.message}", notes=tuple(notes))
+    return [*notes, f"repeat it: {shlex.join(words)}"]

@@ -3,36 +3,47 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from xml.etree import ElementTree
 
 from shadergen.diagnostics import printable
-from shadergen.harness.testing import Report, Task
+from shadergen.harness.results import Repeat, Result, explained
+from shadergen.harness.tasks import SANITIZER
 
 
-def junit_xml(
-    results: Sequence[tuple[Task, Report]], explain: Callable[[Task, Report], str]
-) -> bytes:
+def junit_xml(results: Sequence[Result], repeat: Repeat) -> bytes:
     root = ElementTree.Element("testsuites", name="shadergen")
-    for op in dict.fromkeys(task.op for task, _ in results):
-        own = [(task, report) for task, report in results if task.op == op]
-        counts = Counter(report.status for _, report in own)
+    for op in dict.fromkeys(result.task.op for result in results):
+        own = [case for result in results if result.task.op == op for case in _cases(result)]
+        counts = Counter(result.status for result in own)
         totals = {"tests": len(own), "failures": counts["failed"], "skipped": counts["skipped"]}
         suite = ElementTree.SubElement(
             root, "testsuite", {k: str(n) for k, n in totals.items()}, name=op
         )
-        for task, report in own:
+        for result in own:
+            task = result.task
+            language = f".{task.source_language}" if task.backend == SANITIZER else ""
+            seconds = sum(each.seconds for each in (result.report, result.alongside) if each)
             case = ElementTree.SubElement(
                 suite,
                 "testcase",
-                classname=f"{op}.{task.backend}",
+                classname=f"{op}.{task.backend}{language}",
                 name=task.variant,
-                time=f"{report.seconds:.3f}",
+                time=f"{seconds:.3f}",
             )
-            if report.status != "passed":
-                tag = "failure" if report.status == "failed" else "skipped"
-                detail = ElementTree.SubElement(case, tag, message=printable(report.message))
-                detail.text = printable(explain(task, report))
+            if result.status != "passed":
+                tag = "failure" if result.status == "failed" else "skipped"
+                message = printable(result.message)
+                detail = ElementTree.SubElement(case, tag, message=message)
+                detail.text = explained(result, repeat).as_text()
     ElementTree.indent(root)
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return document
+
+
+def _cases(result: Result) -> Iterator[Result]:
+    """A row's test case, and one more where the sanitizer had to skip it."""
+    yield result
+    if result.alongside and result.alongside.status == "skipped":
+        yield Result(replace(result.task, backend=SANITIZER), result.alongside)

@@ -5,53 +5,28 @@ from __future__ import annotations
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from shadergen.diagnostics import Diagnostic, ManyErrors, ShadergenError
 from shadergen.expressions.tree import Refusal
-from shadergen.harness.calls import Call, describe, plan_calls
-from shadergen.harness.guarded_run import guarded_run, make_reference_data
+from shadergen.harness.calls import describe, plan_calls
+from shadergen.harness.contents import make_reference_data
+from shadergen.harness.guarded_run import guarded_run
 from shadergen.harness.op_under_test import OpUnderTest, ignore_empty_means
+from shadergen.harness.sanitizing import sanitize
+from shadergen.harness.tasks import LANGUAGES, SANITIZER, Report, Setup, Status, Task
 from shadergen.harness.workers import WorkerLost, distribute
-from shadergen.languages import Dialect, Language
+from shadergen.languages import Dialect
 from shadergen.pack.manifest import Variant
 from shadergen.pack.plan import plan_variant, unlaunchable, unsupported
 from shadergen.pack.reader import Pack
 from shadergen.runtime.backends import open_device
 from shadergen.runtime.device import Device, DeviceError
 from shadergen.spec.load import load
+from shadergen.toolchain.driver import expose
 
-_LANGUAGES = {"webgpu": Language.WGSL, "vulkan": Language.SPIRV}
-
-
-@dataclass(frozen=True)
-class Task:
-    spec: Path
-    op: str
-    variant: str
-    backend: str
-    calls: list[Call]
-
-
-@dataclass(frozen=True)
-class Report:
-    """`status` is `passed`, `failed`, or `skipped` where the device cannot run the variant."""
-
-    status: str
-    message: str = ""
-    call: str = ""
-    calls: int = 0
-    seconds: float = 0.0
-    device: str = ""
-
-
-@dataclass(frozen=True)
-class Setup:
-    pack: Path
-    include: tuple[Path, ...]
-    device: str | None
-    seed: int
+_NO_CALL = "no case reached this variant; add one under `tests: calls:`"
 
 
 def plan_tasks(
@@ -62,11 +37,14 @@ def plan_tasks(
     if reason := next(filter(None, map(unlaunchable, variants)), None):
         raise ShadergenError(f"{tested.op.name} cannot be run: {reason}", tested.op.name.where)
     calls = plan_calls(tested, variants)
+    path, op = tested.op.path, str(tested.op.name)
     return [
-        Task(tested.op.path, str(tested.op.name), variant.id, backend, calls[variant.id])
+        Task(path, op, variant.id, backend, language, calls[variant.id])
         for variant in variants
         for backend in backends
-        if all(step.files.get(_LANGUAGES[backend], Dialect.NAGA) for step in variant.passes)
+        for language in (LANGUAGES.values() if backend == SANITIZER else [LANGUAGES[backend]])
+        # WGSL that is only for Tint gets a task too, so that it is reported as skipped.
+        if all(any(step.files.get(language, each) for each in Dialect) for step in variant.passes)
     ]
 
 
@@ -76,10 +54,16 @@ def run_tasks(
     for task, outcome in distribute(tasks, functools.partial(_VariantTester, setup), jobs, timeout):
         if isinstance(outcome, list):
             raise ManyErrors(outcome)
-        if isinstance(outcome, WorkerLost):
-            yield task, Report("failed", outcome.how, outcome.step)
-        else:
-            yield task, outcome
+        yield task, _lost(task, outcome) if isinstance(outcome, WorkerLost) else outcome
+
+
+def _lost(task: Task, lost: WorkerLost) -> Report:
+    if lost.where:
+        return Report("failed", f"Python {lost.how}", lost.step, where=lost.where)
+    if task.backend != SANITIZER:
+        return Report("failed", f"the driver {lost.how}", lost.step)
+    message = f"not sanitized: the sanitizer {lost.how}"
+    return Report("skipped" if task.brief else "failed", message, lost.step)
 
 
 class _VariantTester:
@@ -94,22 +78,32 @@ class _VariantTester:
 
     def __call__(self, task: Task, announce: Callable[[str], None]) -> Report | list[Diagnostic]:
         try:
+            if task.brief:
+                # The reference is loaded once for both tasks, so it must see the same drivers.
+                expose()
             if task.spec not in self.tested_ops:
                 self.tested_ops[task.spec] = OpUnderTest(
                     load(task.spec, self.setup.include), self.pack
                 )
+            tested = self.tested_ops[task.spec]
+            variant = next(each for each in tested.entry.variants if each.id == task.variant)
+            if task.backend == SANITIZER:
+                started = time.monotonic()
+                report = sanitize(tested, variant, task, self.setup.seed, announce)
+                return replace(report, seconds=time.monotonic() - started)
             if task.backend not in self.devices:
                 self.devices[task.backend] = open_device(task.backend, self.setup.device)
-            return self._test(task, announce)
+            return self._on_driver(tested, variant, task, announce)
         except ShadergenError as error:
             return error.diagnostics
 
-    def _test(self, task: Task, announce: Callable[[str], None]) -> Report:
-        tested, device = self.tested_ops[task.spec], self.devices[task.backend]
-        variant = next(each for each in tested.entry.variants if each.id == task.variant)
+    def _on_driver(
+        self, tested: OpUnderTest, variant: Variant, task: Task, announce: Callable[[str], None]
+    ) -> Report:
+        device = self.devices[task.backend]
         started, count = time.monotonic(), 0
 
-        def report(status: str, message: str = "", call: str = "") -> Report:
+        def report(status: Status, message: str = "", call: str = "") -> Report:
             name = f"{device.name} ({device.driver})"
             return Report(status, message, call, count, time.monotonic() - started, name)
 
@@ -135,5 +129,5 @@ class _VariantTester:
                 return report("failed", fault, describe(tested, call))
             count += bool(plan.launches)
         if not count:
-            return report("failed", "no case reached this variant; add one under `tests: calls:`")
+            return report("failed", _NO_CALL)
         return report("passed")

@@ -5,12 +5,17 @@ from __future__ import annotations
 import multiprocessing
 import os
 import signal
+import threading
 import time
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any, Generic, TypeVar
+
+from shadergen.diagnostics import Location
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -21,23 +26,46 @@ Handler = Callable[[Task, Callable[[str], None]], Result]
 
 @dataclass(frozen=True)
 class WorkerLost:
-    """A worker died or hung, at the step that it last announced."""
+    """A worker died, hung or raised an exception, at the step that it last announced.
+
+    `how` continues a sentence about what the worker was running, as in "crashed (Aborted)". Only an
+    exception has a `where`.
+    """
 
     how: str
     step: str
+    where: Location | None = None
+
+
+def raised(error: Exception) -> tuple[str, Location]:
+    """An exception that nobody expected, in words, and the line of Python that raised it."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = Location(Path(frame.filename), frame.lineno or 0)
+    return f"raised {type(error).__name__}: {error}", where
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, and one may be stuck in a driver."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _serve(make_handler: Callable[[], Handler[Any, Any]], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Standard output belongs to the command's own report.
     os.dup2(2, 1)
-    handler = make_handler()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
+        handler = make_handler()
         while True:
             result = handler(pipe.recv(), lambda step: pipe.send((False, step)))
             pipe.send((True, result))
     except (EOFError, BrokenPipeError):
         return
+    except Exception as error:
+        how, where = raised(error)
+        pipe.send((True, WorkerLost(how, "", where)))
 
 
 class _Worker(Generic[Task]):
@@ -70,7 +98,7 @@ def distribute(
     jobs: int,
     timeout: float,
 ) -> Iterator[tuple[Task, Result | WorkerLost]]:
-    """Each task with its result, as they finish. A step may take `patience` seconds."""
+    """Each task with its result, as they finish. A step may take `timeout` seconds."""
     waiting = deque(tasks)
     busy: list[_Worker[Task]] = []
     try:
@@ -97,17 +125,20 @@ def distribute(
 
 
 def _poll(worker: _Worker[Any], timeout: float) -> Any:
-    """A worker's result, `Lost`, or None if it is still at work."""
+    """A worker's result, `WorkerLost`, or None if it is still at work."""
     try:
         while worker.pipe.poll():
             finished, message = worker.pipe.recv()
+            if isinstance(message, WorkerLost):
+                worker.stop()
+                return replace(message, step=worker.step)
             if finished:
                 return message
             worker.step, worker.last_message = message, time.monotonic()
     except (EOFError, ConnectionError):
-        return WorkerLost(f"the driver crashed ({worker.stop()})", worker.step)
-    # Before its first step a worker is only starting up, which a short patience must not cut off.
+        return WorkerLost(f"crashed ({worker.stop()})", worker.step)
+    # Before its first step a worker is only starting up, which a short timeout must not cut off.
     if time.monotonic() - worker.last_message > (timeout if worker.step else max(timeout, 60)):
         worker.stop()
-        return WorkerLost(f"the driver hung: no answer in {timeout:g} s", worker.step)
+        return WorkerLost(f"hung: no answer in {timeout:g} s", worker.step)
     return None

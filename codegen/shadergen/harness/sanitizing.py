@@ -1,0 +1,171 @@
+"""Running a variant in the sanitizer, and holding what it computes to the reference."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from shadergen.dtypes import DTYPES
+from shadergen.expressions.tree import LARGEST, Refusal
+from shadergen.harness.boundaries import ORDINARY_ELEMENTS, elements, invocations
+from shadergen.harness.calls import describe
+from shadergen.harness.contents import (
+    ReferenceData,
+    first_fault,
+    initial_bytes,
+    make_reference_data,
+)
+from shadergen.harness.op_under_test import OpUnderTest
+from shadergen.harness.sanitizer_kernels import NotCompiled, kernel_of, with_lines
+from shadergen.harness.sanitizer_lines import located, origin_of
+from shadergen.harness.sanitizer_runs import PlannedCall, fewest_runs, runs, subgroup_choices
+from shadergen.harness.tasks import Report, Task
+from shadergen.harness.workers import raised
+from shadergen.languages import Dialect, Language
+from shadergen.pack.manifest import Limits, Variant
+from shadergen.pack.plan import Launch, Plan, Target, plan_variant, unsupported
+from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
+from shadergen.sanitizer.globals import Bindings
+from shadergen.sanitizer.lanes import Subgroups
+from shadergen.sanitizer.memory import Memory
+from shadergen.sanitizer.session import MOST_INVOCATIONS, Session
+
+# A brief task starts no run that is likely to take it past this, in the units of `Session.work`.
+BRIEF_WORK = 120_000
+# What it costs to prepare an instruction, and to make a call's data and check its results.
+_WORK_TO_PREPARE, _WORK_A_CALL = 12, 3000
+
+
+class _Unsanitizable(Exception):
+    """`str()` says why a variant cannot be sanitized, as a sentence about it."""
+
+
+def sanitize(
+    tested: OpUnderTest, variant: Variant, task: Task, seed: int, announce: Callable[[str], None]
+) -> Report:
+    features = frozenset(variant.features_for(task.language, Dialect.NAGA))
+    target = Target(
+        task.language, features, Limits(*[2**32 - 1] * 4), LARGEST, dialect=Dialect.NAGA
+    )
+    if reason := unsupported(variant, target):
+        return Report("skipped", f"not sanitized: {reason}")
+    planned = []
+    for call in task.calls:
+        with contextlib.suppress(Refusal):
+            planned.append(PlannedCall(call, plan_variant(variant, call.scalars, target)))
+    try:
+        sanitizer = _VariantSanitizer(tested, variant, task, seed)
+        return sanitizer.run([each for each in planned if each.plan.launches], announce)
+    except NotSanitized as missing:
+        reason = f"uses {missing}, which the sanitizer lacks"
+    except (NotCompiled, _Unsanitizable) as error:
+        reason = str(error)
+    return Report("skipped" if task.brief else "failed", f"not sanitized: {reason}")
+
+
+class _VariantSanitizer:
+    def __init__(self, tested: OpUnderTest, variant: Variant, task: Task, seed: int) -> None:
+        self.tested, self.variant, self.task, self.seed = tested, variant, task, seed
+        self.kernels = {s.name: kernel_of(tested.pack, s, task.language) for s in variant.passes}
+        instructions = sum(len(kernel.module.code) for kernel in self.kernels.values())
+        self.work: float = _WORK_TO_PREPARE * instructions
+
+    def run(self, planned: list[PlannedCall], announce: Callable[[str], None]) -> Report:
+        if not planned:
+            raise _Unsanitizable("has no call that reaches it; add one under `tests: calls:`")
+        calls = [each for each in planned if _is_small_enough(each.plan)]
+        choices = subgroup_choices(self.variant, self.kernels)
+        done, too_large, cost = 0, len(planned) - len(calls), 0.0
+        for (call, plan), subgroups in runs(calls, choices, self.task.brief) if calls else ():
+            if self.task.brief and done >= fewest_runs(choices) and self.work + cost > BRIEF_WORK:
+                break
+            words = describe(self.tested, call) + (f", in {subgroups}" if choices[1:] else "")
+            announce(words)
+            case = None if call.case is None else self.tested.tests.cases[call.case]
+            data = make_reference_data(self.tested, plan, call.scalars, self.seed, case)
+            before = self.work
+            try:
+                fault = self._run_plan(plan, data, subgroups)
+            except TooLarge:
+                too_large += 1
+                if self.task.brief:
+                    break
+                continue
+            except Finding as finding:
+                return replace(self._report(finding, plan, data, subgroups, words), calls=done)
+            if fault:
+                mistake = repr((self.task.op, self.variant.kernel))
+                return Report("failed", fault, words, done, mistake=mistake)
+            done, cost = done + 1, self.work - before
+        if not done:
+            raise _Unsanitizable("has no call that is small enough; add one under `tests: calls:`")
+        return Report("passed", calls=done, too_large=0 if self.task.brief else too_large)
+
+    def _run_plan(self, plan: Plan, data: ReferenceData, subgroups: Subgroups) -> str | None:
+        """How the results are wrong, if they are. Raises what `Session.dispatch` raises."""
+        memories, session = _memories(plan, data), Session()
+        try:
+            for launch in plan.launches:
+                grid = launch.grid
+                if name := launch.step.indirect:
+                    grid = session.read_grid(memories[name], name)
+                own = replace(subgroups, size=launch.step.subgroup_size or subgroups.size)
+                bindings = _bindings(launch, memories)
+                session.dispatch(self.kernels[launch.step.name], grid, bindings, own)
+        except (Finding, NotSanitized, TooLarge):
+            raise
+        except Exception as error:
+            # A fault in the interpreter is no verdict on the shader.
+            how, where = raised(error)
+            raise _Unsanitizable(f"met a fault in the sanitizer: {where} {how}") from None
+        finally:
+            self.work += session.work + _WORK_A_CALL
+        return first_fault(plan, data, lambda name: memories[name].data)
+
+    def _report(
+        self, finding: Finding, plan: Plan, data: ReferenceData, subgroups: Subgroups, call: str
+    ) -> Report:
+        pack, steps = self.tested.pack, self.variant.passes
+        if self.task.language == Language.SPIRV:
+            # The pack's SPIR-V has no lines, so the call is run again with SPIR-V that has.
+            try:
+                self.kernels = {s.name: with_lines(pack, s, self.kernels[s.name]) for s in steps}
+                self._run_plan(plan, data, subgroups)
+            except Finding as again:
+                finding = again
+            except (NotCompiled, NotSanitized, TooLarge, _Unsanitizable):
+                pass
+        language = self.task.source_language
+        origins = {s.name: origin_of(self.tested, self.variant, s, language) for s in steps}
+        return located(finding, origins, call)
+
+
+def _is_small_enough(plan: Plan) -> bool:
+    return invocations(plan) <= MOST_INVOCATIONS and elements(plan) <= ORDINARY_ELEMENTS
+
+
+def _memories(plan: Plan, data: ReferenceData) -> dict[str, Memory]:
+    """Memory of exactly the planned size for each tensor. An alias shares its input's."""
+    variant, owners = plan.variant, {}
+    outputs = {plan.storage_of(name) for name in variant.outputs}
+    for name, buffer in plan.buffers.items():
+        if plan.storage_of(name) == name:
+            # To store one element of a word, a shader must read the rest of it, written or not.
+            feature = DTYPES[buffer.dtype].feature
+            in_words = buffer.encoding or (feature and feature not in variant.features)
+            written = name in variant.inputs or bool(in_words)
+            start = initial_bytes(plan, data, name, buffer.size)
+            owners[name] = Memory(start, written=written, output=name in outputs)
+    return {name: owners[plan.storage_of(name)] for name in plan.buffers}
+
+
+def _bindings(launch: Launch, memories: dict[str, Memory]) -> Bindings:
+    buffers = {(each.set, each.binding): memories[each.name] for each in launch.step.bindings}
+    if (params := launch.step.params) is None:
+        return Bindings(buffers)
+    # One pass has its params as a uniform buffer in WGSL, and perhaps as push constants in SPIR-V.
+    block = Memory(np.frombuffer(launch.params, np.uint8))
+    return Bindings({(params.set, params.binding): block} | buffers, block)

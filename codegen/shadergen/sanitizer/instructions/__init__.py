@@ -1,0 +1,1 @@
+"""What each instruction does. Every module here has a table from opcodes to builders of steps."""

@@ -1,0 +1,142 @@
+"""One access to shared memory by the running lanes, checked for races and for unwritten cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from shadergen.sanitizer.findings import Event, Finding, Frame
+from shadergen.sanitizer.lanes import at_lane
+from shadergen.sanitizer.machine import Machine
+from shadergen.sanitizer.memory import UNWRITTEN, Memory
+from shadergen.sanitizer.shadow import Shadow
+from shadergen.sanitizer.values import Array, Value, derived
+
+# What an access costs beyond an ordinary instruction, in the units of `Machine.work`.
+_WORK, _WORK_A_CELL = 40, 0.03
+
+
+class Transfer:
+    """`offsets` are in bytes, and shaped like the value, but with only the running lanes' columns.
+
+    `name` spells what a lane touches. The memory has no `shadow` where nothing can write it.
+    """
+
+    def __init__(
+        self,
+        machine: Machine,
+        memory: Memory,
+        shadow: Shadow | None,
+        offsets: Array,
+        dtype: np.dtype[Any],
+        name: Callable[[int], str],
+        frame: Frame,
+    ) -> None:
+        self.machine, self.memory, self.shadow, self.name = machine, memory, shadow, name
+        self.lanes, self.frame = machine.lanes, frame
+        if shadow and offsets.shape[-1] != len(self.lanes.indices):
+            offsets = offsets.repeat(len(self.lanes.indices), -1)
+        self.offsets, self.dtype = offsets, dtype
+        # A boolean takes a word.
+        self.scalars = memory.scalars(np.dtype("u4") if dtype.kind == "b" else dtype)
+        self.elements = offsets // self.scalars.itemsize
+        machine.work += _WORK + _WORK_A_CELL * offsets.size
+
+    def cells(self, offsets: Array | None = None) -> Array:
+        """A table of the cells that the access covers, with a column for each running lane."""
+        first = (self.offsets if offsets is None else offsets) // self.memory.grain
+        first = first.reshape(-1, first.shape[-1])
+        each = self.scalars.itemsize // self.memory.grain
+        return first if each == 1 else np.concatenate([first + cell for cell in range(each)])
+
+    def read(self, *, atomic: bool = False) -> Value:
+        data = self.lanes.spread(self.scalars[self.elements].astype(self.dtype, copy=False))
+        if self.shadow is None and self.memory.taints is None:
+            return Value(data)
+        cells = self.cells()
+        return derived(data, self.stored_taint(cells), self._race_taint(cells, atomic))
+
+    def write(self, value: Value, widened: Array | None = None) -> None:
+        """`widened` has the offsets that count as written, where they are more than are changed."""
+        cells = self.cells()
+        self.check_write(cells if widened is None else self.cells(widened), widened is not None)
+        self.scalars[self.elements] = self.lanes.pick(value.data)
+        self.leave_taint(cells, value.taint)
+
+    def leave_taint(self, cells: Array, taint: Array | None) -> None:
+        if taint is None or not (picked := self.lanes.pick(taint)).any():
+            self.memory.set_taint(cells, None)
+        elif self.memory.output:
+            lane = self.lanes.first(picked)
+            use = f"stores the result to {self.name(lane)}"
+            raise self.machine.tainted(taint, lane, use, self.frame)
+        else:
+            picked = np.broadcast_to(picked, self.offsets.shape).reshape(-1, cells.shape[1])
+            self.memory.set_taint(cells, np.tile(picked, (len(cells) // len(picked), 1)))
+
+    def check_write(self, cells: Array, widened: bool = False, atomic: bool = False) -> None:
+        machine, shadow = self.machine, self.shadow
+        assert shadow is not None
+        verb = "writes the whole vector that holds" if widened else "writes"
+        stamps = machine.stamp("atomically updates" if atomic else verb, self.frame)
+        rivals = shadow.earlier_writes(cells, self.lanes.indices, atomic)
+        if atomic:
+            shadow.write_atomically(cells, stamps)
+        elif rivals is None:
+            rivals = shadow.write(cells, stamps)
+        if rivals is not None:
+            lane = self.lanes.first(rivals)
+            raise self._race(lane, self._in_lane(rivals, lane), machine.now, "written twice")
+        late = machine.learnt.reads
+        for time, writes in shadow.earlier_reads(cells, stamps, atomic):
+            late[time] = np.maximum(writes, late.get(time, 0))
+
+    def stored_taint(self, cells: Array) -> Array | None:
+        """The taint that the cells hold, in which unwritten cells get a cause that says so."""
+        if self.memory.taints is None or not (found := self.memory.taints[cells]).any():
+            return None
+        stack = (self.frame, *self.machine.calls)
+
+        def explain(lane: int) -> Finding:
+            message = f"{self.name(lane)} is read before anything has written it"
+            read = Event(f"{self.machine.grid.name(lane)} reads it", stack)
+            return Finding("uninitialized", message, read)
+
+        unwritten = self.machine.taint(self._by_component(found == UNWRITTEN), explain)
+        kept = self._by_component(np.maximum(found, 0))
+        return kept if unwritten is None else np.maximum(kept, unwritten)
+
+    def _race_taint(self, cells: Array, atomic: bool) -> Array | None:
+        machine, shadow = self.machine, self.shadow
+        if shadow is None:
+            return None
+        shadow.read(cells, machine.stamp("reads", self.frame), atomic)
+        time = machine.now
+        writes = shadow.earlier_writes(cells, self.lanes.indices, atomic)
+        if (later := machine.earlier.reads.get(time)) is not None:
+            writes = later if writes is None else np.where(writes, writes, later)
+        if writes is None:
+            return None
+
+        def explain(lane: int) -> Finding:
+            return self._race(lane, self._in_lane(writes, lane), time, "read and written")
+
+        return machine.taint(self._by_component(writes > 0), explain)
+
+    def _race(self, lane: int, other: int, time: int, how: str) -> Finding:
+        grid = self.machine.grid
+        if grid.workgroup[lane] != grid.workgroup[other % grid.count]:
+            why = "by different workgroups, which no barrier orders"
+        else:
+            why = "with no barrier for that memory between"
+        events = map(self.machine.event_of, sorted([other, time * grid.count + lane]))
+        return Finding("race", f"{self.name(lane)} is {how} {why}", *events)
+
+    def _by_component(self, table: Array) -> Array:
+        """A table of cells, as an array shaped like the value."""
+        return self.lanes.spread(table.reshape(-1, *self.offsets.shape).max(0))
+
+    def _in_lane(self, table: Array, lane: int) -> int:
+        return int(at_lane(self.lanes.spread(table), lane).max())
