@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shadergen.build.grouping import VariantDiagnostic
 from shadergen.diagnostics import Diagnostic, LimitError, ShadergenError
@@ -19,7 +18,6 @@ from shadergen.spec.passes import ResolvedPass
 from shadergen.spec.resolve import ResolvedVariant
 from shadergen.validate.shader import Shader
 
-_COMPUTE = re.compile(r"@\s*compute\b")
 _BUFFER_TYPES = {"read": "read-only-storage", "write": "storage", "readWrite": "storage"}
 
 
@@ -102,18 +100,21 @@ def _wgsl_shaders(
     if len(sources) > 1 and len({text for text, _ in sources.values()}) == 1:
         sources = {None: sources[Dialect.TINT]}
     layout = _pipeline_layout(step)
-    return {
+    shaders = {
         Shader(
             Language.WGSL,
             text,
             label,
             constants=constants,
             bindings=None if dialect == Dialect.NAGA else layout,
-            loose=bool(step.spec.source) and not _COMPUTE.search(text) and not step.spec.workgroups,
             dialect=dialect,
         ): source
         for dialect, (text, source) in sources.items()
     }
+    # A plain file of vertex and fragment shaders makes no compute pipeline.
+    if step.spec.source and not step.spec.workgroups:
+        return {replace(each, loose=each.only_draws): source for each, source in shaders.items()}
+    return shaders
 
 
 def _pipeline_layout(step: ResolvedPass) -> tuple[tuple[int, int, str], ...] | None:

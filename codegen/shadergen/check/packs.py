@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,6 +99,7 @@ def _checked_file(path: Path, use: _Use, profile: Profile) -> CheckedFile:
         dialect=use.dialect,
         target_env=use.target_env,
     )
+    shader = replace(shader, loose=shader.only_draws)
     return CheckedFile(path, [shader], lambda line, _: Location(path, line), profile)
 
 

@@ -82,7 +82,9 @@ def name_dialect(
         for file, code in codes.items() if language in dialect.languages else ():
             lines = _marked_lines(dialect, code, failed.line if file == failed.path else 0)
             if lines:
-                return Diagnostic(dialect.message, Location(file, lines[0]), (dialect.advice,))
+                doubt = [] if dialect.certain else [f"as it stands: {error.message}"]
+                notes = (dialect.advice, *doubt)
+                return Diagnostic(dialect.message, Location(file, lines[0]), notes)
     return None
 
 

@@ -90,6 +90,8 @@ def _advice(lines: list[str], context: str) -> list[str]:
         return ["indent with spaces, not tabs"]
     if "\N{NO-BREAK SPACE}" in "".join(lines):
         return ["there is a no-break space here, which YAML does not take for a space"]
+    if re.search(r"[\s\[,]\*[*./]", line):
+        return ["put a glob that starts with `*` in quotes"]
     if re.search("[\"']", line):
         return ["an expression that starts with a quote must be quoted as a whole"]
     if "flow" in context:

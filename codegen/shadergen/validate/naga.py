@@ -100,6 +100,7 @@ def _message(report: str) -> ToolMessage:
     if causes := _CAUSE.findall(report):
         # A validation error starts at the whole function. Its last span and cause are the point.
         message = causes[-1].strip()
-        if labels := _LABEL.findall(report):
+        # A span of several lines, such as the function's own, ends with a corner.
+        if labels := [each for each in _LABEL.findall(report) if "╰" not in each[1]]:
             line, column = int(labels[-1][0]), 0
     return ToolMessage(message, "naga", line, column)

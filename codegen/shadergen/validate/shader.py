@@ -56,6 +56,12 @@ class Shader:
         found = _WGSL_ENTRY_POINT.findall(without_wgsl_comments(self.text))
         return {name: stage for stage, name in found}
 
+    @property
+    def only_draws(self) -> bool:
+        """Whether this is WGSL whose entry points are all vertex or fragment shaders."""
+        stages = self.entry_points().values() if self.language == Language.WGSL else ()
+        return bool(stages) and "compute" not in stages
+
 
 class ToolMessage(msgspec.Struct):
     """What a tool said of a shader: an error or, with a `warning` name, a warning.
