@@ -81,8 +81,15 @@ def _unknown_type(code: str, text: str) -> str | None:
         for name in _DECLARED.findall(code[:1000])
         if not _KEYWORD.fullmatch(name) and not re.search(rf"\bstruct\s+{name}\b", text)
     ]
-    undefined = [name for name in names if not re.search(rf"#\s*define\s+{name}\b", text)]
-    return next(iter(undefined + names), None)
+    values = {name: re.findall(rf"#\s*define\s+{name}\b(.*)", text) for name in names}
+    for name, own in values.items():
+        if not own:
+            return name
+        # A macro with one definition is known to stand for it.
+        word = own[0].strip()
+        if len(own) == 1 and word.isidentifier() and not _KEYWORD.fullmatch(word):
+            return word
+    return next(iter(names), None)
 
 
 def _reworded(message: str) -> str:
