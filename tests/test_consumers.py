@@ -11,12 +11,10 @@ import signal
 import subprocess
 import threading
 
-import platformdirs
 import pytest
 
 from inprocess import invoke
 from shadergen.pack.reader import Pack
-from shadergen.toolchain import pins
 from support import ROOT, SPECS
 from vendoring import tools
 
@@ -77,28 +75,15 @@ def test_build_options_reach_every_pass(fitted_pack):
 
 def test_cpp_on_vulkan(pack, tmp_path):
     folder = vendored_example("cpp-vulkan", pack, tmp_path)
-    found = f"-DCMAKE_PREFIX_PATH={tools.vulkan_headers()};{pins.DRIVER.prefix}"
-    tools.run("cmake", "-B", "build", found, cwd=folder)
-    tools.run("cmake", "--build", "build", cwd=folder)
-    # The validation layer prints to standard output, so any complaint fails the test.
-    printed = tools.run(
-        folder / "build/example",
-        cwd=folder,
-        VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
-        VK_KHRONOS_VALIDATION_VALIDATE_SYNC="true",
-        **tools.lavapipe(),
-    )
+    printed = tools.run_validated(tools.cmake_example(folder))
     assert_ran_both(printed.splitlines(), pack)
 
 
 @pytest.mark.heavy
 def test_rust_on_wgpu(pack, tmp_path):
     folder = vendored_example("rust-wgpu", pack, tmp_path)
-    target = platformdirs.user_cache_path("shadergen", appauthor=False) / "tests/cargo"
     tools.run("cargo", "fmt", "--check", cwd=folder)
-    tools.run("cargo", "build", "--locked", cwd=folder, CARGO_TARGET_DIR=target)
-    printed = tools.run(target / "debug/shadergen-wgpu-example", cwd=folder, **tools.lavapipe())
-    assert_ran_both(printed.splitlines(), pack)
+    assert_ran_both(tools.cargo_example(folder).splitlines(), pack)
 
 
 @contextlib.contextmanager

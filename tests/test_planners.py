@@ -8,12 +8,15 @@ from types import SimpleNamespace
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from inprocess import invoke
-from shadergen.export.subset import embedded
-from shadergen.export.tables import describe_axis
+from shadergen.export.signature import describe_axis, exported_op
+from shadergen.export.subset import SHADER_LANGUAGES, embedded
+from shadergen.features import RELEASED_FEATURES
 from shadergen.pack.reader import Pack
 from vendoring import calls, hosts, tools
+from vendoring.answers import expected
 
 AWKWARD = Path(__file__).parent / "vendoring"
 SEED = 20261225
@@ -42,30 +45,42 @@ def sampled_pack(library_pack, tmp_path_factory):
     return folder
 
 
+def vendored_ops(pack, form):
+    """Each op with the variants that have this form: `whole`, and as `op` with only its `Call`."""
+    for name, op in pack.manifest.ops.items():
+        variants = [v for v in op.variants if all(embedded(step, form) for step in v.passes)]
+        if variants:
+            exported = exported_op(op, variants)
+            yield SimpleNamespace(
+                name=name,
+                whole=replace(op, variants=variants),
+                op=replace(exported, variants=variants),
+                axes=[describe_axis(op, axis, variants) for axis in exported.axes],
+            )
+
+
 def compare(folder, source, host, form, count):
     """Returns the answers for each op, once they are known to be Python's."""
     language = host.replace("++", "")
     prefix = ["--prefix", hosts.PREFIX] if language == "c" else []
     invoke("vendor", source, "ops", "--lang", language, "--shaders", form, *prefix, cwd=folder)
     pack, generator = Pack(source), random.Random(SEED)
-    ops = [
-        SimpleNamespace(name=name, op=op, axes=[describe_axis(op, a, op.variants) for a in op.axes])
-        for name, op in pack.manifest.ops.items()
-        if embedded(op.variants[0].passes[0], form)
-    ]
+    ops = list(vendored_ops(pack, form))
+    needs = [v.features_for(*SHADER_LANGUAGES[form]) for each in ops for v in each.op.variants]
+    features = sorted({*RELEASED_FEATURES}.union(*needs))
     cases = [
-        (tables.name, call, calls.line_of(index, tables, call))
+        (tables, call, calls.line_of(index, tables, call))
         for index, tables in enumerate(ops)
         for call in calls.random_calls(generator, tables, count(tables.name))
     ]
-    command = hosts.driver(host, folder, ops, form)
+    command = hosts.driver(host, folder, ops, form, features)
     given = "".join(line for *_, line in cases)
     printed = tools.run(*command, cwd=folder, given=given, ASAN_OPTIONS="detect_leaks=0")
     answers = {tables.name: [] for tables in ops}
-    for (name, call, _), answer in zip(cases, printed.split("\0")[:-1], strict=True):
-        wanted = calls.expected(pack, name, call, form)
-        assert (answer[: len(wanted)] if wanted == "refused " else answer) == wanted, (name, call)
-        answers[name].append(answer)
+    for (tables, call, _), answer in zip(cases, printed.split("\0")[:-1], strict=True):
+        wanted = expected(pack, tables, call, form, features)
+        assert answer in wanted if wanted else answer.startswith("refused "), (tables.name, call)
+        answers[tables.name].append(answer)
     return answers
 
 
@@ -87,9 +102,10 @@ def test_every_library_op(request, library_pack, tmp_path, fixture, count, host,
     [("c", "wgsl-naga"), ("c++", "spirv"), ("ts", "wgsl"), ("rust", "spirv")],
 )
 def test_awkward_ops(awkward_pack, tmp_path, host, form):
-    answers = compare(tmp_path, awkward_pack, host, form, lambda op: 800 if op == "edges" else 100)
+    counts = {"edges": 800, "layouts": 800}
+    answers = compare(tmp_path, awkward_pack, host, form, lambda op: counts.get(op, 100))
     only = "planner" if form == "spirv" else "shadergen"
-    assert answers.keys() == {"blur", "edges", "match", "my", only}
+    assert answers.keys() == {"View", "blur", "edges", "layouts", "match", "my", only}
     assert "refused its spec gives no `workgroups`" in answers["blur"]
     chosen = {answer.split("\n")[0] for answer in answers["edges"]}
     edges = Pack(awkward_pack).op("edges")
@@ -106,7 +122,18 @@ def test_awkward_ops(awkward_pack, tmp_path, host, form):
         "does not fit u32",
         "does not fit i32",
         "no vendored variant",
+        "the given variant is not one",
+        "a computed param is not a finite f32",
+        "this variant takes no view of `w`",
+        "the rows of `x` overlap",
+        "must be whole q4 blocks of 32",
         '"7" */ ??/ \\ `${x}` {0} %s é \u202e\nnext',
     ):
         assert reason in everything
+    for trait in ("encoding=q4,32,18", "view=1,256,8192", "indirect=grid", "indirect=given"):
+        assert trait in everything
+    assert "\ninit_counts " in everything and " subgroup=32 " in everything
+    own = {"spirv": "vulkan", "wgsl": "tint", "wgsl-naga": "naga"}[form]
+    chosen = {answer.split("\n")[0] for answer in answers["View"] if "\n" in answer}
+    assert chosen == {"View-matrix", f"View-{own}"}
     assert bool(re.search(r"\.naga\.wgsl", everything)) == (form == "wgsl-naga")

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from inprocess import invoke, report
-from shadergen import folder
 from shadergen.files import sha256
 from support import ROOT, contents, shadergen
 from vendoring.project import SCALE, built
@@ -202,21 +201,19 @@ def test_even_force_spares_a_file_that_was_not_vendored(pack, tmp_path):
     assert contents(tmp_path) == {"CMakeLists.txt": b"project(mine)"}
 
 
-def test_an_interrupted_update_fails_the_check_and_is_mended(pack, newer_pack, dest, monkeypatch):
-    def stop(*_):
-        raise KeyboardInterrupt
+def test_a_variant_for_the_other_dialect_is_left_out_aloud(tmp_path):
+    pack = built(tmp_path, replace={SCALE: SCALE + "    dialects: [tint]\n"})
+    message = failure(pack, tmp_path / "ops", "--lang", "rust")
+    assert "4 variants of scale with no WGSL for naga; `--shaders wgsl` embeds" in message
 
-    stage = folder._stage
-    with monkeypatch.context() as patch:
-        patch.setattr(folder, "_stage", lambda *arguments: stop(stage(*arguments)))
-        invoke("vendor", newer_pack, dest, cwd=ROOT, status=1)
-    assert f"{folder.STAGING}/journal" in vendor("--check", dest, status=1)["stray"]
-    # One step later, the lock is gone and a file is half way to the new pack.
-    (dest / LOCK).unlink()
-    (dest / "shadergen_scale-shaders.inc").write_text("/* newer */")
-    assert "nothing is vendored here" in failure("--check", dest)
-    vendor(pack, dest, "--lang", "c")
-    assert vendor("--check", pack, dest)["ok"]
+
+def test_c_needs_the_maths_library_only_for_a_power(tmp_path):
+    for formula, needed in (("factor / n", False), ("factor ** n", True)):
+        pack = built(tmp_path, replace={"factor: factor}": f"factor: {formula}}}"})
+        vendor(pack, tmp_path / "ops", "--lang", "c")
+        files = contents(tmp_path / "ops")
+        assert (b"<math.h>" in b"".join(files.values())) == needed
+        assert (b"PRIVATE m)" in files["CMakeLists.txt"]) == needed
 
 
 @pytest.mark.parametrize("name", ["../outside.txt", "OUTSIDE", "link/outside.txt", "a\\..\\b"])
@@ -258,7 +255,7 @@ def test_a_damaged_or_newer_lock_is_refused(pack, dest, old, new, message):
         (lambda v: v["passes"][0]["files"]["spirv"].update(sha256="0" * 64), "does not match"),
         (lambda v: v["passes"][0]["params"]["fields"][1].update(offset=2), "not aligned"),
         (lambda v: v["passes"][0]["params"]["fields"][1].update(name="a;b"), "cannot name"),
-        (lambda v: v["features"].append("tensorCores"), "does not know the feature"),
+        (lambda v: v["features"].append("tensor cores"), "the manifest is damaged"),
     ],
 )
 def test_a_damaged_pack_is_refused(pack, tmp_path, change, message):

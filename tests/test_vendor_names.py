@@ -20,31 +20,39 @@ C = """
     my_params: size push_constants set binding
     my_constant: id bits
     my_pass: name source code code_size workgroup_size bindings binding_count params constants
-        constant_count
+        constant_count subgroup_size full_subgroups
     my_variant: id passes pass_count
-    my_buffer: name role dtype alias rank shape size
-    my_launch: pass grid params
+    my_buffer: name role dtype alias rank shape size encoding has_view view
+    my_encoding: name values bytes
+    my_view: axis offset stride
+    my_launch: pass grid params indirect
     my_plan: variant buffer_count buffers launch_count launches refusal
-    my_find_buffer: MY_MAX_BUFFERS: MY_MAX_PASSES: MY_MAX_RANK:
+    my_find_buffer: my_feature_named: MY_MAX_BUFFERS: MY_MAX_PASSES: MY_MAX_RANK:
     MY_FEATURE_F16: MY_FEATURE_SUBGROUPS: MY_FEATURE_F16_ARITHMETIC: MY_FEATURE_F64:
     MY_FEATURE_I64: MY_FEATURE_I16: MY_FEATURE_I8: MY_FEATURE_I8_STORAGE:
     my_scale_mode_value: MY_SCALE_MODE_PLAIN MY_SCALE_MODE_ADD_ONE
     my_scale_call: mode negate n factor
-    my_scale_defaults: my_scale_plan: my_scale_variants:
+    my_scale_defaults: my_scale_plan: my_scale_plan_variant: my_scale_variants:
+    my_vulkan_setup: device next extensions extension_count
+    my_vulkan_describe: my_vulkan_set_subgroup_size:
 """
 TYPESCRIPT = """
     Device: features invocations workgroupBytes storageBuffers workgroups bindingBytes
     Binding: name set binding kind access buffer
     Params: size set binding
-    Pass: name source code workgroupSize bindings params constants
+    Pass: name source code workgroupSize bindings params constants subgroupSize
     Variant: id passes
-    Buffer: name role dtype alias shape size
-    Launch: pass grid params
+    Buffer: name role dtype alias shape size encoding view
+    Encoding: name values bytes
+    View: axis offset stride
+    Launch: pass grid params indirect
     Plan: ok variant buffers launches
     Refusal: ok reason
     Feature: describeDevice: bindGroupLayouts: encode:
+    deviceDescriptor: bufferUsage: compile: prepare: Buffers:
+    Prepared: record destroy
     Call: mode negate n factor
-    plan: variants:
+    plan: planVariant: variants:
 """
 RUST = """
     feature: F16 SUBGROUPS F16_ARITHMETIC F64 I64 I16 I8 I8_STORAGE
@@ -65,26 +73,33 @@ RUST = """
     Mode: Plain AddOne
     Call: mode negate n factor
     scale: find_buffer: plan: VARIANTS:
+    Encoding: name values bytes
+    View: axis offset stride
+    InlineBuffer: name role dtype alias size encoding view
+    InlineLaunch: pass grid indirect subgroup_size
+    InlinePlan: variant
+    InlineRefusal: shape: params: buffers: launches: plan_inline: plan_variant:
+    named: encoding: indirect: subgroup_size: wgpu_features: from_wgpu:
 """
 # The public files; then patterns for a type with its body, a member, and any other name.
 LANGUAGES = {
     "c": (
-        ["my.h", "my_scale.h"],
+        ["my.h", "my_scale.h", "my-vulkan.h"],
         r"typedef \w+ (\w+) \{(.*?)\}",
-        r"(\w+)(?:\[\w+\])?[;,]? *$",
+        r"\b([A-Za-z]\w*)(?:\[\w+\])?[;,]? *$",
         r"#define (MY_\w+) |\b(my_\w+)[(\[]",
     ),
     "ts": (
         ["shadergen.ts", "shadergen-webgpu.ts", "scale.ts"],
         r"export interface (\w+) \{(.*?)\}",
-        r"(\w+)\??:",
-        r"export (?:type|function|const) (\w+)",
+        r"^  (?:readonly )?(\w+)[?:(]",
+        r"export (?:type|(?:async )?function|const) (\w+)|\b(de\w+)(?=[\w, ]* \} from)",
     ),
     "rust": (
-        ["mod.rs", "scale.rs"],
+        ["mod.rs", "scale.rs", "shadergen-inline.rs", "shadergen-wgpu.rs"],
         r"pub (?:struct|enum|mod) (\w+) \{(.*?)\}",
         r"pub (?:const )?(\w+):|(?:^ +|(?<=, ))([A-Z]\w*)(?=,| $)",
-        r"pub (?:fn|static) (\w+)|pub mod (\w+);",
+        r"pub (?:fn|static) (\w+)|pub mod (\w+);|pub struct (\w+)\(",
     ),
 }
 
@@ -98,6 +113,9 @@ def exported(pack, folder, language):
     invoke("vendor", pack, language, "--lang", language, "--op", "scale", *prefix, cwd=folder)
     files, types, member, other = LANGUAGES[language]
     text = "".join((folder / language / name).read_text() for name in files)
+    # A header's own helpers start with a comment that says so, and are not used outside it.
+    for private in re.findall(r"/\* Private:.*?\b(my_\w+)", text, re.DOTALL | re.IGNORECASE):
+        text = text.replace(private, "")
     text = re.sub(r"/\*.*?\*/|//[^\n]*", "", text, flags=re.DOTALL)
 
     def found(pattern, within):

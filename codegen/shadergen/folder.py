@@ -13,17 +13,22 @@ from shadergen.diagnostics import Diagnostic, Location, ManyErrors
 from shadergen.files import file_sha256, inside, sha256
 from shadergen.mutex import locked
 
-__all__ = ["STAGING", "interrupted", "locked", "update"]
+__all__ = ["STAGING", "interrupted", "locked", "update", "written_before_interruption"]
 
 STAGING = ".shadergen-staging"
 
 _JOURNAL = "journal"
+_HASHES = "hashes"
 
 
 def interrupted(folder: Path) -> set[str]:
     """The files that an update which never finished may have written, or meant to remove."""
-    journal = folder / STAGING / _JOURNAL
-    return set(journal.read_text("ascii", "replace").split()) if journal.is_file() else set()
+    return _read_list(folder / STAGING / _JOURNAL)
+
+
+def written_before_interruption(folder: Path, name: str) -> bool:
+    """Whether a file holds what an update that never finished was writing."""
+    return file_sha256(inside(folder, name)) in _read_list(folder / STAGING / _HASHES)
 
 
 def update(
@@ -32,13 +37,16 @@ def update(
     owned: Iterable[str],
     seal: str,
     claimable: Callable[[str], bool] = lambda _: True,
+    *,
+    keep_seal: bool = False,
 ) -> list[str]:
     """Make `folder` hold `wanted`, and nothing else of `owned`. Returns the names that changed.
 
     A value of None keeps a file that is known to be right. `seal` is the file that vouches for
-    the rest: it is absent while they change. Everything is staged first, so that a full disk
-    changes nothing, and a journal keeps the ownership of files across a kill. No record can claim
-    a name that is not `plausible`. The caller holds `locked(folder)`.
+    the rest. It is the last to be replaced, and is absent while they change unless `keep_seal`.
+    Everything is staged first, so that a full disk changes nothing, and a journal keeps the
+    ownership of files across a kill. No record can claim a name that is not `claimable`. The
+    caller holds `locked(folder)`.
     """
     mine = set(filter(claimable, [*owned, *interrupted(folder)]))
     changed = {
@@ -60,7 +68,7 @@ def update(
             _check_writable(folder / name)
         incoming = dict(sorted(changed.items(), key=lambda item: item[0] == seal))
         _stage(folder, incoming, sorted(mine | wanted.keys()))
-        if seal in changed:
+        if seal in changed and not keep_seal:
             (folder / seal).unlink(missing_ok=True)
         for name in removed:
             (folder / name).unlink(missing_ok=True)
@@ -82,13 +90,15 @@ def _stage(folder: Path, incoming: Mapping[str, bytes], journal: list[str]) -> N
         staging.unlink()
     staging.mkdir(parents=True, exist_ok=True)
     for leftover in staging.iterdir():
-        if leftover.name != _JOURNAL:
+        if leftover.name not in (_JOURNAL, _HASHES):
             leftover.unlink()
     try:
         for index, data in enumerate(incoming.values()):
             (staging / str(index)).write_bytes(data)
-        (staging / "next").write_text("\n".join(journal))
-        (staging / "next").replace(staging / _JOURNAL)
+        hashes = _read_list(staging / _HASHES) | set(map(sha256, incoming.values()))
+        for name, lines in ((_HASHES, sorted(hashes)), (_JOURNAL, journal)):
+            (staging / "next").write_text("\n".join(lines))
+            (staging / "next").replace(staging / name)
     except BaseException as error:
         if not (staging / _JOURNAL).exists():
             shutil.rmtree(staging, ignore_errors=True)
@@ -96,6 +106,10 @@ def _stage(folder: Path, incoming: Mapping[str, bytes], journal: list[str]) -> N
             # A failed write names no file.
             error.filename = error.filename or str(folder)
         raise
+
+
+def _read_list(path: Path) -> set[str]:
+    return set(path.read_text("ascii", "replace").split()) if path.is_file() else set()
 
 
 def _check_writable(path: Path) -> None:

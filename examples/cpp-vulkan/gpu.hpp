@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "ops.h"
+#include "ops-vulkan.h"
 
 using Floats = std::vector<float>;
 
@@ -20,37 +20,44 @@ inline void check(VkResult result) {
     if (result < 0) throw std::runtime_error("Vulkan error " + std::to_string(result));
 }
 
+inline bool loader_has(const std::string &extension) {
+    uint32_t count = 0;
+    check(vkEnumerateInstanceExtensionProperties(nullptr, &count, nullptr));
+    std::vector<VkExtensionProperties> listed(count);
+    check(vkEnumerateInstanceExtensionProperties(nullptr, &count, listed.data()));
+    return std::any_of(listed.begin(), listed.end(), [&](auto &each) { return extension == each.extensionName; });
+}
+
 class Gpu {
 public:
-    ops_device limits{};
+    const ops_device &limits = setup.device;
 
     Gpu() {
         VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};
-        application.apiVersion = VK_API_VERSION_1_1;
+        application.apiVersion = VK_API_VERSION_1_3;  // the newest to use; a device may be older
         VkInstanceCreateInfo instance_info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
         instance_info.pApplicationInfo = &application;
+        // The loader hides a driver such as MoltenVK from a program that does not ask for its kind.
+        const char *portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+        if (loader_has(portability)) {
+            instance_info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+            instance_info.enabledExtensionCount = 1;
+            instance_info.ppEnabledExtensionNames = &portability;
+        }
         check(vkCreateInstance(&instance_info, nullptr, &instance));
         uint32_t count = 1;
         check(vkEnumeratePhysicalDevices(instance, &count, &physical));
         if (count == 0) throw std::runtime_error("there is no Vulkan device");
-
-        // No optional feature is turned on below, so `features` stays 0.
-        VkPhysicalDeviceProperties properties;
-        vkGetPhysicalDeviceProperties(physical, &properties);
-        const VkPhysicalDeviceLimits &own = properties.limits;
-        limits.invocations = std::min(own.maxComputeWorkGroupInvocations, own.maxComputeWorkGroupSize[0]);
-        limits.workgroup_bytes = own.maxComputeSharedMemorySize;
-        limits.storage_buffers = own.maxPerStageDescriptorStorageBuffers;
-        limits.push_constant_bytes = own.maxPushConstantsSize;
-        limits.workgroups = *std::min_element(own.maxComputeWorkGroupCount, own.maxComputeWorkGroupCount + 3);
-        limits.binding_bytes = own.maxStorageBufferRange;
+        check(ops_vulkan_describe(vkGetInstanceProcAddr, instance, application.apiVersion, physical, UINT32_MAX, &setup));
 
         VkQueueFamilyProperties families[16];
         vkGetPhysicalDeviceQueueFamilyProperties(physical, &(count = 16), families);
         while (family + 1 < count && !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)) family++;
         const float priority = 1;
         VkDeviceQueueCreateInfo queue_info{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family, 1, &priority};
-        VkDeviceCreateInfo device_info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, nullptr, 0, 1, &queue_info};
+        VkDeviceCreateInfo device_info{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, setup.next, 0, 1, &queue_info};
+        device_info.enabledExtensionCount = setup.extension_count;
+        device_info.ppEnabledExtensionNames = setup.extensions;
         check(vkCreateDevice(physical, &device_info, nullptr, &device));
         vkGetDeviceQueue(device, family, 0, &queue);
     }
@@ -98,6 +105,7 @@ private:
         void *data;
     };
 
+    ops_vulkan_setup setup;
     VkInstance instance;
     VkPhysicalDevice physical;
     VkDevice device;
@@ -117,7 +125,7 @@ private:
 
     Buffer allocate(VkDeviceSize size) {
         VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, size,
-            VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT};
+            VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT};
         Buffer buffer{{make(vkCreateBuffer, vkDestroyBuffer, info), 0, size}, nullptr};
         VkMemoryRequirements needs;
         vkGetBufferMemoryRequirements(device, buffer.range.buffer, &needs);
@@ -145,6 +153,8 @@ private:
             {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT,
              make(vkCreateShaderModule, vkDestroyShaderModule, code), "main", &constants},
             layout};
+        VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup_size;
+        ops_vulkan_set_subgroup_size(&setup, &pass, &info.stage, &subgroup_size);
         VkPipeline pipeline;
         check(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline));
         cleanup.push_back([this, pipeline] { vkDestroyPipeline(device, pipeline, nullptr); });
@@ -203,11 +213,16 @@ private:
         vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, compile(pass, layout));
         vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, set_count, sets.data(), 0, nullptr);
         if (pushed) vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, pass.params.size, launch.params);
-        vkCmdDispatch(commands, launch.grid[0], launch.grid[1], launch.grid[2]);
-        // The next launch, or else the host, reads what this one wrote.
+        if (launch.indirect >= 0) {
+            vkCmdDispatchIndirect(commands, buffers[launch.indirect].range.buffer, 0);
+        } else {
+            vkCmdDispatch(commands, launch.grid[0], launch.grid[1], launch.grid[2]);
+        }
+        // What this launch wrote is read by the next one's shader or as its grid, or else by the host.
         VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT,
-            VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+            VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_INDIRECT_COMMAND_READ_BIT | VK_ACCESS_HOST_READ_BIT};
         vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-            VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+            VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT | VK_PIPELINE_STAGE_HOST_BIT,
+            0, 1, &barrier, 0, nullptr, 0, nullptr);
     }
 };

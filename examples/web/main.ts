@@ -1,6 +1,6 @@
 import * as reduce from "./ops/reduce.js";
 import * as rmsNorm from "./ops/rms_norm.js";
-import { describeDevice, encode } from "./ops/shadergen-webgpu.js";
+import { bufferUsage, describeDevice, deviceDescriptor, prepare } from "./ops/shadergen-webgpu.js";
 import type { Plan, Refusal } from "./ops/shadergen.js";
 
 function log(line: string): void {
@@ -16,26 +16,29 @@ async function check(
   wanted: number[],
 ): Promise<void> {
   if (!plan.ok) throw new Error(plan.reason);
-  const { STORAGE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
+  const { COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
   const half = plan.buffers.y.dtype === "f16";
   const view = (bytes: ArrayBuffer) => (half ? new Float16Array(bytes) : new Float32Array(bytes));
   const buffers: Record<string, GPUBuffer> = {};
   for (const { name, role, size } of Object.values(plan.buffers)) {
     if (role === "scratch") continue;
-    const buffer = device.createBuffer({ size, usage: STORAGE | COPY_SRC, mappedAtCreation: true });
+    const usage = bufferUsage(plan, name) | COPY_SRC;
+    const buffer = device.createBuffer({ size, usage, mappedAtCreation: true });
     view(buffer.getMappedRange()).set(inputs[name] ?? []);
     buffer.unmap();
     buffers[name] = buffer;
   }
   const result = device.createBuffer({ size: buffers.y.size, usage: COPY_DST | MAP_READ });
 
+  // A loop would prepare once, and repeat only the recording.
+  const prepared = await prepare(device, plan, buffers);
   const commands = device.createCommandEncoder();
   const pass = commands.beginComputePass();
-  const temporary = encode(device, pass, plan, buffers);
+  prepared.record(pass);
   pass.end();
   commands.copyBufferToBuffer(buffers.y, 0, result, 0, result.size);
   device.queue.submit([commands.finish()]);
-  temporary.forEach((buffer) => buffer.destroy());
+  prepared.destroy();
 
   await result.mapAsync(GPUMapMode.READ);
   const found = view(result.getMappedRange());
@@ -49,11 +52,10 @@ async function check(
 async function main(): Promise<void> {
   const adapter = await navigator.gpu?.requestAdapter();
   if (!adapter) throw new Error("this browser offers no WebGPU device");
-  const hasF16 = adapter.features.has("shader-f16");
-  const device = await adapter.requestDevice({ requiredFeatures: hasF16 ? ["shader-f16"] : [] });
+  const device = await adapter.requestDevice(deviceDescriptor(adapter));
   device.onuncapturederror = (event) => log(`failed: ${event.error.message}`);
   const limits = describeDevice(device);
-  const dtype = hasF16 ? "f16" : "f32";
+  const dtype = limits.features.includes("f16") ? "f16" : "f32";
   log(`using ${dtype}`);
 
   const [rows, width] = [5, 300];

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from shadergen.export import c, rust, typescript
-from shadergen.features import RELEASED_FEATURES as FEATURES
+from shadergen.export import c, names, rust, typescript
 from vendoring import tools
 from vendoring.calls import Device
 
@@ -23,18 +22,19 @@ _DRIVERS = jinja2.Environment(
     trim_blocks=True,
 )
 _DRIVERS.globals.update(
-    c=c.Dialect(PREFIX),
+    c=c.CSpelling(PREFIX),
     ts=typescript,
     rust=rust,
-    FEATURES=FEATURES,
+    constant=names.constant,
     DEVICE=[field.name for field in dataclasses.fields(Device)],
 )
 
 
-def driver(host, folder, ops, form):
+def driver(host, folder, ops, form, features):
     """The command of a program that plans calls with `folder/ops`."""
     extension, build = _HOSTS[host]
-    text = _DRIVERS.get_template(f"main.{extension}.jinja").render(ops=ops, spirv=form == "spirv")
+    template = _DRIVERS.get_template(f"main.{extension}.jinja")
+    text = template.render(ops=ops, spirv=form == "spirv", FEATURES=features)
     (folder / f"main.{extension}").write_text(text, encoding="utf-8")
     return build(folder)
 
@@ -42,7 +42,7 @@ def driver(host, folder, ops, form):
 def _c(folder, compiler=("gcc", "-std=c11")):
     sources = ["main.c", *sorted(folder.glob("ops/*.c"))]
     flags = [*tools.WARNINGS, "-Iops"]
-    tools.run(*compiler, *flags, *sources, "-o", "main", cwd=folder)
+    tools.run(*compiler, *flags, *sources, "-lm", "-o", "main", cwd=folder)
     return [folder / "main"]
 
 

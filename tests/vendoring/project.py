@@ -1,5 +1,8 @@
 """A small project to vendor from, and to change."""
 
+import json
+import shutil
+
 from inprocess import invoke
 from support import write
 
@@ -57,3 +60,19 @@ def built(folder, *arguments, replace=None, more=None):
     write(folder, files | (more or {}))
     invoke("build", *arguments, cwd=folder)
     return folder / "out"
+
+
+def edited(pack, folder, change):
+    """A copy of a pack, after `change` has had its way with the manifest's JSON."""
+    path = shutil.copytree(pack, folder) / "manifest.json"
+    data = json.loads(path.read_text())
+    change(data)
+    path.write_text(json.dumps(data))
+    return folder
+
+
+def needing(pack, folder, features, op="scale"):
+    """A copy of a pack in which an op's first variant also needs these features."""
+    return edited(
+        pack, folder, lambda data: data["ops"][op]["variants"][0]["features"].extend(features)
+    )

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 
+import platformdirs
 from filelock import FileLock
 
 from shadergen.toolchain import install, locate, pins
@@ -88,3 +89,29 @@ def lavapipe():
         "VK_DRIVER_FILES": driver,
         "VK_ADD_LAYER_PATH": shared / "explicit_layer.d",
     }
+
+
+def cmake_example(folder):
+    """Builds a copy of the C++ example, and returns its program."""
+    found = f"-DCMAKE_PREFIX_PATH={vulkan_headers()};{pins.DRIVER.prefix}"
+    run("cmake", "-B", "build", found, cwd=folder)
+    run("cmake", "--build", "build", cwd=folder)
+    return folder / "build/example"
+
+
+def run_validated(*command, **env):
+    """A Vulkan program's output. The validation layer prints its complaints there too."""
+    checks = {
+        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
+    }
+    return run(*command, cwd=command[0].parent, **checks | lavapipe() | env)
+
+
+def cargo_example(folder):
+    """Builds and runs a copy of the Rust example. wgpu is compiled once for all runs."""
+    target = platformdirs.user_cache_path("shadergen", appauthor=False) / "tests/cargo"
+    target.mkdir(parents=True, exist_ok=True)
+    with FileLock(target / "example.lock"):
+        run("cargo", "build", "--locked", cwd=folder, CARGO_TARGET_DIR=target)
+        return run(target / "debug/shadergen-wgpu-example", cwd=folder, **lavapipe())

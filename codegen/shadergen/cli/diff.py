@@ -44,11 +44,13 @@ def diff_command(output: Output, /, old: Path, new: Path, fail_on: str) -> None:
     Example:
       shadergen diff released/ out/ --fail-on contract
     """
-    changes = compare(Pack(old).manifest, Pack(new).manifest)
+    before, after = Pack(old), Pack(new)
+    changes = compare(before.manifest, after.manifest)
     failing = [change for change in changes if change.kind in _FAILING[fail_on]]
     message = f"the packs differ by {_tally(failing)} (--fail-on {fail_on})"
     data = {"changes": [dataclasses.asdict(change) for change in changes]}
-    output.result(_report(changes), data, [Diagnostic(message)] if failing else [])
+    warnings = [*before.unread_warnings(), *after.unread_warnings()]
+    output.result(_report(changes), data, warnings + ([Diagnostic(message)] if failing else []))
     if failing:
         raise SystemExit(1)
 

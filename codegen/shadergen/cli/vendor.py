@@ -128,10 +128,11 @@ def _check(
         for kind, names in drift.items()
         for name in names
     ]
+    warnings = pack.unread_warnings() if pack else []
     clean = "as vendored, and up to date" if pack else "as vendored"
     outcome = counted(len(diagnostics), "problem") if diagnostics else clean
     lines = [_headline(destination, lock), outcome]
-    output.result(lines, {"ops": _counts(lock), **drift}, diagnostics)
+    output.result(lines, {"ops": _counts(lock), **drift}, [*warnings, *diagnostics])
     if diagnostics:
         raise SystemExit(1)
 

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shadergen.dtypes import DTYPES
-from shadergen.export import emit, names
-from shadergen.export.routines import Param, Step
+from shadergen.export import emit, names, vulkan
+from shadergen.export.device_features import check_bits
+from shadergen.export.routines import Param, Step, formula_operators
+from shadergen.export.signature import Axis
 from shadergen.export.subset import VendorOptions
 from shadergen.export.syntax import HostSyntax
-from shadergen.export.tables import Axis, Tables
+from shadergen.export.tables import Tables, capacities
 from shadergen.expressions.tree import Tree
 from shadergen.pack.manifest import Value, spell_value
 
@@ -38,8 +40,6 @@ _AXIS_TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
 
 # C11 guarantees string literals of 4,095 characters, and MSVC takes few more.
 _LONGEST_STRING = 2000
-# Floors for the arrays in a plan, so that vendoring another op seldom changes the shared header.
-_LEAST = {"buffers": 16, "passes": 4, "rank": 8, "params_words": 32}
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,12 @@ class Member:
     size: int
 
 
-def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
+def export(ops: list[Tables], features: list[str], request: VendorOptions) -> dict[str, bytes]:
+    check_bits(features)
     prefix = request.prefix
     spelling = CSpelling(prefix)
     names.check_distinct(pair for tables in ops for pair in spelling.public_names(tables))
+    routines = [routine for tables in ops for routine in tables.routines.items.values()]
     write = emit.Emitter(
         "c",
         {
@@ -70,14 +72,18 @@ def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
         c=spelling,
         prefix=prefix,
         PREFIX=prefix.upper(),
+        FEATURES=features,
+        formula_operators=set[str]().union(*map(formula_operators, routines)),
         spirv=request.shaders == "spirv",
     )
     files = {
-        f"{prefix}.h": write("shared.h", most=_capacities(ops)),
+        f"{prefix}.h": write("shared.h", most=capacities(ops)),
         f"{prefix}-planner.h": write("planner.h"),
         f"{prefix}-planner.c": write("planner.c"),
         "CMakeLists.txt": write("CMakeLists.txt", ops=ops),
     }
+    if request.shaders == "spirv":
+        files[f"{prefix}-vulkan.h"] = write("vulkan.h", probes=vulkan.Probes(features))
     for tables in ops:
         stem = f"{prefix}_{tables.name}"
         steps = [step for routine in tables.routines.items.values() for step in routine.steps]
@@ -99,6 +105,9 @@ class CSpelling:
             checked=lambda function, left, right: f"{prefix}_{function}(p, {left}, {right})",
             extremum=prefix + "_{}({}, {})",
             choice="{} ? {} : {}",
+            real=prefix + "_{}(p, {})",
+            real_attribute=lambda name: f"(double)call->{self.field(name)}",
+            to_real="(double)({})",
         )
 
     def _reserved(self, name: str) -> bool:
@@ -125,6 +134,8 @@ class CSpelling:
         return _scalar(int(value), "i64") if axis.kind == "int" else spell_value(value)
 
     def param(self, tables: Tables, param: Param) -> str:
+        if param.origin == "formula":
+            return f"(float){self._syntax.spell_formula(param.value, tables.op.attributes)}"
         if isinstance(param.value, int | float):
             return _scalar(param.value, param.type)
         if param.origin == "attribute":
@@ -161,18 +172,6 @@ class CSpelling:
                 yield self.axis_type(tables, axis), owner
                 for value in axis.values:
                     yield self.axis_value(tables, axis, value), f"`{value}` on {owner}"
-
-
-def _capacities(ops: list[Tables]) -> dict[str, int]:
-    variants = [variant for tables in ops for variant in tables.variants.items.values()]
-    routines = [routine for tables in ops for routine in tables.routines.items.values()]
-    found = {
-        "buffers": [variant.tensor_count for variant in variants],
-        "passes": [len(variant.passes) for variant in variants],
-        "rank": [len(shape) for routine in routines for _, shape in routine.shapes],
-        "params_words": [(step.params_size + 3) // 4 for each in routines for step in each.steps],
-    }
-    return {name: max([least, *found[name]]) for name, least in _LEAST.items()}
 
 
 def _scalar(value: float, kind: str) -> str:

@@ -10,7 +10,6 @@ import jinja2
 
 from shadergen.dtypes import DTYPES
 from shadergen.export import names
-from shadergen.features import RELEASED_FEATURES
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH
 from shadergen.pack.plan import LIMIT_NAMES, MOST_ELEMENTS
 from shadergen.render.syntax import GLSL
@@ -33,7 +32,6 @@ class Emitter:
         self._environment.globals.update(
             values,
             NOTICE=_NOTICE,
-            FEATURES=RELEASED_FEATURES,
             DTYPES=DTYPES,
             LIMIT_NAMES=LIMIT_NAMES,
             MOST_ELEMENTS=MOST_ELEMENTS,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from shadergen import __version__
 from shadergen.diagnostics import Diagnostic
 from shadergen.export import c, names, rust, typescript
+from shadergen.export.device_features import folder_features
 from shadergen.export.lockfile import Lock, Origin, digest
 from shadergen.export.subset import VendorOptions, narrow
 from shadergen.export.tables import Tables
@@ -27,7 +28,9 @@ class Export:
 def generate(pack: Pack, request: VendorOptions) -> Export:
     subset = narrow(pack, request)
     ops = [Tables(pack, name, variants, request) for name, variants in subset.ops.items()]
-    files = _EXPORTERS[request.language](ops, request)
+    rows = [variant for tables in ops for variant in tables.variants.items.values()]
+    features = folder_features(name for variant in rows for name in variant.features)
+    files = _EXPORTERS[request.language](ops, features, request)
     for tables in ops:
         files |= tables.files
     # Some disks ignore letter case.
@@ -38,4 +41,4 @@ def generate(pack: Pack, request: VendorOptions) -> Export:
     }
     digests = {name: digest(files[name]) for name in sorted(files)}
     lock = Lock(1, f"shadergen {__version__}", request, origins, digests)
-    return Export(files, lock, subset.warnings)
+    return Export(files, lock, [*pack.unread_warnings(), *subset.warnings])

@@ -34,8 +34,8 @@ def pascal(name: str) -> str:
 
 
 def constant(name: str) -> str:
-    """`readWrite` as `READ_WRITE`."""
-    return re.sub("[A-Z]", r"_\g<0>", name).upper()
+    """`readWrite` as `READ_WRITE`, and `RayQueryKHR` as `RAY_QUERY_KHR`."""
+    return re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).upper()
 
 
 def member(value: Value, case: Callable[[str], str]) -> str:

@@ -9,24 +9,40 @@ from typing import Literal
 
 from shadergen.dtypes import DTYPES
 from shadergen.export.names import is_identifier
+from shadergen.expressions.formula import INTEGER, Formula
 from shadergen.expressions.tree import Tree, names_in, spell
 from shadergen.pack import manifest
-from shadergen.pack.plan import unlaunchable
+from shadergen.pack.plan import preconditions, unlaunchable
 
 
 @dataclass(frozen=True)
 class Param:
-    """Its value is a number, an attribute as it was given, or a checked expression."""
+    """A field of a pass's params.
+
+    Its value is a number, an attribute as it was given, a checked integer expression, or a formula.
+    """
 
     name: str
     type: str
     offset: int
-    origin: Literal["constant", "attribute", "expression"]
-    value: Tree | float
+    origin: Literal["constant", "attribute", "expression", "formula"]
+    value: Tree | Formula
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """How a tensor is sized. Without `bytes` it is dense. `view` is its offset and its stride."""
+
+    name: str
+    shape: list[Tree]
+    bytes: Tree | None
+    view: list[Tree]
 
 
 @dataclass(frozen=True)
 class Step:
+    """The arithmetic of one pass. An indirect pass has no `workgroups`."""
+
     name: str
     lets: list[tuple[str, Tree]]
     workgroups: list[Tree]
@@ -36,14 +52,14 @@ class Step:
 
 @dataclass(frozen=True)
 class Routine:
-    """With a `refusal`, it does nothing but refuse."""
+    """The arithmetic of a variant. With a `refusal`, it does nothing but refuse."""
 
     refusal: str | None = None
     reads_call: bool = False
     dimensions: list[str] = field(default_factory=list)
     requires: list[tuple[Tree, str]] = field(default_factory=list)
     lets: list[tuple[str, Tree]] = field(default_factory=list)
-    shapes: list[tuple[str, list[Tree]]] = field(default_factory=list)
+    tensors: list[Sizing] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
 
 
@@ -66,23 +82,40 @@ def routine_of(op: manifest.Op, variant: manifest.Variant) -> Routine:
     """Raises ValueError for params that no build would have laid out so."""
     if reason := unlaunchable(variant):
         return Routine(reason)
-    tensors = variant.inputs | variant.outputs | variant.scratch
-    shapes = [(name, tensor.shape) for name, tensor in tensors.items()]
+    conditions = preconditions(op, variant)
     steps = [_step(op, step) for step in variant.passes]
-    trees = [condition.test for condition in variant.requires] + list(variant.let.values())
-    trees += [size for _, shape in shapes for size in shape]
+    trees = [condition.test for condition in conditions] + list(variant.let.values())
+    trees += [tree for tensor in variant.tensors.values() for tree in tensor.trees()]
     for step in steps:
         trees += [*(tree for _, tree in step.lets), *step.workgroups]
+        # A formula nests its names as a tree does.
         trees += [param.value for param in step.params if not isinstance(param.value, float)]
     used = _names(trees)
     return Routine(
         reads_call=not used.isdisjoint([*op.dimensions, *op.attributes]),
         dimensions=[name for name in op.dimensions if name in used],
-        requires=[(condition.test, _reason(condition)) for condition in variant.requires],
+        requires=[(condition.test, _reason(condition)) for condition in conditions],
         lets=list(variant.let.items()),
-        shapes=shapes,
+        tensors=[_sizing(name, tensor) for name, tensor in variant.tensors.items()],
         steps=steps,
     )
+
+
+def formula_operators(routine: Routine) -> set[str]:
+    """The head of every operation in a routine's formulas. It is empty if there is no formula."""
+
+    def heads(formula: Formula) -> set[str]:
+        if not isinstance(formula, list) or formula[0] == INTEGER:
+            return {INTEGER}
+        return {formula[0]}.union(*map(heads, formula[1:]))
+
+    params = [param for step in routine.steps for param in step.params]
+    return {head for param in params if param.origin == "formula" for head in heads(param.value)}
+
+
+def _sizing(name: str, tensor: manifest.Tensor) -> Sizing:
+    view = [tensor.view.offset, tensor.view.stride] if tensor.view else []
+    return Sizing(name, tensor.shape, tensor.bytes, view)
 
 
 def _names(trees: Iterable[Tree]) -> set[str]:
@@ -105,11 +138,14 @@ def _step(op: manifest.Op, step: manifest.Pass) -> Step:
             raise ValueError(f"`{each.name}` cannot name a param")
         params.append(_param(op, each))
         end = each.offset + width
-    return Step(step.name, list(step.let.items()), step.workgroups or [], params, size)
+    workgroups = [] if step.indirect else step.workgroups or []
+    return Step(step.name, list(step.let.items()), workgroups, params, size)
 
 
 def _param(op: manifest.Op, each: manifest.Field) -> Param:
-    assert each.value is not None
+    if each.value is None:
+        assert each.formula is not None
+        return Param(each.name, each.type, each.offset, "formula", each.formula)
     if isinstance(each.value, int | float):
         return Param(each.name, each.type, each.offset, "constant", each.value)
     if isinstance(each.value, str) and each.value in op.attributes:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 
 from shadergen.export import emit, names
+from shadergen.export.device_features import check_bits, matrix_of, subgroup_size_of
 from shadergen.export.routines import Param
+from shadergen.export.signature import Axis
 from shadergen.export.subset import VendorOptions
 from shadergen.export.syntax import HostSyntax
-from shadergen.export.tables import Axis, Tables
+from shadergen.export.tables import Tables, capacities
 from shadergen.expressions.tree import Tree
+from shadergen.features import FEATURES
 from shadergen.pack.manifest import Value, spell_value
 
 _KEYWORDS = """
@@ -36,7 +39,8 @@ _NOT_MODULE = re.compile(
 _AXIS_TYPES = {"bool": "bool", "int": "i64", "float": "f64"}
 
 
-def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
+def export(ops: list[Tables], features: list[str], request: VendorOptions) -> dict[str, bytes]:
+    check_bits(features)
     write = emit.Emitter(
         "rust",
         {
@@ -53,9 +57,13 @@ def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
         axis_type=_axis_type,
         axis_value=axis_value,
         member=_member,
+        FEATURES=features,
         spirv=request.shaders == "spirv",
     )
     files = {"mod.rs": write("mod.rs", ops=ops), "planner.rs": write("planner.rs")}
+    files["shadergen-inline.rs"] = write("inline.rs", most=capacities(ops))
+    if request.shaders == "wgsl-naga":
+        files["shadergen-wgpu.rs"] = write("wgpu.rs", **_wgpu_probes(features))
     for tables in ops:
         names.check_distinct(
             (_axis_type(axis), f"the axis `{axis.name}` of {tables.name}")
@@ -64,6 +72,19 @@ def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
         )
         files[f"{module(tables.name)}.rs"] = write("op.rs", t=tables)
     return files
+
+
+def _wgpu_probes(features: list[str]) -> dict[str, dict[str, object]]:
+    """The features that wgpu can report: as a flag, as a subgroup size, or as a matrix shape."""
+    flags: dict[str, object] = {}
+    for name in features:
+        if name in FEATURES and (flag := FEATURES[name].wgpu):
+            flags[name] = flag.upper().replace("-", "_")
+    return {
+        "flags": flags,
+        "subgroup_sizes": {name: size for name in features if (size := subgroup_size_of(name))},
+        "matrices": {name: shape for name in features if (shape := matrix_of(name))},
+    }
 
 
 def field(name: str) -> str:
@@ -100,6 +121,9 @@ _SYNTAX = HostSyntax(
     checked=lambda function, left, right: f"{function}({left}, {right})?",
     extremum="u64::{}({}, {})",
     choice="if {} {{ {} }} else {{ {} }}",
+    real="p.{}({})?",
+    real_attribute=lambda name: f"call.{field(name)}",
+    to_real="p.real({})",
 )
 
 
@@ -108,6 +132,8 @@ def _expression(tables: Tables, tree: Tree) -> str:
 
 
 def _param(tables: Tables, param: Param) -> str:
+    if param.origin == "formula":
+        return f"{_SYNTAX.spell_formula(param.value, tables.op.attributes)} as f32"
     if isinstance(param.value, int | float):
         return f"{_scalar(param.value, param.type)}_{param.type}"
     if param.origin == "attribute":

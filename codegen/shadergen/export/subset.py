@@ -68,16 +68,20 @@ def narrow(pack: Pack, request: VendorOptions) -> Subset:
             for variant in op.variants
             if where is None or matches(where, variant.kernel, variant.axes | variant.tunables)
         ]
-        usable = [v for v in wanted if all(embedded(step, request.shaders) for step in v.passes)]
-        if len(usable) < len(wanted):
-            warnings.append(_lacking(name, len(wanted) - len(usable), request))
+        usable = [variant for variant in wanted if _has(variant, request.shaders)]
+        if lacking := [variant for variant in wanted if not _has(variant, request.shaders)]:
+            warnings.append(_lacking(name, lacking, request))
         if usable:
             chosen[name] = usable
         elif request.ops:
             raise _nothing(f"no variant of {name}", request, warnings[-1:] if wanted else [])
     if not chosen:
-        raise _nothing("no variant", request, warnings)
+        raise _nothing("no variant", request, [*pack.unread_warnings(), *warnings])
     return Subset(chosen, warnings)
+
+
+def _has(variant: Variant, form: Form) -> bool:
+    return all(embedded(step, form) for step in variant.passes)
 
 
 def _condition(source: str, ops: list[Op]) -> Expression:
@@ -89,10 +93,15 @@ def _condition(source: str, ops: list[Op]) -> Expression:
     return where
 
 
-def _lacking(op: str, count: int, request: VendorOptions) -> Diagnostic:
-    missing, other = ("SPIR-V", "wgsl") if request.shaders == "spirv" else ("WGSL", "spirv")
-    advice = f"; `--shaders {other}` embeds the other" if other in FORMS[request.language] else ""
-    message = f"left out {counted(count, 'variant')} of {op} with no {missing}{advice}"
+def _lacking(op: str, variants: list[Variant], request: VendorOptions) -> Diagnostic:
+    """The warning for variants that lack the chosen form, with a form that they all have."""
+    others = [form for form in FORMS[request.language] if all(_has(v, form) for v in variants)]
+    language, dialect = SHADER_LANGUAGES[request.shaders]
+    missing = language.label
+    if dialect and any(_has(v, form) for v in variants for form in ("wgsl", "wgsl-naga")):
+        missing += f" for {dialect}"
+    advice = f"; `--shaders {others[0]}` embeds the other" if others else ""
+    message = f"left out {counted(len(variants), 'variant')} of {op} with no {missing}{advice}"
     return Diagnostic(message, severity="warning")
 
 

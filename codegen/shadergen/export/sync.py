@@ -11,6 +11,7 @@ from shadergen import folder
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors
 from shadergen.export.generate import Export
 from shadergen.export.lockfile import LOCK, Lock, digest, digest_on_disk, read_lock
+from shadergen.files import is_plain_path
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,15 @@ def write(destination: Path, export: Export, *, force: bool = False) -> list[str
     with folder.locked(destination):
         lock = read_lock(destination)
         recorded = lock.files if lock else {}
-        found = {name: digest_on_disk(destination, name) for name in (*recorded, *wanted)}
+        owned = sorted(
+            {*recorded, *filter(is_plain_path, folder.interrupted(destination))} - {LOCK}
+        )
+        found = {name: digest_on_disk(destination, name) for name in (*owned, *wanted)}
         edited = [
             name
-            for name, expected in recorded.items()
-            if found[name] not in (None, expected, export.lock.files.get(name))
+            for name in owned
+            if found[name] not in (None, recorded.get(name), export.lock.files.get(name))
+            and not folder.written_before_interruption(destination, name)
         ]
         if edited and not force:
             message = "edited by hand; move the change into the spec, or pass --force to lose it"
@@ -41,7 +46,10 @@ def write(destination: Path, export: Export, *, force: bool = False) -> list[str
         needed = {
             name: None if found[name] == digest(data) else data for name, data in wanted.items()
         }
-        return folder.update(destination, needed, [*recorded, LOCK] if lock else [], seal=LOCK)
+        # The old lock stays until the new one replaces it, so that an interruption loses neither
+        # the options nor the hashes that tell a hand edit.
+        listed = [*recorded, LOCK] if lock else []
+        return folder.update(destination, needed, listed, seal=LOCK, keep_seal=True)
 
 
 def drift(destination: Path, lock: Lock, export: Export | None = None) -> Drift:

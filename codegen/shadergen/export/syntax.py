@@ -5,15 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 
+from shadergen.expressions.formula import INTEGER, Formula
 from shadergen.expressions.tree import ARITHMETIC, Tree
 
 _FUNCTIONS = {"+": "add", "-": "sub", "*": "mul", "//": "div", "%": "rem", "ceilDiv": "ceil_div"}
+_REAL_FUNCTIONS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "**": "fpow"}
+_REAL_FUNCTIONS |= {"min": "fmin", "max": "fmax"}
 _CONNECTIVES = {"and": "&&", "or": "||"}
 
 
 @dataclass(frozen=True)
 class HostSyntax:
-    """How a language writes each kind of node. `checked` calls a function that may refuse."""
+    """How a language writes each kind of node. `checked` calls a function that may refuse.
+
+    In a formula, `real` calls such a function on doubles, `real_attribute` reads an f32 attribute,
+    and `to_real` converts an integer expression.
+    """
 
     number: Callable[[int], str]
     local: Callable[[str], str]
@@ -21,6 +28,9 @@ class HostSyntax:
     checked: Callable[[str, str, str], str]
     extremum: str
     choice: str
+    real: str
+    real_attribute: Callable[[str], str]
+    to_real: str
     compare: Callable[[Tree, str, str], str] | None = None
 
     def spell(self, tree: Tree, attributes: Container[str]) -> str:
@@ -50,6 +60,17 @@ class HostSyntax:
             return f" {_CONNECTIVES[head]} ".join(grouped(each, others) for each in operands)
         left, right = (grouped(each, {"if"}) for each in operands)
         return self.compare(tree, left, right) if self.compare else f"{left} {head} {right}"
+
+    def spell_formula(self, formula: Formula, attributes: Container[str]) -> str:
+        if isinstance(formula, str):
+            return self.real.format("finite", self.real_attribute(formula))
+        if not isinstance(formula, list):
+            return repr(float(formula))
+        head, *operands = formula
+        if head == INTEGER:
+            return self.to_real.format(self.spell(operands[0], attributes))
+        arguments = ", ".join(self.spell_formula(each, attributes) for each in operands)
+        return self.real.format(_REAL_FUNCTIONS[head], arguments)
 
 
 def _head(tree: Tree) -> str:

@@ -7,142 +7,45 @@ data, so variants that differ only in those share a routine.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Generic, Literal, TypeVar
 
 import msgspec
 
 from shadergen.diagnostics import Location, ShadergenError
-from shadergen.dtypes import fits, pack_scalar
-from shadergen.export import names
+from shadergen.dtypes import pack_scalar
 from shadergen.export.routines import Routine, Test, conjunction, routine_of
-from shadergen.export.subset import VendorOptions, embedded, readable
+from shadergen.export.rows import (
+    Binding,
+    Candidate,
+    CandidateList,
+    Pass,
+    Role,
+    Shader,
+    Storage,
+    Tensor,
+    Variant,
+)
+from shadergen.export.signature import describe_axis, exported_op
+from shadergen.export.subset import SHADER_LANGUAGES, VendorOptions, embedded, readable
+from shadergen.export.symbols import Pool, Symbols
+from shadergen.export.vulkan import needs_full_subgroups
 from shadergen.expressions.tree import Tree
-from shadergen.features import RELEASED_FEATURES
 from shadergen.pack import manifest
-from shadergen.pack.manifest import MANIFEST, File, Limits, Value
+from shadergen.pack.manifest import MANIFEST, File, Value
 from shadergen.pack.plan import granule
 from shadergen.pack.reader import Pack
 
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Axis:
-    """`values` starts with the default, even where no exported variant has it."""
-
-    name: str
-    kind: Literal["bool", "int", "float", "enum"]
-    values: list[Value]
-
-
-@dataclass(frozen=True)
-class Tensor:
-    name: str
-    role: Literal["input", "output", "inout", "scratch"]
-    dtype: str
-    alias: str | None
-    granule: int
-
-
-@dataclass(frozen=True)
-class Binding:
-    """`storage` is the tensor whose memory is bound, and `index` is its place in a plan."""
-
-    record: manifest.Binding
-    storage: str | None
-    index: int | None
-
-
-@dataclass(frozen=True)
-class Shader:
-    """`source` is the path of its readable text, in the vendored folder."""
-
-    code: bytes
-    source: str
-
-
-@dataclass(frozen=True)
-class Pass:
-    """`constants` are ids with their bits in SPIR-V, and names with their values in WGSL."""
-
-    name: str
-    shader: str
-    source: str
-    workgroup_size: tuple[int, int, int]
-    bindings: str | None
-    binding_count: int
-    params: manifest.Params | None
-    constants: list[tuple[int, int]] | list[tuple[str, float]]
-
-
-@dataclass(frozen=True)
-class Variant:
-    id: str
-    passes: list[str]
-    features: list[str]
-    limits: Limits
-    tensors: str | None
-    tensor_count: int
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A variant in the order of selection. One from `prefer` is never the fallback."""
-
-    variant: str
-    routine: str
-    test: str | None
-    preferred: bool = False
-
-
-@dataclass(frozen=True)
-class CandidateList:
-    """The candidates for one value of each axis."""
-
-    symbol: str
-    axes: list[tuple[Axis, Value]]
-    candidates: list[Candidate]
-
-
-class Symbols:
-    """Private names, distinct in any letter case from each other and from the spec's own."""
-
-    def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = {name.lower() for name in taken}
-        self._counters: dict[str, Iterator[int]] = {}
-
-    def new(self, hint: str, numbered: bool) -> str:
-        name = stem = names.words(hint)
-        while name.lower() in self._taken or (numbered and name == stem):
-            name = f"{stem}_{next(self._counters.setdefault(stem, itertools.count(1)))}"
-        self._taken.add(name.lower())
-        return name
-
-
-class Pool(Generic[T]):
-    """Distinct items by their symbols, in the order of first use."""
-
-    def __init__(self, symbols: Symbols, *, numbered: bool = False) -> None:
-        self.items: dict[str, T] = {}
-        self._symbols, self._numbered = symbols, numbered
-        self._known: dict[bytes, str] = {}
-
-    def add(self, hint: str, item: T) -> str:
-        key = msgspec.msgpack.encode(item)
-        if key not in self._known:
-            self._known[key] = self._symbols.new(hint, self._numbered)
-            self.items[self._known[key]] = item
-        return self._known[key]
+# With these floors, vendoring another op seldom changes the shared files.
+_LEAST_CAPACITIES = {"buffers": 16, "passes": 4, "rank": 8, "params_words": 32}
 
 
 class Tables:
+    """The exported variants of one op. `op` has only the axes and attributes of its `Call`."""
+
     def __init__(
         self, pack: Pack, name: str, variants: list[manifest.Variant], request: VendorOptions
     ) -> None:
-        self.name, self.op, self.form = name, pack.op(name), request.shaders
+        self.name, self.op, self.form = name, exported_op(pack.op(name), variants), request.shaders
         self.axes = [describe_axis(self.op, axis, variants) for axis in self.op.axes]
         self.files: dict[str, bytes] = {}
         lets = [let for v in variants for let in itertools.chain(v.let, *(s.let for s in v.passes))]
@@ -181,23 +84,20 @@ class Tables:
 
     def _candidate(self, variant: manifest.Variant) -> Candidate:
         tensors = _tensors(variant)
-        features, limits = variant.features, variant.limits
-        if self.form == "spirv":
-            features = features + variant.spirv_features
-        else:
+        features, limits = variant.features_for(*SHADER_LANGUAGES[self.form]), variant.limits
+        if self.form != "spirv":
             limits = msgspec.structs.replace(limits, push_constant_bytes=0)
         try:
-            if unknown := [feature for feature in features if feature not in RELEASED_FEATURES]:
-                raise ValueError(f"this shadergen does not know the feature `{unknown[0]}`")
             if any(tensor.granule >= 2**32 for tensor in tensors):
                 raise ValueError("an element takes 4 GiB or more")
             routine = routine_of(self.op, variant)
-            passes = [self._pass(step, tensors) for step in variant.passes]
+            passes = [self._pass(step, tensors, features) for step in variant.passes]
         except ValueError as error:
             where = Location(self._pack.folder / MANIFEST)
             raise ShadergenError(f"cannot vendor {variant.id}: {error}", where) from None
         listed = self.tensors.add(f"{self.name} tensors", tensors) if tensors else None
-        row = Variant(variant.id, passes, features, limits, listed, len(tensors))
+        indirect = [_storage(step.indirect, tensors) for step in variant.passes]
+        row = Variant(variant.id, passes, indirect, features, limits, listed, len(tensors))
         return Candidate(
             self.variants.add(f"{variant.id} variant", row),
             self.routines.add(f"{self.name} {variant.kernel} sizes", routine),
@@ -207,7 +107,7 @@ class Tables:
     def _test(self, hint: str, trees: list[Tree]) -> str | None:
         return self.tests.add(f"{self.name} {hint}", conjunction(self.op, trees)) if trees else None
 
-    def _pass(self, step: manifest.Pass, tensors: list[Tensor]) -> str:
+    def _pass(self, step: manifest.Pass, tensors: list[Tensor], features: list[str]) -> str:
         file, text = embedded(step, self.form), readable(step, self.form)
         assert file is not None
         stem = PurePosixPath(file.path).stem
@@ -230,6 +130,8 @@ class Tables:
             len(bindings),
             params and msgspec.structs.replace(params, fields=[]),
             _constants(step) if self.form == "spirv" else list(step.overrides.items()),
+            step.subgroup_size,
+            bool(step.subgroup_size) or any(map(needs_full_subgroups, features)),
         )
         return self.passes.add(f"{hint} pass", row)
 
@@ -247,39 +149,41 @@ class Tables:
         return path
 
 
-def describe_axis(op: manifest.Op, name: str, exported: list[manifest.Variant]) -> Axis:
-    """The type follows all the pack's values, so that `--where` cannot change it."""
-    default = op.axes[name].default
-    every = [default, *(variant.axes[name] for variant in op.variants)]
-    values = list(dict.fromkeys([default, *(variant.axes[name] for variant in exported)]))
-    types = {type(value) for value in every}
-    if types == {bool}:
-        return Axis(name, "bool", values)
-    if types <= {int, float} and all(isinstance(v, float) or fits(v, "i64") for v in every):
-        return Axis(name, "int" if types == {int} else "float", values)
-    return Axis(name, "enum", values)
+def capacities(ops: list[Tables]) -> dict[str, int]:
+    """The most that a plan of these ops must hold, for the languages whose plans are arrays."""
+    variants = [variant for tables in ops for variant in tables.variants.items.values()]
+    routines = [routine for tables in ops for routine in tables.routines.items.values()]
+    found = {
+        "buffers": [variant.tensor_count for variant in variants],
+        "passes": [len(variant.passes) for variant in variants],
+        "rank": [len(tensor.shape) for routine in routines for tensor in routine.tensors],
+        "params_words": [(step.params_size + 3) // 4 for each in routines for step in each.steps],
+    }
+    return {name: max([least, *found[name]]) for name, least in _LEAST_CAPACITIES.items()}
 
 
 def _tensors(variant: manifest.Variant) -> list[Tensor]:
     rows = []
-    for name, tensor in (variant.inputs | variant.outputs | variant.scratch).items():
-        role: Literal["input", "output", "inout", "scratch"] = "scratch"
+    for name, tensor in variant.tensors.items():
+        role: Role = "scratch"
         if name in variant.inputs:
             role = "inout" if name in variant.outputs else "input"
         elif name in variant.outputs:
             role = "output"
         alias = None if tensor.alias == name else tensor.alias
-        rows.append(Tensor(name, role, tensor.dtype, alias, granule(variant, name)))
+        layout = tensor.bytes is None, tensor.encoding, tensor.view.axis if tensor.view else None
+        rows.append(Tensor(name, role, tensor.dtype, alias, granule(variant, name), *layout))
     return rows
 
 
+def _storage(name: str | None, tensors: list[Tensor]) -> Storage | None:
+    owners = {tensor.name: tensor.alias or tensor.name for tensor in tensors}
+    return Storage(owners[name], list(owners).index(owners[name])) if name in owners else None
+
+
 def _binding(record: manifest.Binding, tensors: list[Tensor]) -> Binding:
-    storage = {tensor.name: tensor.alias or tensor.name for tensor in tensors}
     # The size of an element is already in the tensors' granules.
-    record = msgspec.structs.replace(record, element_bytes=0)
-    if record.name not in storage:
-        return Binding(record, None, None)
-    return Binding(record, storage[record.name], list(storage).index(storage[record.name]))
+    return Binding(msgspec.structs.replace(record, element_bytes=0), _storage(record.name, tensors))
 
 
 def _constants(step: manifest.Pass) -> list[tuple[int, int]]:

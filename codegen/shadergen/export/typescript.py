@@ -6,11 +6,13 @@ import json
 import re
 
 from shadergen.export import emit, names
+from shadergen.export.device_features import matrix_of, subgroup_size_of
 from shadergen.export.routines import Param
 from shadergen.export.subset import VendorOptions
 from shadergen.export.syntax import HostSyntax
 from shadergen.export.tables import Tables
 from shadergen.expressions.tree import ARITHMETIC, LARGEST, Tree
+from shadergen.features import FEATURES
 
 # Every object has these, so a call could never leave one out.
 _INHERITED = re.compile(
@@ -28,18 +30,21 @@ _NOT_LOCAL = re.compile(
 )
 
 
-def export(ops: list[Tables], request: VendorOptions) -> dict[str, bytes]:
+def export(ops: list[Tables], features: list[str], request: VendorOptions) -> dict[str, bytes]:
     write = emit.Emitter(
         "ts",
         {"field": field, "local": _local, "literal": _literal, "text": _template_literal},
         expression=_expression,
         param=_param,
         bound_everywhere=_bound_everywhere,
+        FEATURES=features,
     )
+    traits = [name for name in features if subgroup_size_of(name) or matrix_of(name)]
     files = {
         "shadergen.ts": write("shared.ts"),
         "shadergen-planner.ts": write("planner.ts"),
         "shadergen-webgpu.ts": write("webgpu.ts"),
+        "shadergen-device.ts": write("device.ts", table=FEATURES, traits=traits),
     }
     for tables in ops:
         stem = module(tables.name)
@@ -78,6 +83,9 @@ _SYNTAX = HostSyntax(
     checked=lambda function, left, right: f"p.{function.replace('_d', 'D')}({left}, {right})",
     extremum="Math.{}({}, {})",
     choice="{} ? {} : {}",
+    real="p.{}({})",
+    real_attribute=lambda name: f"Math.fround(call.{field(name)})",
+    to_real="{}",
     compare=_compare,
 )
 
@@ -87,6 +95,8 @@ def _expression(tables: Tables, tree: Tree) -> str:
 
 
 def _param(tables: Tables, param: Param) -> str:
+    if param.origin == "formula":
+        return _SYNTAX.spell_formula(param.value, tables.op.attributes)
     if isinstance(param.value, int | float):
         return _literal(param.value)
     if param.origin == "attribute":

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from shadergen.expressions.tree import Tree
-from shadergen.files import sha256
 from shadergen.languages import Dialect, Language
-from shadergen.pack.manifest import Manifest, Op, Pass, Tensor, Variant, spell_value
-from shadergen.pack.plan import LIMIT_NAMES, granule
+from shadergen.pack.fingerprints import Fingerprints
+from shadergen.pack.manifest import Attribute, Manifest, Op, Pass, Variant, spell_value
+from shadergen.pack.plan import LIMIT_NAMES
 
 Kind = Literal["contract", "body", "addition"]
 Finding = tuple[Kind, str]
+
+_CONSUMERS = [(Language.SPIRV, None), *((Language.WGSL, dialect) for dialect in Dialect)]
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ def _op_findings(old: Op, new: Op) -> Iterator[Finding]:
             yield "contract", f"axis `{name}` removed"
         elif axis.default != new.axes[name].default:
             yield "contract", f"axis `{name}` now defaults to {spell_value(new.axes[name].default)}"
+        elif axis.added != new.axes[name].added:
+            yield _added_changed(f"axis `{name}`", new.axes[name].added)
+        elif axis.view_of != new.axes[name].view_of:
+            yield "body", f"axis `{name}` now makes views of other tensors"
     yield from (("addition", f"axis `{name}` added") for name in new.axes if name not in old.axes)
     for name in sorted({*old.dimensions} ^ {*new.dimensions}):
         if name in old.dimensions:
@@ -72,13 +77,27 @@ def _op_findings(old: Op, new: Op) -> Iterator[Finding]:
         elif name not in old.attributes:
             kind: Kind = "contract" if attribute.default is None else "addition"
             yield kind, f"attribute `{name}` added"
-        elif attribute != old.attributes[name]:
-            yield "contract", f"attribute `{name}` has another type or default"
+        else:
+            yield from _attribute_findings(name, old.attributes[name], attribute)
     shared = {v.id for v in old.variants} & {v.id for v in new.variants}
     if _selection_order(old, shared) != _selection_order(new, shared) or old.prefer != new.prefer:
         yield "body", "the order of selection changed"
     if (old.license and old.license.sha256) != (new.license and new.license.sha256):
         yield "body", "the licence changed"
+
+
+def _attribute_findings(name: str, old: Attribute, new: Attribute) -> Iterator[Finding]:
+    if (old.type, old.default) != (new.type, new.default):
+        yield "contract", f"attribute `{name}` has another type or default"
+    if old.view_of != new.view_of:
+        yield "contract", f"attribute `{name}` has another meaning as an offset or a stride"
+    elif old.added != new.added:
+        yield _added_changed(f"attribute `{name}`", new.added)
+
+
+def _added_changed(subject: str, added: bool) -> Finding:
+    """Either way, a vendored `Call` may gain or lose the field."""
+    return "contract", f"{subject} is {'now' if added else 'no longer'} `added`"
 
 
 def _selection_order(op: Op, shared: set[str]) -> set[tuple[str, ...]]:
@@ -91,7 +110,7 @@ def _selection_order(op: Op, shared: set[str]) -> set[tuple[str, ...]]:
 
 
 def _variant_findings(old: Variant, new: Variant) -> Iterator[Finding]:
-    was, now = _Fingerprints(old.let), _Fingerprints(new.let)
+    was, now = Fingerprints(old.let), Fingerprints(new.let)
     if any(new.axes.get(name, value) != value for name, value in old.axes.items()):
         yield "contract", "axis values changed"
     for role, group in (("input", "inputs"), ("output", "outputs"), ("scratch", "scratch")):
@@ -99,6 +118,10 @@ def _variant_findings(old: Variant, new: Variant) -> Iterator[Finding]:
         for name in before | after:
             if name not in before or name not in after:
                 yield "contract", f"{role} `{name}` {'added' if name in after else 'removed'}"
+            elif before[name].encoding != after[name].encoding:
+                yield "contract", f"{role} `{name}` has another encoding"
+            elif was.view(before[name]) != now.view(after[name]):
+                yield "contract", f"{role} `{name}` has another view"
             elif was.tensor(old, name, before[name]) != now.tensor(new, name, after[name]):
                 yield "contract", f"{role} `{name}` has another type, size or alias"
     tests = [{each.of(rule.test) for rule in v.requires} for each, v in ((was, old), (now, new))]
@@ -119,9 +142,16 @@ def _variant_findings(old: Variant, new: Variant) -> Iterator[Finding]:
 
 
 def _needs(old: Variant, new: Variant) -> Iterator[Finding]:
-    before, after = ({*variant.features, *variant.spirv_features} for variant in (old, new))
-    yield from (("contract", f"needs the feature `{name}`") for name in sorted(after - before))
-    yield from (("body", f"no longer needs `{name}`") for name in sorted(before - after))
+    for name, where in _features_gained(old, new):
+        yield "contract", f"needs the feature `{name}`{where}"
+    for name, where in _features_gained(new, old):
+        yield "body", f"no longer needs `{name}`{where}"
+    for name in sorted({*new.extensions} - {*old.extensions}):
+        yield "contract", f"needs a reader that knows the extension `{name}`"
+    for name in sorted({*old.extensions} - {*new.extensions}):
+        yield "body", f"no longer uses the extension `{name}`"
+    if old.optional != new.optional:
+        yield "body", f"is {'now' if new.optional else 'no longer'} `optional`"
     for name, words in LIMIT_NAMES.items():
         growth = getattr(new.limits, name) - getattr(old.limits, name)
         if growth:
@@ -129,58 +159,61 @@ def _needs(old: Variant, new: Variant) -> Iterator[Finding]:
             yield kind, f"needs {'more' if growth > 0 else 'fewer'} {words}"
 
 
+def _features_gained(old: Variant, new: Variant) -> Iterator[tuple[str, str]]:
+    """Each feature that some device newly needs, and which WGSL needs it if only WGSL does."""
+    gained: dict[str, list[Dialect | None]] = {}
+    for language, dialect in _CONSUMERS:
+        if all(step.files.get(language, dialect) for step in (*old.passes, *new.passes)):
+            before = old.features_for(language, dialect)
+            for name in {*new.features_for(language, dialect)}.difference(before):
+                gained.setdefault(name, []).append(dialect)
+    for name, dialects in sorted(gained.items()):
+        if None in dialects or (name in new.features and name not in old.spirv_features):
+            yield name, ""
+        else:
+            yield name, " in WGSL" + (f" for {dialects[0]}" if len(dialects) == 1 else "")
+
+
 def _pass_findings(
-    old: Pass, new: Pass, was: _Fingerprints, now: _Fingerprints
+    old: Pass, new: Pass, was: Fingerprints, now: Fingerprints
 ) -> Iterator[tuple[Kind, str, str]]:
-    aspects: dict[str, Callable[[Pass, _Fingerprints], object]] = {
+    aspects: dict[str, Callable[[Pass, Fingerprints], object]] = {
         "bindings": lambda step, _: [
             (each.name, each.set, each.binding, each.kind, each.access) for each in step.bindings
         ],
         "params": lambda step, fingerprints: fingerprints.params(step),
         "constants": lambda step, _: (step.constants, step.overrides),
         "workgroup size": lambda step, _: step.workgroup_size,
-        "grid": lambda step, fingerprints: [
-            fingerprints.of(count) for count in step.workgroups or ()
-        ],
+        "stage": lambda step, _: step.stage,
+        "subgroup size": lambda step, _: step.subgroup_size,
+        "grid": lambda step, fingerprints: (
+            step.indirect or [fingerprints.of(count) for count in step.workgroups or ()]
+        ),
     }
-    was, now = _Fingerprints(old.let, was), _Fingerprints(new.let, now)
+    was, now = Fingerprints(old.let, was), Fingerprints(new.let, now)
     for subject, aspect in aspects.items():
         if aspect(old, was) != aspect(new, now):
             yield "contract", subject, "changed"
+    if old.zero_workgroup_memory != new.zero_workgroup_memory:
+        if new.zero_workgroup_memory:
+            yield "contract", "workgroup memory", "must now start at zero"
+        else:
+            yield "body", "workgroup memory", "need no longer start at zero"
     for language in Language:
         before, after = _hashes(old, language), _hashes(new, language)
-        if before and not after:
-            yield "contract", language.label, "removed"
-        elif after and not before:
-            yield "addition", language.label, "added"
-        elif before != after:
+        if lost := before.keys() - after.keys():
+            yield "contract", _label(language, lost), "removed"
+        if gained := after.keys() - before.keys():
+            yield "addition", _label(language, gained), "added"
+        if any(after.get(dialect, found) != found for dialect, found in before.items()):
             yield "body", language.label, "changed"
 
 
-def _hashes(step: Pass, language: Language) -> list[str]:
-    """A shared file may be renamed when another variant comes to use it, and that is no change."""
-    files = [step.files.get(language, dialect) for dialect in Dialect]
-    return [file.sha256 for file in files if file]
+def _label(language: Language, dialects: set[Dialect]) -> str:
+    return language.label + (f" for {min(dialects)}" if len(dialects) < len(Dialect) else "")
 
 
-class _Fingerprints:
-    """Fingerprints of expressions, which see through the names that `let` gives."""
-
-    def __init__(self, lets: Mapping[str, Tree], outer: _Fingerprints | None = None) -> None:
-        self._known: dict[str, str] = dict(outer._known) if outer else {}
-        for name, tree in lets.items():
-            self._known[name] = self.of(tree)
-
-    def of(self, tree: Tree | float | None) -> str:
-        if isinstance(tree, list):
-            return sha256(repr([tree[0], *map(self.of, tree[1:])]))
-        return self._known.get(tree, repr(tree)) if isinstance(tree, str) else repr(tree)
-
-    def tensor(self, variant: Variant, name: str, tensor: Tensor) -> object:
-        return tensor.dtype, tensor.alias, list(map(self.of, tensor.shape)), granule(variant, name)
-
-    def params(self, step: Pass) -> object:
-        if (params := step.params) is None:
-            return None
-        fields = [(f.name, f.type, f.offset, self.of(f.value)) for f in params.fields]
-        return params.size, params.push_constants, params.set, params.binding, fields
+def _hashes(step: Pass, language: Language) -> dict[Dialect, str]:
+    """The hash of the file for each dialect. A file that is only renamed has not changed."""
+    files = {dialect: step.files.get(language, dialect) for dialect in Dialect}
+    return {dialect: file.sha256 for dialect, file in files.items() if file}

@@ -6,6 +6,7 @@ use wgpu::{BufferBindingType, BufferUsages};
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub struct Gpu {
+    pub limits: ops::Device,
     device: wgpu::Device,
     queue: wgpu::Queue,
 }
@@ -14,35 +15,32 @@ impl Gpu {
     pub async fn new() -> Result<Self> {
         let instance = wgpu::Instance::default();
         let adapter = instance.request_adapter(&Default::default()).await?;
-        let (device, queue) = adapter.request_device(&Default::default()).await?;
-        Ok(Self { device, queue })
-    }
-
-    pub fn limits(&self) -> ops::Device {
-        let limits = self.device.limits();
-        ops::Device {
-            features: 0, // `new` asks for none
-            invocations: limits.max_compute_invocations_per_workgroup,
-            workgroup_bytes: limits.max_compute_workgroup_storage_size,
-            storage_buffers: limits.max_storage_buffers_per_shader_stage,
-            push_constant_bytes: 0, // WGSL takes params as a uniform buffer
-            workgroups: limits.max_compute_workgroups_per_dimension,
-            binding_bytes: limits.max_storage_buffer_binding_size,
-        }
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: ops::Device::wgpu_features(&adapter),
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
+        let (device, queue) = adapter.request_device(&descriptor).await?;
+        Ok(Self {
+            limits: ops::Device::from_wgpu(&adapter, &device),
+            device,
+            queue,
+        })
     }
 
     pub fn run(
         &self,
-        plan: &ops::Plan,
+        plan: &ops::InlinePlan,
         inputs: &[(&str, &[f32])],
         output: &str,
     ) -> Result<Vec<f32>> {
         let index = |name| plan.find_buffer(name).ok_or("no such tensor");
         let mut buffers: Vec<wgpu::Buffer> = Vec::new();
-        for each in &plan.buffers {
+        let usage = BufferUsages::STORAGE | BufferUsages::INDIRECT | BufferUsages::COPY_SRC;
+        for each in plan.buffers() {
             buffers.push(match each.alias {
                 Some(input) => buffers[index(input)?].clone(),
-                None => self.allocate(each.size, BufferUsages::STORAGE | BufferUsages::COPY_SRC),
+                None => self.allocate(each.size, usage),
             });
         }
         for (name, data) in inputs {
@@ -52,7 +50,7 @@ impl Gpu {
 
         let mut commands = self.device.create_command_encoder(&Default::default());
         let mut pass = commands.begin_compute_pass(&Default::default());
-        for launch in &plan.launches {
+        for launch in plan.launches() {
             self.record(&mut pass, launch, &buffers);
         }
         drop(pass);
@@ -77,7 +75,12 @@ impl Gpu {
         })
     }
 
-    fn record(&self, into: &mut wgpu::ComputePass, launch: &ops::Launch, buffers: &[wgpu::Buffer]) {
+    fn record(
+        &self,
+        into: &mut wgpu::ComputePass,
+        launch: &ops::InlineLaunch,
+        buffers: &[wgpu::Buffer],
+    ) {
         let (device, pass) = (&self.device, launch.pass);
         let mut slots = Vec::new();
         for each in pass.bindings {
@@ -89,7 +92,7 @@ impl Gpu {
         if let Some(params) = pass.params {
             let size = u64::from(params.size).next_multiple_of(16);
             let uniform = self.allocate(size, BufferUsages::UNIFORM);
-            self.queue.write_buffer(&uniform, 0, &launch.params);
+            self.queue.write_buffer(&uniform, 0, launch.params());
             slots.push((
                 params.set,
                 params.binding,
@@ -149,6 +152,9 @@ impl Gpu {
         });
         into.set_pipeline(&pipeline);
         let [x, y, z] = launch.grid;
-        into.dispatch_workgroups(x, y, z);
+        match launch.indirect {
+            Some(grid) => into.dispatch_workgroups_indirect(&buffers[grid], 0),
+            None => into.dispatch_workgroups(x, y, z),
+        }
     }
 }

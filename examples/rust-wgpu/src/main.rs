@@ -1,15 +1,20 @@
 mod gpu;
+#[path = "ops/shadergen-wgpu.rs"]
 mod ops;
 
 use gpu::{Gpu, Result};
-use ops::{Plan, reduce, rms_norm};
+use ops::{InlinePlan, reduce, rms_norm};
 
-fn expect(plan: &Plan, found: &[f32], wanted: &[f32]) -> Result<()> {
+fn expect(plan: &InlinePlan, found: &[f32], wanted: &[f32]) -> Result<()> {
     let close = |(i, y): (usize, &f32)| (found[i] - y).abs() <= 1e-4 * y.abs() + 1e-6;
     if !wanted.iter().enumerate().all(close) {
         return Err(format!("{} gave a wrong result", plan.variant.id).into());
     }
-    println!("ok: {}, launches: {}", plan.variant.id, plan.launches.len());
+    println!(
+        "ok: {}, launches: {}",
+        plan.variant.id,
+        plan.launches().len()
+    );
     Ok(())
 }
 
@@ -21,7 +26,7 @@ fn normalize(gpu: &Gpu) -> Result<()> {
         width,
         ..Default::default()
     };
-    let plan = rms_norm::plan(&call, &gpu.limits())?;
+    let plan = rms_norm::plan_inline(&call, &gpu.limits)?;
 
     let x: Vec<f32> = (0..rows * width).map(|i| (i % 17) as f32 - 8.0).collect();
     let gamma: Vec<f32> = (0..width).map(|i| (1 + i % 3) as f32).collect();
@@ -44,7 +49,7 @@ fn sum_columns(gpu: &Gpu) -> Result<()> {
         inner,
         ..Default::default()
     };
-    let plan = reduce::plan(&call, &gpu.limits())?;
+    let plan = reduce::plan_inline(&call, &gpu.limits)?;
 
     let value = |i| (i % 5 + i % inner) as f32;
     let x: Vec<f32> = (0..size * inner).map(value).collect();
