@@ -53,5 +53,6 @@ def test_a_copy_of_a_spec_without_the_key_still_gets_glsl(tmp_path):
 def test_no_shipped_kernel_has_a_twin():
     by_hand = {path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.glsl.jinja")}
     twins = {name for name in by_hand if (TEMPLATES / name.replace("glsl", "wgsl")).exists()}
-    documented = "lib/activation lib/float lib/fold lib/grid row/skeleton row/sweep"
+    documented = "lib/activation lib/float lib/fold lib/fold_once lib/grid"
+    documented += " row/skeleton row/sweep"
     assert twins == {f"{name}.glsl.jinja" for name in documented.split()}
