@@ -5,7 +5,8 @@ description: |
   together. Without `position_ids`, a token's position is its place in the sequence. `embedding_sum`
   includes the segment row. An id or position out of range makes that token's outputs NaN, and is
   never used as an index. `mask_index` is the place of the mask's first zero, else `S`; onnxruntime's
-  CPU kernel counts the ones instead, which is the same for a mask padded on the right.
+  CPU kernel counts the ones instead, which is the same for a mask padded on the right. A token's sum
+  has the range of a row of layer_norm.
 
 axes:
   dtype: [f32, f16]

@@ -1,8 +1,9 @@
 name: glu
 summary: Gate one tensor by an activation of another.
 description: |
-  `y = activation(gate) * up`. `gelu` uses erf, to within 1e-6, and `gelu_tanh` the tanh
-  approximation. No activation gives NaN for a finite input.
+  `y = activation(gate) * up`. `gelu` uses erf, and `gelu_tanh` the tanh approximation. In f32 the
+  error is at most `1e-6 * |y| + 5e-9 * |up|`, so the tolerance below holds for `|up|` up to 100.
+  No activation gives NaN for a finite input.
 
 axes:
   dtype: [f32, f16]
@@ -44,6 +45,9 @@ tests:
       call: {n: 4}
       data: {gate: [-20, 20], up: [1]}
       expect: {y: [0, 20]}
+    - name: a large up
+      call: {n: 12}
+      data: {gate: [-6, -5, -4.5, -4, -3.5, -3, -2.5, -2, -1.5, -1, -0.5, 1], up: [100]}
     - name: the ends of f16
       call: {n: 8}
       data: {gate: [-65504, 65504, -100, 100, 0, 1e-7, -1e-7, -12], up: [1]}

@@ -4,7 +4,7 @@ description: |
   Each batch item's channels are cut into groups of `ceil(channels / groups)`, as ggml cuts them. The
   last groups may be short or empty, and each is normalised by its real size. `gamma` and `beta`
   come together, and apply by channel. Where `groups` divides `channels`, this is ONNX
-  GroupNormalization-21.
+  GroupNormalization-21. A group has the range of a row of layer_norm.
 
 axes:
   dtype: [f32, f16]
@@ -27,7 +27,8 @@ requires:
   - batch * groups < 2 ** 31
 let:
   perGroup: ceilDiv(channels, groups)
-  rows: batch * groups
+  usedGroups: ceilDiv(channels, max(perGroup, 1))   # the empty ones get no work
+  rows: batch * usedGroups
   width: perGroup * spatial
 
 translate: true
@@ -46,7 +47,7 @@ kernels:
         vectorize: &vectors {x: vector, y: vector, partials: 4}
         params: &params
           rows: rows
-          groups: groups
+          groups: usedGroups
           channels: channels
           perGroup: perGroup
           plane: spatial // vector
@@ -71,7 +72,7 @@ kernels:
     vectorize: {x: vector, y: vector}
     params:
       rows: rows
-      groups: groups
+      groups: usedGroups
       channels: channels
       perGroup: perGroup
       plane: spatial // vector
@@ -103,6 +104,16 @@ tests:
       call: {batch: 1, channels: 2, spatial: 20000, groups: 1}
       data: {x: [20000, 20002, 20004, 20006], gamma: [1], beta: [0]}
       expect: {y: [-1.3416, -0.4472, 0.4472, 1.3416]}
+    - name: an outlier comes first
+      call: {batch: 1, channels: 1, spatial: 20001, groups: 1}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000}}}
+    - name: a constant group gives beta
+      where: activation == "none"
+      call: {batch: 1, channels: 3, spatial: 4004, groups: 1}
+      data: {x: [-777.7]}
+      tolerance: {relative: 0, absolute: 0}
+    - name: far more groups than channels
+      call: {batch: 2, channels: 4, spatial: 4, groups: 1000000}
 
 benchmarks:
   axes: {dtype: [f32, f16], hasAffine: [true]}

@@ -2,7 +2,8 @@ name: layer_norm
 summary: Normalise each row to mean 0 and variance 1.
 description: |
   ONNX LayerNormalization over the last axis: `y = (x - mean) / sqrt(variance + epsilon) * gamma + beta`.
-  The variance is summed about the mean, and a constant row gives exactly `beta`.
+  The variance is summed about the mean, and a constant row gives exactly `beta`. The squares are
+  summed in f32, so `sqrt(sum((x - mean)²))` must stay under 1.8e19.
 include: norm/plain.yaml
 derive: {centred: true}
 reference: layer_norm.py:reference
@@ -23,6 +24,9 @@ tests:
       call: {rows: 2, width: 28}
       data: {x: [-777.7]}
       tolerance: {relative: 0, absolute: 0}
+    - name: an outlier comes first
+      call: {rows: 1, width: 20001}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000}}}
     - name: NaN stays in its row
       call: {rows: 3, width: 8}
       data: {x: {fill: [1, 2, 4], at: {13: .nan}}}

@@ -4,6 +4,8 @@ description: |
   The ten ONNX Reduce ops. NaN passes through every one, max and min included. An empty fold gives 0
   for sums and norms, 1 for prod, -inf for max, logsum and logsumexp, inf for min, and NaN for mean.
   In i32, sums and products wrap, and an empty max or min gives the lowest or highest i32.
+  Floats are folded in f32 with no scaling, so l2 is infinite where it would pass 1.8e19, and loses
+  the values under 1e-19, whose squares underflow.
 
 axes:
   dtype: [f32, f16, i32]

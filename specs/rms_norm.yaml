@@ -2,7 +2,8 @@ name: rms_norm
 summary: Scale each row to a root mean square of 1.
 description: |
   ONNX RMSNormalization over the last axis, with an optional shift:
-  `y = x / sqrt(mean(x²) + epsilon) * gamma + beta`.
+  `y = x / sqrt(mean(x²) + epsilon) * gamma + beta`. A row's squares are summed in f32, so its
+  length, `sqrt(sum(x²))`, must stay under 1.8e19. Past that the scale becomes 0.
 include: norm/plain.yaml
 derive: {centred: false}
 reference: rms_norm.py:reference

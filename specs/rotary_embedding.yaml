@@ -5,23 +5,28 @@ description: |
   pairs with `i + pairs` or, with `interleaved`, value `2i` with `2i + 1`. A position out of range
   makes that token's output NaN, and is never used as an index.
 
+  `x` is `[B, S, heads, headSize]`, which is ONNX's 3-D form with its last axis split. ONNX's 4-D form is
+  `[B, heads, S, headSize]`, and must be transposed first. With `strided`, the stride is the token's.
+
 axes:
   dtype: [f32, f16]
   interleaved: [false, true]
+  strided: [false, true]
+added: [strided]
 
 inputs:
-  x: {dtype: dtype, shape: [B, S, heads, headSize]}
+  x: {dtype: dtype, shape: [B, S, heads, headSize], view: {axis: 1, if: strided}}
   cos: {dtype: dtype, shape: [P, pairs]}
   sin: {dtype: dtype, shape: [P, pairs]}
   position_ids: {dtype: i32, shape: [B, S]}
 outputs:
-  y: {dtype: dtype, shape: [B, S, heads, headSize]}
+  y: {dtype: dtype, shape: [B, S, heads, headSize], view: {axis: 1, if: strided}}
 
 tunables:
   vector: [4, 1]
   workgroupSize: [128, 256]
   depth: [4, 2, 1]
-onRequest: [workgroupSize != 128, depth != 4]
+onRequest: [strided, workgroupSize != 128, depth != 4]
 requires:
   - {test: 2 * pairs <= headSize, message: a head is too small for the pairs in cos and sin}
   - headSize % vector == 0 and pairs % vector == 0

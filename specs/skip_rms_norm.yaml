@@ -2,7 +2,8 @@ name: skip_rms_norm
 summary: Add a residual, then scale each row to a root mean square of 1.
 description: |
   `sum = x + skip + bias`, and `y` is rms_norm of that sum before it is rounded to `dtype`.
-  This is com.microsoft.SkipSimplifiedLayerNormalization.
+  This is com.microsoft.SkipSimplifiedLayerNormalization, except that there `epsilon` is 1e-12 by
+  default. The sum has the range of a row of rms_norm.
 include: norm/skip.yaml
 derive: {centred: false, hasBeta: false}
 reference: skip_rms_norm.py:reference

@@ -3,19 +3,24 @@ summary: Softmax, or log-softmax, of each row.
 description: |
   Softmax of `x * scale + mask`, where row `r` takes the mask's row `r % maskRows`. An entry of -inf
   gives 0 (with `log`, -inf). A row that is all -inf, or holds inf or NaN, gives NaN, as in PyTorch.
+  With `safe`, a row that is all -inf gives zeros instead (with `log`, -inf).
 
 axes:
   dtype: [f32, f16]
   hasMask: [false, true]
   log: [false, true]
+  safe: [false, true]
+  strided: [false, true]
+added: [safe, strided]
+onRequest: [safe, strided]
 
 attributes:
   scale: {type: f32, default: 1}
 inputs:
-  x: {dtype: dtype, shape: [rows, width]}
+  x: {dtype: dtype, shape: [rows, width], view: strided}
   mask: {dtype: dtype, shape: [maskRows, width], if: hasMask}
 outputs:
-  y: {dtype: dtype, shape: [rows, width]}
+  y: {dtype: dtype, shape: [rows, width], view: strided}
 
 requires:
   - {test: maskRows > 0 or rows == 0, message: the mask needs a row, if: hasMask}
@@ -73,7 +78,7 @@ tests:
   tolerance: {relative: 4e-6, absolute: 2e-6 if log else 1e-37}
   cases:
     - name: -inf gives 0
-      where: not log
+      where: not log and not safe
       call: {rows: 2, width: 4, maskRows: 1}
       data: {x: [-.inf, 3, -.inf, 3, -.inf, -.inf, -.inf, -.inf], mask: [0]}
       expect: {y: [0, 0.5, 0, 0.5, .nan, .nan, .nan, .nan]}
@@ -95,6 +100,11 @@ tests:
       call: {rows: 2, width: 4, maskRows: 1}
       data: {x: [-18, 0, -18, -18, 5, -2, 5, 5], mask: [0]}
       tolerance: {relative: 1e-5, absolute: 0}
+    - name: a large mask on every entry
+      where: log and hasMask and dtype == "f32"
+      call: {rows: 1, width: 4, maskRows: 1}
+      data: {x: [0], mask: [-1e9]}
+      expect: {y: [-1.3863]}
     - name: a vocabulary, mostly masked
       call: {rows: 2, width: 262144, maskRows: 1}
       data: {x: {fill: [-.inf], at: {7: 1, 200000: 2, 262143: 3}}, mask: [0]}

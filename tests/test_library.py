@@ -96,6 +96,24 @@ def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
     assert_pass(library_pack, tasks, "cpu")
 
 
+@pytest.mark.parametrize(
+    ("op", "settings"),
+    [
+        ("layer_norm", ["strided=true", "inPlace=false,true", "hasGamma=false"]),
+        ("rms_norm", ["strided=true", "hasGamma=true", "hasBeta=false"]),
+        ("softmax", ["strided=true", "safe=true", "hasMask=true"]),
+        ("rotary_embedding", ["strided=true"]),
+    ],
+)
+def test_the_axes_on_request_are_right(tmp_path, op, settings):
+    narrowed = [part for each in [*settings, "dtype=f16"] for part in ("--set", each)]
+    few = ["--where", "workgroupSize == 128 and (depth is not defined or depth in [4, 8])"]
+    shadergen("build", SPECS / f"{op}.yaml", "-o", tmp_path, *narrowed, *few)
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(tmp_path))
+    tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
+    assert_pass(tmp_path, [without_folded_grids(tested, task) for task in tasks])
+
+
 def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
     narrowed = ["--set", "workgroupSize=96", "--set", "dtype=f32"]
     only = ["--set", "op=sum", "--where", 'layout == "scalar"']

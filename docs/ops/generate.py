@@ -29,6 +29,9 @@ def tensor_row(name: str, role: str, tensor: schema.Tensor, op: OpSpec) -> list[
     notes = [f"with `{tensor.condition}`"] if tensor.condition else []
     if isinstance(tensor, schema.Output) and tensor.alias:
         notes.append(f"overwrites `{tensor.alias}` with `{tensor.alias_if}`")
+    view = tensor.view if isinstance(tensor, schema.Argument) else None
+    if condition := view.condition if isinstance(view, schema.View) else view:
+        notes.append("a view" if condition == "true" else f"a view with `{condition}`")
     kind = op.spec.derive.get(tensor.dtype, tensor.dtype)
     return [f"`{name}`", role, f"`{kind}`", f"`[{', '.join(tensor.shape)}]`", "; ".join(notes)]
 
@@ -88,6 +91,7 @@ def index(ops: list[OpSpec]) -> list[str]:
         "These hold for every op:",
         "",
         "- f16 is storage only. Arithmetic is in f32, and a result is rounded once.",
+        "  A result past 65,504 is infinity, or on some drivers 65,504, and `test` takes both.",
         "- Any shape works, empty ones too, up to 2^31-1 elements a tensor.",
         "- There is a kernel of at most 128 invocations, within WebGPU's default limits,",
         "  that uses no subgroup operations.",

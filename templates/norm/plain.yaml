@@ -5,21 +5,23 @@ axes:
   hasBeta: [false, true]
   f32Weights: [false, true]
   inPlace: [false, true]
+  strided: [false, true]
+added: [strided]
 exclude:
   - hasBeta and not hasGamma
   - f32Weights and (dtype == "f32" or not hasGamma)
-onRequest: [f32Weights, inPlace]
+onRequest: [f32Weights, inPlace, strided]
 derive:
   weightType: '"f32" if f32Weights else dtype'
 
 attributes:
   epsilon: {type: f32, default: 1e-5}
 inputs:
-  x: {dtype: dtype, shape: [rows, width]}
+  x: {dtype: dtype, shape: [rows, width], view: strided}
   gamma: {dtype: weightType, shape: [width], if: hasGamma}
   beta: {dtype: weightType, shape: [width], if: hasBeta}
 outputs:
-  y: {dtype: dtype, shape: [rows, width], alias: x, aliasIf: inPlace}
+  y: {dtype: dtype, shape: [rows, width], view: strided, alias: x, aliasIf: inPlace}
 
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
