@@ -4,6 +4,7 @@ import pytest
 from filelock import FileLock
 
 from shadergen.toolchain.cxx_library import prefer_managed
+import released
 from support import SPECS, shadergen
 
 # The validation layer loads in this process only if this comes before NumPy.
@@ -33,3 +34,18 @@ def library_pack(run_folder, shared_cache):
     with FileLock(run_folder / "library.lock"):
         shadergen("build", SPECS, "-o", pack)
     return pack
+
+
+@pytest.fixture(scope="session")
+def release(run_folder):
+    """The files of the last release."""
+    return released.check_out(run_folder)
+
+
+@pytest.fixture(scope="session")
+def released_pack(run_folder, release, shared_cache):
+    """The release's library, as the release builds it. Its CI has validated those shaders."""
+    skipped = ["--skip", "naga", "--skip", "tint", "--skip", "spirv-val"]
+    with FileLock(run_folder / "released-pack.lock"):
+        released.python(release, "-m", "shadergen", "build", *skipped, cwd=release)
+    return release / "out"

@@ -1,6 +1,7 @@
 """The docs say what the product does, and their links lead somewhere."""
 
 import re
+import runpy
 
 from support import ROOT, shadergen, write
 
@@ -12,6 +13,12 @@ def test_the_readmes_spec_generates_the_readmes_shader(tmp_path):
     write(tmp_path, {"specs/scale.yaml": blocks["yaml"], "specs/scale.wgsl.jinja": blocks["jinja"]})
     shadergen("build", "specs/", cwd=tmp_path)
     assert (tmp_path / "out/wgsl/scale/scale-f16.wgsl").read_text() == blocks["wgsl"]
+
+
+def test_the_table_of_features_is_current():
+    generator = runpy.run_path(str(ROOT / "docs" / "generate.py"))
+    page = (ROOT / "docs" / "devices.md").read_text("utf-8")
+    assert generator["current_page"]() == page, "run: python docs/generate.py"
 
 
 def anchors(page):

@@ -28,9 +28,7 @@ _BY_SPIRV_NAME = {need: name for name, row in FEATURES.items() for need in row.s
 _BY_WGSL_NAME = {row.wgsl[1]: name for name, row in FEATURES.items() if row.wgsl}
 _BLOCK_LAYOUTS = {"scalar": "scalarBlockLayout", "std430 uniform": "uniformStandardLayout"}
 _EXTENDED_SUBGROUP_TYPES = {"i8", "u8", "i16", "u16", "i64", "u64", "f16"}
-# Atomics on buffers and workgroup memory have features that say more than these do.
-_ATOMIC_CAPABILITY = re.compile(r"Int64Atomics|AtomicFloat(16|32|64)(Add|MinMax)EXT")
-_ATOMIC_EXTENSION = re.compile(r"SPV_EXT_shader_atomic_float(16)?_(add|min_max)")
+_ATOMIC_EXTENSIONS = [f"SPV_EXT_shader_atomic_float{end}" for end in ("_add", "16_add", "_min_max")]
 _ATOMIC_OPERATIONS = {"basic": "Atomics", "add": "AtomicAdd", "minmax": "AtomicMinMax"}
 
 _WGSL_DIRECTIVE = re.compile(r"\b(?:enable|requires)\s([\w\s,]{1,1000}+);")
@@ -47,8 +45,8 @@ def spirv_features(reflection: Reflection) -> set[str]:
     atomics = {_atomic_feature(each) for each in reflection.atomics} - {""}
     needs = {*reflection.capabilities, *reflection.extensions} - ALWAYS_ALLOWED
     if atomics and all(each.memory != "image" for each in reflection.atomics):
-        covered = (_ATOMIC_CAPABILITY, _ATOMIC_EXTENSION)
-        needs = {need for need in needs if not any(each.fullmatch(need) for each in covered)}
+        # The features of buffers and workgroup memory say more than these capabilities do.
+        needs -= {*map(_atomic_capability, reflection.atomics), *_ATOMIC_EXTENSIONS}
     found = {_BY_SPIRV_NAME.get(need) or _identifier(need) for need in needs} | atomics
     found |= set(map(_matrix_feature, reflection.matrices))
     if reflection.block_layout:
@@ -80,6 +78,12 @@ def _atomic_feature(use: AtomicUse) -> str:
         return ""
     place = "Shared" if use.memory == "shared" else ""
     return f"{use.type.replace('u', 'i')}{place}{_ATOMIC_OPERATIONS[use.operation]}"
+
+
+def _atomic_capability(use: AtomicUse) -> str:
+    if use.type in ("i64", "u64"):
+        return "Int64Atomics"
+    return f"AtomicFloat{use.type[1:]}{'Add' if use.operation == 'add' else 'MinMax'}EXT"
 
 
 def _matrix_feature(shape: MatrixShape) -> str:
