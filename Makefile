@@ -12,7 +12,7 @@ test: lint toolchain
 # Adds the slow tests: every variant of the library, packaging, Chromium and the Rust consumer.
 test-all: test
 	tests/install-heavy.sh
-	$(BIN)/pytest -m heavy
+	$(BIN)/pytest -n auto --dist worksteal -m heavy
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -30,7 +31,8 @@ def shared_cache(run_folder):
 @pytest.fixture(scope="session")
 def library_pack(run_folder, shared_cache):
     """The default pack of the shipped library. No test may change it."""
-    pack = run_folder / "library"
+    # It lives in the cache, so that test runs which share a cache also share this build.
+    pack = Path(os.environ["SHADERGEN_CACHE_DIR"]).absolute() / "library"
     with FileLock(run_folder / "library.lock"):
         shadergen("build", SPECS, "-o", pack)
     return pack
