@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from shadergen.toolchain.cxx_library import prefer_managed
 import released
+from shadergen.toolchain.cxx_library import prefer_managed
 from support import SPECS, shadergen
 
 # The validation layer loads in this process only if this comes before NumPy.
