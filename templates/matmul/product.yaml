@@ -1,0 +1,19 @@
+# What the kernels that multiply in f32 share. Each has a tunable `ragged`, for rows of any length
+# and alignment, and derives `columns`, the columns of y that a workgroup computes.
+exclude:
+  - ragged and quantized
+requires:
+  - ragged or K % sliceValues == 0
+reads: [x, w, gamma, bias, w_up, residual]
+writes: [y]
+vectorize:
+  x: 1 if ragged else 4
+  gamma: 1 if ragged else 4
+  w: 1 if ragged else sliceVector
+  w_up: 1 if ragged else sliceVector
+params:
+  M: M
+  N: N
+  K: K
+  slices: ceilDiv(K, sliceValues)
+  epsilon: {value: epsilon, if: hasGamma}

@@ -1,0 +1,18 @@
+# The formats of a weight matrix. Each has a template under weights/formats/, and a decoder for the
+# tests in specs/weights.py.
+include: lib/encodings.yaml
+encodings:
+  q4_0: {values: 32, bytes: 18}
+  q5_0: {values: 32, bytes: 22}
+  q8_0: {values: 32, bytes: 34}
+  q4_k: {values: 256, bytes: 144}
+  q5_k: {values: 256, bytes: 176}
+  q6_k: {values: 256, bytes: 210}
+axes:
+  weights: [f32, f16, bf16, q4_0, q5_0, q8_0, q4_k, q5_k, q6_k]
+derive:
+  quantized: weights not in ["f32", "f16", "bf16"]
+  # The values that one invocation loads and decodes at a time. See weights/slices.jinja.
+  sliceValues: 32 if quantized else 8
+  # Slices that start on 16 bytes are loaded as vectors.
+  sliceVector: 1 if weights in ["q4_0", "q5_0", "q8_0", "q6_k"] else 4
