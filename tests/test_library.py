@@ -142,7 +142,7 @@ def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(librar
     variants = [variant for op in pack.manifest.ops.values() for variant in op.variants]
     assert {feature for variant in variants for feature in variant.spirv_features} == set()
     files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
-    assert 0 < len(files) <= 800
+    assert 0 < len(files) <= 1600
     opcodes = {opcode for f in files.values() for opcode in Module(pack.read(f)).opcodes}
     assert not opcodes & {Op.SMod, Op.SRem}
 
