@@ -138,8 +138,8 @@ def matmul(
 
     y = product(w)
     if w_up is not None:
-        return y / (1 + np.exp(-y)) * product(w_up)
-    return y + (0 if bias is None else bias) + (0 if residual is None else residual)
+        return np.asarray(y / (1 + np.exp(-y)) * product(w_up))
+    return sum((each for each in (bias, residual) if each is not None), y)
 
 
 def gather_rows_inputs(rng: np.random.Generator, weights: str, V: int, H: int) -> dict[str, Array]:
