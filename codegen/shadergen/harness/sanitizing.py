@@ -167,5 +167,5 @@ def _bindings(launch: Launch, memories: dict[str, Memory]) -> Bindings:
     if (params := launch.step.params) is None:
         return Bindings(buffers)
     # One pass has its params as a uniform buffer in WGSL, and perhaps as push constants in SPIR-V.
-    block = Memory(np.frombuffer(launch.params, np.uint8))
+    block = Memory(np.frombuffer(launch.params, np.uint8).copy())
     return Bindings({(params.set, params.binding): block} | buffers, block)

@@ -92,7 +92,9 @@ class _VariantTester:
                 report = sanitize(tested, variant, task, self.setup.seed, announce)
                 return replace(report, seconds=time.monotonic() - started)
             if task.backend not in self.devices:
-                self.devices[task.backend] = open_device(task.backend, self.setup.device)
+                self.devices[task.backend] = open_device(
+                    task.backend, self.setup.device, validate=True
+                )
             return self._on_driver(tested, variant, task, announce)
         except ShadergenError as error:
             return error.diagnostics
@@ -105,6 +107,7 @@ class _VariantTester:
 
         def report(status: Status, message: str = "", call: str = "") -> Report:
             name = f"{device.name} ({device.driver})"
+            name += f", not validated: {device.unvalidated}" if device.unvalidated else ""
             return Report(status, message, call, count, time.monotonic() - started, name)
 
         if reason := unsupported(variant, device.target):
