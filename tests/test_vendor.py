@@ -121,6 +121,8 @@ def test_a_bad_choice_writes_nothing(pack, tmp_path, arguments, message):
         ("PACK ops", "give --lang"),
         ("PACK ops --lang ts --shaders spirv", "cannot embed spirv"),
         ("PACK ops --lang rust --prefix my", "--prefix is for --lang c"),
+        ("PACK ops --lang c --shaders wgsl --compress", "--compress is for SPIR-V in C"),
+        ("PACK ops --lang rust --shaders spirv --compress", "--compress is for SPIR-V in C"),
         ("PACK ops --lang c --prefix ../my", "start with a letter"),
         ("--check ops --force", "takes no --force"),
         ("--check ops --op scale", "give PACK too"),

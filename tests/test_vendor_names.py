@@ -27,7 +27,7 @@ C = """
     my_view: axis offset stride
     my_launch: pass grid params indirect
     my_plan: variant buffer_count buffers launch_count launches refusal
-    my_find_buffer: my_feature_named: MY_MAX_BUFFERS: MY_MAX_PASSES: MY_MAX_RANK:
+    my_find_buffer: my_feature_named: my_copy_code: MY_MAX_BUFFERS: MY_MAX_PASSES: MY_MAX_RANK:
     MY_FEATURE_F16: MY_FEATURE_SUBGROUPS: MY_FEATURE_F16_ARITHMETIC: MY_FEATURE_F64:
     MY_FEATURE_I64: MY_FEATURE_I16: MY_FEATURE_I8: MY_FEATURE_I8_STORAGE:
     my_scale_mode_value: MY_SCALE_MODE_PLAIN MY_SCALE_MODE_ADD_ONE

@@ -148,7 +148,10 @@ private:
         }
         VkSpecializationInfo constants{pass.constant_count, entries.data(),
             pass.constant_count * sizeof(ops_constant), pass.constants};
-        VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, pass.code_size, pass.code};
+        // `pass.code` would do too, unless the folder was vendored with --compress.
+        std::vector<uint32_t> words(pass.code_size / 4);
+        ops_copy_code(&pass, words.data());
+        VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, pass.code_size, words.data()};
         VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, nullptr, 0,
             {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT,
              make(vkCreateShaderModule, vkDestroyShaderModule, code), "main", &constants},

@@ -47,7 +47,8 @@ def cpp_program(pack, tmp_path_factory):
     for path in (HERE / "mains/main.cpp", ROOT / "examples/cpp-vulkan/gpu.hpp"):
         shutil.copy(path, folder)
     shutil.copy(ROOT / "examples/cpp-vulkan/CMakeLists.txt", folder)
-    invoke("vendor", pack, "third_party/ops", "--lang", "c", "--prefix", "ops", cwd=folder)
+    options = ["--lang", "c", "--prefix", "ops", "--compress"]
+    invoke("vendor", pack, "third_party/ops", *options, cwd=folder)
     return tools.cmake_example(folder)
 
 

@@ -49,6 +49,11 @@ def _prefix(_: click.Context, __: click.Parameter, value: str | None) -> str | N
     callback=_prefix,
     help=f"Start C's symbols and file names with this. [default: {DEFAULT_PREFIX}]",
 )
+@click.option(
+    "--compress/--no-compress",
+    default=None,
+    help="Embed SPIR-V in C compressed, for the host to expand as it makes each pipeline.",
+)
 @click.option("--force", is_flag=True, help="Replace vendored files that were edited by hand.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if DEST has drifted.")
 @options.format_option("github")
@@ -97,6 +102,8 @@ def _request(given: dict[str, Any], lock: Lock | None) -> VendorOptions:
         raise click.UsageError(f"--lang {request.language} cannot embed {request.shaders}")
     if "prefix" in given and request.language != "c":
         raise click.UsageError("--prefix is for --lang c; the other languages have modules")
+    if request.compress and not request.can_compress:
+        raise click.UsageError("--compress is for SPIR-V in C; give --no-compress to drop it")
     return request
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shadergen.dtypes import DTYPES
-from shadergen.export import emit, names, vulkan
+from shadergen.export import compression, emit, names, vulkan
 from shadergen.export.device_features import check_bits
 from shadergen.export.routines import Param, Step, formula_operators
 from shadergen.export.signature import Axis
@@ -74,6 +74,7 @@ def export(ops: list[Tables], features: list[str], request: VendorOptions) -> di
         PREFIX=prefix.upper(),
         FEATURES=features,
         formula_operators=set[str]().union(*map(formula_operators, routines)),
+        compression=compression if request.compress else None,
         spirv=request.shaders == "spirv",
     )
     files = {

@@ -49,6 +49,8 @@ def read_lock(folder: Path) -> Lock | None:
         lock = msgspec.json.decode(text, type=Lock)
         if lock.options.shaders not in FORMS[lock.options.language]:
             raise msgspec.ValidationError("its language cannot embed its shaders")
+        if lock.options.compress and not lock.options.can_compress:
+            raise msgspec.ValidationError("its shaders cannot be compressed")
         if LOCK in lock.files:
             raise msgspec.ValidationError("it lists itself")
     except (msgspec.DecodeError, RecursionError) as error:

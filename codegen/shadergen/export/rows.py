@@ -44,9 +44,10 @@ class Binding:
 
 @dataclass(frozen=True)
 class Shader:
-    """A shader's code, and the path of its readable text in the vendored folder."""
+    """A shader's embedded code, its size once expanded, and the path of its readable text."""
 
     code: bytes
+    size: int
     source: str
 
 

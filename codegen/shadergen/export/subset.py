@@ -40,6 +40,11 @@ class VendorOptions(msgspec.Struct, frozen=True):
     ops: tuple[Name, ...] = ()
     where: str | None = None
     prefix: Name = DEFAULT_PREFIX
+    compress: bool = False
+
+    @property
+    def can_compress(self) -> bool:
+        return (self.language, self.shaders) == ("c", "spirv")
 
 
 @dataclass(frozen=True)

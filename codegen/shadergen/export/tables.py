@@ -6,6 +6,7 @@ data, so variants that differ only in those share a routine.
 
 from __future__ import annotations
 
+import functools
 import itertools
 from pathlib import PurePosixPath
 
@@ -13,6 +14,7 @@ import msgspec
 
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.dtypes import pack_scalar
+from shadergen.export.compression import compress
 from shadergen.export.routines import Routine, Test, conjunction, routine_of
 from shadergen.export.rows import (
     Binding,
@@ -53,6 +55,7 @@ class Tables:
         types = [f"{request.prefix}_pass", f"{request.prefix}_variant"]
         self._symbols = symbols = Symbols([*self.op.dimensions, *lets, *types])
         self._pack = pack
+        self._compress = functools.cache(compress) if request.compress else None
         self._contents: dict[tuple[str, str], bytes] = {}
         self.shaders = Pool[Shader](symbols)
         self.bindings = Pool[list[Binding]](symbols, numbered=True)
@@ -112,11 +115,9 @@ class Tables:
         assert file is not None
         stem = PurePosixPath(file.path).stem
         hint = stem if stem[:1].isalpha() else f"{self.name} {stem}"
-        shader = Shader(self._read(file), self._copy("shaders", text) if text else "")
-        if self.form != "spirv":
-            shader.code.decode()
-        elif not shader.code or len(shader.code) % 4:
-            raise ValueError(f"{file.path} is not SPIR-V")
+        shader = Shader(
+            self._code(file), len(self._read(file)), self._copy("shaders", text) if text else ""
+        )
         bindings = [_binding(binding, tensors) for binding in step.bindings]
         params = step.params
         if params and self.form != "spirv":
@@ -134,6 +135,14 @@ class Tables:
             bool(step.subgroup_size) or any(map(needs_full_subgroups, features)),
         )
         return self.passes.add(f"{hint} pass", row)
+
+    def _code(self, file: File) -> bytes:
+        code = self._read(file)
+        if self.form != "spirv":
+            code.decode()
+        elif not code or len(code) % 4:
+            raise ValueError(f"{file.path} is not SPIR-V")
+        return self._compress(code) if self._compress else code
 
     def _read(self, file: File) -> bytes:
         key = (file.path, file.sha256)
