@@ -1,0 +1,130 @@
+name: attention
+summary: Attend from new tokens to the keys and values in a cache.
+description: |
+  `y = softmax(scale * q·kᵀ)·v`, with no score matrix in memory. Head `h` uses KV head
+  `h // (heads // kvHeads)`. Query `t` sees keys 0 to `start + t` or, without `causal`, 0 to
+  `start + T - 1`. A `window` above 0 hides the keys before `start + t - window + 1`.
+
+  `start` is a tensor, so a recorded call serves every token. What the caches hold from `start + T`
+  on is never read. If `start` is negative, or `start + T` passes the capacity, y is NaN. A NaN or
+  an infinity earlier in a cache may make NaN of any query of that KV head.
+
+  The `matrices` kernel rounds q and the probabilities to f16, so there q must lie within ±65,504.
+  The offsets and strides of views are multiples of 4.
+
+axes:
+  dtype: [f32, f16]
+  causal: [true, false]
+
+attributes:
+  scale: {type: f32}
+  window: {type: u32, default: 0}
+inputs:
+  q: {dtype: dtype, shape: [T, heads, D], view: true}
+  k_cache: {dtype: f16, shape: [capacity, kvHeads, D], packed: true}
+  v_cache: {dtype: f16, shape: [capacity, kvHeads, D], packed: true}
+  start: {dtype: i32, shape: [1]}
+outputs:
+  y: {dtype: dtype, shape: [T, heads, D], view: true}
+
+requires:
+  - {test: D % 8 == 0 and D <= 256, message: a head's size must be a multiple of 8 up to 256}
+  - test: heads == 0 or (kvHeads > 0 and heads % kvHeads == 0)
+    message: each KV head must serve the same number of heads
+let:
+  # The heads that share a KV head. With nothing to compute it is 0, and so is every grid.
+  group: heads // kvHeads if heads > 0 and D > 0 else 0
+  # The most keys that one query can see, whatever `start` holds.
+  reach: min(capacity, window + (0 if causal else T)) if window > 0 else capacity
+
+translate: true
+zeroWorkgroupMemory: false
+kernels:
+  - include: attention/kernels.yaml
+
+reference: attention.py:reference
+
+tests:
+  inputs: attention.py:inputs
+  calls:
+    - {T: 3, heads: 6, kvHeads: 2, D: 24, capacity: 75, scale: 0.6}
+    - {T: 37, heads: 4, kvHeads: 1, D: 64, capacity: 170, scale: -0.4, window: 70}
+    - {T: 2, heads: 9, kvHeads: 1, D: 104, capacity: 300, scale: 0.3}
+    - {T: 70, heads: 2, kvHeads: 2, D: 8, capacity: 70, scale: 2, window: 1}
+  tolerance: {relative: 0, absolute: 1e-3 if roundsToF16 else 3e-6}
+  cases:
+    - name: a stale cache, full of NaN
+      call: {T: 2, heads: 1, kvHeads: 1, D: 8, capacity: 40, scale: 1}
+      data: {start: [1], q: [0]}
+    - name: empty splits
+      call: {T: 1, heads: 2, kvHeads: 1, D: 8, capacity: 32768, scale: 1}
+      data:
+        start: [0]
+        v_cache: {fill: [.nan], at: {0: 1, 1: 2, 2: 3, 3: 4, 4: 5, 5: 6, 6: 7, 7: 8}}
+      expect: {y: [1, 2, 3, 4, 5, 6, 7, 8]}
+    - name: large scores
+      call: {T: 1, heads: 1, kvHeads: 1, D: 8, capacity: 2, scale: 1}
+      data:
+        start: [1]
+        q: [100, 1, 0, 0, 0, 0, 0, 0]
+        k_cache: {fill: [0], at: {0: 200, 8: 200, 9: -1}}
+        v_cache: [1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+      expect: {y: [0.7311]}
+    - name: head groups
+      call: {T: 1, heads: 6, kvHeads: 2, D: 8, capacity: 5, scale: 1}
+      data: {start: [4], v_cache: [1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2]}
+      expect:
+        y: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
+            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2]
+    - name: a window
+      call: {T: 1, heads: 1, kvHeads: 1, D: 8, capacity: 10, scale: 1, window: 4}
+      data:
+        start: [9]
+        q: [0]
+        v_cache: {fill: [0], at: {8: 1, 16: 2, 24: 3, 32: 4, 40: 5, 48: 6, 56: 7, 64: 8, 72: 9}}
+      expect: {y: [7.5, 0, 0, 0, 0, 0, 0, 0]}
+    - name: scores that rise late, and by little or much
+      call: {T: 2, heads: 2, kvHeads: 1, D: 8, capacity: 400, scale: 1}
+      data:
+        start: [398]
+        q: [1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0]
+        k_cache: {fill: [0], at: {800: 5, 1600: 7, 2400: 9, 2001: 300, 3001: 301}}
+    - name: scores far below zero
+      call: {T: 2, heads: 1, kvHeads: 1, D: 8, capacity: 70, scale: 1}
+      data: {start: [68], q: [1024], k_cache: [-60000]}
+    - name: a scale of zero
+      call: {T: 3, heads: 1, kvHeads: 1, D: 8, capacity: 9, scale: 0}
+    - name: more tiles than splits
+      call: {T: 1, heads: 1, kvHeads: 1, D: 8, capacity: 9000, scale: 3}
+    - name: a negative start
+      call: {T: 2, heads: 2, kvHeads: 1, D: 8, capacity: 9, scale: 1}
+      data: {start: [-1]}
+      expect: {y: [.nan]}
+    - name: one token past the capacity
+      call: {T: 2, heads: 2, kvHeads: 1, D: 8, capacity: 9, scale: 1}
+      data: {start: [8]}
+      expect: {y: [.nan]}
+    - name: the largest start
+      call: {T: 2, heads: 2, kvHeads: 1, D: 8, capacity: 9, scale: 1}
+      data: {start: [2147483647]}
+      expect: {y: [.nan]}
+
+benchmarks:
+  axes: {dtype: [f32, f16]}
+  uncached: [k_cache, v_cache]
+  cases:
+    - name: one query, 32768 keys
+      call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 32768, scale: 0.088}
+      quick: {capacity: 256}
+    - name: one query, 256 keys of 32768
+      call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 32768, scale: 0.088}
+      data: {start: [255]}
+      bytes: 4 * 256 * kvHeads * D
+      quick: {capacity: 2048}
+    - name: one query, 256 keys
+      call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 256, scale: 0.088}
+    - name: 2048 queries
+      call: {T: 2048, heads: 32, kvHeads: 8, D: 128, capacity: 2048, scale: 0.088}
+      data: {start: [0]}
+      flops: 2 * T * T * heads * D
+      quick: {T: 48, capacity: 48}

@@ -1,0 +1,67 @@
+name: top_k
+summary: The k largest values of each row, and where they are.
+description: |
+  ONNX TopK on the last axis, largest first. Equal values go by lowest index, -0 equals 0, and NaN is
+  the largest. With `k` = 1 it is an argmax, whose `indices` can go straight to the next op as ids.
+
+axes:
+  dtype: [f32, f16]
+
+attributes:
+  k: {type: u32}
+inputs:
+  x: {dtype: dtype, shape: [rows, width], view: true}
+outputs:
+  values: {dtype: dtype, shape: [rows, k], view: true}
+  indices: {dtype: i32, shape: [rows, k], view: true}
+
+requires:
+  - {test: 1 <= k <= 64, message: k must be from 1 to 64}
+  - {test: k <= width, message: a row has fewer than k values}
+
+translate: true
+zeroWorkgroupMemory: false
+kernels:
+  - include: top_k/kernels.yaml
+
+reference: top_k.py:reference
+
+tests:
+  calls:
+    - {rows: 3, width: 300, k: 5}
+    - {rows: 3, width: 300, k: 1}
+    - {rows: 2, width: 9001, k: 64}
+    - {rows: 2, width: 9001, k: 1}
+  random:
+    # Coarse enough for ties.
+    x: {low: -8, high: 8, step: 0.015625}
+  tolerance: {relative: 0, absolute: 0}
+  cases:
+    - name: ties
+      call: {rows: 2, width: 5, k: 2}
+      data: {x: [1, 7, 7, -.inf, 7, -.inf, -.inf, -.inf, -.inf, -.inf]}
+      expect: {indices: [1, 2, 0, 1], values: [7, 7, -.inf, -.inf]}
+    - name: ties for first place
+      call: {rows: 4, width: 3, k: 1}
+      data: {x: [1, 7, 7, -.inf, -.inf, -.inf, -1, -0.0, 0, .inf, .nan, .nan]}
+      expect: {indices: [1, 0, 1, 1]}
+    - name: zeros, infinities and NaN
+      call: {rows: 1, width: 8, k: 8}
+      data: {x: [-0.0, 0, -0.0, .inf, .nan, -.inf, .nan, -1]}
+      expect: {indices: [4, 6, 3, 0, 1, 2, 7, 5]}
+    - name: a winner in the tail
+      call: {rows: 1, width: 151937, k: 1}
+      data: {x: {fill: [1, 2, 3], at: {151936: 4}}}
+      expect: {indices: [151936]}
+    - name: a winner in the tail, and a vocabulary of ties
+      call: {rows: 1, width: 151937, k: 64}
+      data: {x: {fill: [-.inf], at: {151936: 4}}}
+    - name: every large value in a few invocations
+      call: {rows: 1, width: 8200, k: 64}
+      data: {x: [9, 0, 0, 0]}
+
+benchmarks:
+  axes: {dtype: [f32, f16]}
+  cases:
+    - {name: "128256, k 1", call: {rows: 1, width: 128256, k: 1}}
+    - {name: "128256, k 40", call: {rows: 1, width: 128256, k: 40}}

@@ -1,0 +1,132 @@
+# The kernels of attention. Each is built for heads of up to `headSize`, and the smallest that fits
+# comes first. A slice is eight neighbouring values of a head: in a cache, one 16-byte load.
+
+# Few queries and few keys. A second pass would cost more than splitting the keys saves, so one
+# workgroup walks all the keys for one head.
+- name: direct
+  include: attention/pass.yaml
+  tunables:
+    headSize: [64, 128, 256]
+    workgroupSize: [256, 128, 512, 1024]
+    teamHeads: [1, 2]
+    depth: [2, 1, 3]
+  tunings:
+    - {workgroupSize: 256, teamHeads: 1, depth: 2}
+  optional: workgroupSize > 256
+  derive: {splitsKeys: false, roundsToF16: false}
+  requires: [D <= headSize]
+  when:
+    - T * heads <= 512 and reach <= 512
+  let:
+    teams: T * kvHeads * ceilDiv(group, teamHeads)
+  template: attention/walk
+  params: {teams: teams}
+  workgroups: teams
+
+# Few queries and any number of keys. A team is `teamHeads` heads of one token that share a KV
+# head. Its keys are dealt out to enough workgroups to fill the device, and then merged.
+- name: split
+  tunables:
+    headSize: [64, 128, 256]
+    teamHeads: [4, 8, 2]
+    workgroupSize: [128, 64, 256]
+    depth: [1, 2]
+    grid: [512, 256, 384, 768, 1024]
+  tunings:
+    - {teamHeads: 4, workgroupSize: 128, depth: 1, grid: 512}
+    - {teamHeads: 8, workgroupSize: 64, depth: 1, grid: 512}
+  optional: teamHeads * depth * workgroupSize > 512
+  derive:
+    splitsKeys: true
+    roundsToF16: false
+    tile: 4 * depth * workgroupSize // (headSize // 8)
+  requires: [D <= headSize]
+  when:
+    - T * heads <= 1024
+    - group <= teamHeads or teamHeads == 8
+  let:
+    teams: T * kvHeads * ceilDiv(group, teamHeads)
+    splits: max(1, min(ceilDiv(reach, tile), grid // max(1, teams), 128))
+  scratch:
+    sums: {dtype: f32, shape: [T, heads, splits, D]}
+    statistics: {dtype: f32, shape: [T, heads, splits, 2]}
+  passes:
+    - name: walk
+      template: attention/walk
+      reads: [q, k_cache, v_cache, start]
+      writes: [sums, statistics]
+      vectorize: {q: 4, k_cache: 4, v_cache: 4, sums: 4, statistics: 2}
+      params:
+        tokens: T
+        capacity: capacity
+        ahead: 0 if causal else T
+        window: window if window > 0 else capacity
+        kvHeads: kvHeads
+        group: group
+        slices: D // 8
+        scale: scale
+        teams: teams
+        splits: splits
+      workgroups: teams * splits
+    - name: merge
+      template: attention/merge
+      workgroupSize: 128
+      reads: [sums, statistics, start]
+      writes: [y]
+      vectorize: {sums: 4, statistics: 2, y: 4}
+      params:
+        tokens: T
+        capacity: capacity
+        ahead: 0 if causal else T
+        window: window if window > 0 else capacity
+        heads: heads
+        chunks: D // 4
+        tile: tile
+        splits: splits
+      workgroups: ceilDiv(T * heads * D // 4, 8)
+
+# Many queries, on cooperative matrices. Each subgroup takes `matrixSize` queries.
+- name: matrices
+  include: attention/pass.yaml
+  features: [cooperativeMatrix, f16Arithmetic, subgroupVote]
+  dialects: [glsl]
+  optional: true
+  onRequest: [matrixSize > 0]
+  tunables:
+    headSize: [64, 128, 256]
+    matrixSize: [16, 8]
+    subgroups: [4, 8, 2]
+    keyBlocks: [2, 4]
+  tunings:
+    - {matrixSize: 16, subgroups: 4, keyBlocks: 2}
+  derive:
+    roundsToF16: true
+    lanes: matrixSize * matrixSize // 8
+  matrix: {shape: [matrixSize, matrixSize, matrixSize], input: f16, accumulator: f32}
+  subgroupSize: lanes
+  requires: [D <= headSize]
+  let:
+    tiles: ceilDiv(T * group, subgroups * matrixSize)
+  template: attention/matrices
+  workgroupSize: subgroups * lanes
+  params: {tiles: tiles}
+  workgroups: tiles * kvHeads
+
+# Many queries, on any device. Each invocation takes `4 * depth` queries.
+- name: tiled
+  include: attention/pass.yaml
+  tunables:
+    headSize: [64, 128, 256]
+    depth: [2, 1]
+  tunings:
+    - {headSize: 64, depth: 2}
+    - {headSize: 128, depth: 2}
+    - {headSize: 256, depth: 1}
+  derive: {roundsToF16: false}
+  requires: [D <= headSize]
+  let:
+    tiles: ceilDiv(T * group, 32 * depth)
+  template: attention/tiled
+  workgroupSize: 128
+  params: {tiles: tiles}
+  workgroups: tiles * kvHeads

@@ -1,0 +1,51 @@
+# The kernels of top_k. A workgroup takes a row `depth` values an invocation at a time. `argmax`
+# is for k = 1, and `threshold` for any k.
+
+# Few, long rows. Each part of a row finds its own best k, and a second pass picks among those.
+- name: split
+  tunables: &tunables
+    method: [argmax, threshold]
+    workgroupSize: [128, 256]
+    depth: [8, 16, 4]
+  tunings:
+    - {method: argmax, workgroupSize: 128, depth: 8}
+    - {method: threshold, workgroupSize: 256, depth: 16}
+  requires: &requires
+    - k == 1 or method == "threshold"
+  when:
+    - rows <= 256 and width > 2 * workgroupSize * depth
+  let:
+    parts: max(1, min(ceilDiv(width, workgroupSize * depth), 1024 // max(1, rows), 4096 // k))
+  scratch:
+    # Rank by rank, so that the second pass finds the parts' winners in different invocations.
+    finalists: {dtype: u32, shape: [rows, k, parts, 2]}
+  passes:
+    - name: parts
+      derive: {stage: '"parts"'}
+      template: top_k/pass
+      reads: [x]
+      writes: [finalists]
+      vectorize: {finalists: 2}
+      params: {rows: rows, count: width, k: k, parts: parts}
+      workgroups: rows * parts
+    - name: final
+      derive: {stage: '"final"'}
+      template: top_k/pass
+      reads: [x, finalists]
+      writes: [values, indices]
+      vectorize: {finalists: 2}
+      params: {rows: rows, count: k * parts, k: k}
+      workgroups: rows
+
+# A workgroup for each row.
+- name: direct
+  tunables: *tunables
+  tunings:
+    - {workgroupSize: 128, depth: 8}
+  requires: *requires
+  derive: {stage: '"whole"'}
+  template: top_k/pass
+  reads: [x]
+  writes: [values, indices]
+  params: {rows: rows, count: width, k: k}
+  workgroups: rows
