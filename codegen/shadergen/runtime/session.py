@@ -3,87 +3,82 @@
 from __future__ import annotations
 
 import os
-import threading
-import weakref
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
+from numpy.typing import DTypeLike
 
-from shadergen.diagnostics import ShadergenError
-from shadergen.expressions.tree import Refusal
-from shadergen.pack.manifest import Value
 from shadergen.pack.reader import Pack
 from shadergen.runtime.backends import open_device
-from shadergen.runtime.buffers import allocated, as_array, as_bytes
-from shadergen.runtime.call import Shaped, choose_plan
-from shadergen.runtime.device import NUMPY_TYPES, Array
-
-_TYPE_NAMES = {dtype.name: name for name, dtype in NUMPY_TYPES.items()}
-
-
-def shaped(array: Array) -> Shaped:
-    return Shaped(_TYPE_NAMES.get(array.dtype.name, array.dtype.name), array.shape)
+from shadergen.runtime.device import Array, DeviceError
+from shadergen.runtime.ownership import SharedDevice
+from shadergen.runtime.program import Program
+from shadergen.runtime.step import Binder
+from shadergen.runtime.tensor import Tensor, empty, upload
 
 
 class Runtime:
-    """A pack on a device. `device` is part of a device's name, or `cpu`; by default, a GPU."""
+    """A pack on a device. `device` is part of a device's name, or `cpu`; by default, a GPU.
+
+    With `validate`, Vulkan runs under Khronos's validation layer, whose errors are raised.
+    `binding_bytes` is the size of the largest tensor that an op can take on this device.
+    """
 
     def __init__(
-        self, pack: str | os.PathLike[str], backend: str = "webgpu", device: str | None = None
+        self,
+        pack: str | os.PathLike[str],
+        backend: str = "webgpu",
+        device: str | None = None,
+        *,
+        validate: bool = False,
     ) -> None:
-        self._pack = Pack(Path(pack).absolute())
-        self._device = open_device(backend, device)
-        # A Vulkan device has one command buffer and one staging buffer, so calls take turns.
-        self._turn = threading.Lock()
-        self._close = weakref.finalize(self, self._device.close)
+        opened_pack = Pack(Path(pack).absolute())
+        opened = open_device(backend, device, validate)
+        self._shared = SharedDevice(opened)
+        self._binder = Binder(opened_pack, self._shared)
+        if opened.unvalidated:
+            self.close()
+            raise DeviceError(f"cannot validate: {opened.unvalidated}")
+        self.device_name: str = opened.name
+        self.features: frozenset[str] = opened.target.features
+        self.binding_bytes: int = opened.target.binding_bytes
 
-    def run(self, op: str, /, **arguments: Any) -> dict[str, Array]:
-        """Run an op on its inputs, attributes and axes, and return its outputs by name."""
-        with self._turn:
-            return self._run(op, arguments)
+    def run(self, op: str, /, **arguments: Any) -> dict[str, Any]:
+        """Run an op on its inputs, attributes and axes, and return its outputs by name.
 
-    def _run(self, op: str, arguments: Mapping[str, Any]) -> dict[str, Array]:
-        if not self._close.alive:
-            raise ShadergenError("this Runtime is closed")
-        device = self._device
-        arrays, keywords = _split_arguments(arguments)
-        tensors = {name: shaped(array) for name, array in arrays.items()}
-        plan = choose_plan(op, self._pack.op(op), tensors, keywords, device.target).plan
-        with allocated(device, plan) as memories:
-            for name, array in arrays.items():
-                data = as_bytes(array, plan.buffers[name])
-                padding = memories[name].size - len(data)
-                device.write(memories[name], np.pad(data, (0, padding)) if padding else data)
-            device.run(self._pack, plan.launches, memories)
-            return {
-                name: as_array(device.read(memories[name]), plan.buffers[name])
-                for name in plan.variant.outputs
-            }
+        They are tensors if any argument is a tensor, and otherwise arrays.
+        """
+        program = self.program()
+        outputs = program.add(op, **arguments)
+        program.run()
+        if any(isinstance(each, Tensor) for each in arguments.values()):
+            return outputs
+        return {name: tensor.read() for name, tensor in outputs.items()}
+
+    def upload(self, array: Array) -> Tensor:
+        """A tensor with an array's values. An encoded tensor is its bytes, as uint8."""
+        return upload(self._shared, array)
+
+    def empty(self, shape: int | Sequence[int], dtype: str | DTypeLike = "f32") -> Tensor:
+        """A tensor of zeros. Its type is a name such as `f16`, or a NumPy type."""
+        return empty(self._shared, shape, dtype)
+
+    def program(self) -> Program:
+        with self._shared:
+            return Program(self._binder)
+
+    def wait(self) -> None:
+        """Wait for all the work that is queued, as reading a tensor does."""
+        with self._shared as device:
+            device.wait()
 
     def close(self) -> None:
-        """Free everything on the device."""
-        with self._turn:
-            self._close()
+        """Free everything on the device, tensors and programs included."""
+        self._shared.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _split_arguments(arguments: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Value]]:
-    """Tensors, and the rest. None stands for an argument that is left out."""
-    arrays, keywords = {}, {}
-    for name, given in arguments.items():
-        value = given.item() if isinstance(given, np.generic) else given
-        if isinstance(value, np.ndarray):
-            arrays[name] = value
-        elif isinstance(value, bool | int | float | str):
-            keywords[name] = value
-        elif value is not None:
-            kind = type(value).__name__
-            raise Refusal(f"`{name}` is a {kind}; give a NumPy array, a number or a string")
-    return arrays, keywords

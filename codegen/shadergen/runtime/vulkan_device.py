@@ -28,7 +28,8 @@ class VulkanDevice(Device):
             undo.pop_all()
         self.name, self.driver, self.target = context.name, context.driver(), context.target()
         self.is_cpu, self.unvalidated = context.is_cpu, context.instance.unvalidated
-        self.alignment = max(4, context.limits.minStorageBufferOffsetAlignment)
+        # Vector and cooperative-matrix loads want 16 bytes, even where the device allows less.
+        self.alignment = max(16, context.limits.minStorageBufferOffsetAlignment)
         self._checked = functools.partial(translated, context.instance)
         self._pipelines: dict[str, Pipeline] = {}
         self._closed = False

@@ -10,7 +10,7 @@ kernels:
   - name: plain
     exclude: [need == "vulkan13"]
     subgroupSize: 8 if need == "size8" else 32 if need == "size32" else false
-    passes: [{template: needs, reads: [x], writes: [y], workgroups: 1}]
+    passes: [{template: needs, reads: [x, y], writes: [y], workgroups: 1}]
   - name: modern
     exclude: [need != "vulkan13"]
     targetEnv: vulkan1.3

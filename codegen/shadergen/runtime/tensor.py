@@ -1,0 +1,160 @@
+"""The public `Tensor`: an array that stays on the device."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from shadergen.diagnostics import ShadergenError, suggest
+from shadergen.runtime.device import NUMPY_TYPES, Array, Bytes, round_up
+from shadergen.runtime.layout import Layout
+from shadergen.runtime.ownership import SharedDevice
+
+# The type of an encoded tensor's blocks, which the host holds as bytes.
+BYTES = "u8"
+HOST_TYPES: dict[str, np.dtype[Any]] = {**NUMPY_TYPES, BYTES: np.dtype(np.uint8)}
+
+_TYPE_NAMES = {(dtype.kind, dtype.itemsize): name for name, dtype in HOST_TYPES.items()}
+# A shader binds whole vectors or structs, so its last one may reach past the tensor's end.
+_PADDING = 256
+
+
+def type_name(dtype: np.dtype[Any]) -> str:
+    """A NumPy type as specs name it, in either byte order. Any other keeps NumPy's name."""
+    return _TYPE_NAMES.get((dtype.kind, dtype.itemsize)) or dtype.name
+
+
+class Storage:
+    """The buffer behind a tensor and its views. It is freed when the last of them goes."""
+
+    def __init__(self, shared: SharedDevice, size: int, at_least: int = 0) -> None:
+        self.shared, self.size = shared, size
+        with shared as device:
+            self.memory = device.allocate(max(round_up(size, 16) + _PADDING, at_least), zeroed=True)
+            shared.own(self, functools.partial(device.free, self.memory))
+
+
+class Tensor:
+    """An array on the device, from `Runtime.upload`, `Runtime.empty` or an op.
+
+    Slices and `reshape` give views, which share its memory. Reads, writes and runs take effect in
+    the order of the calls.
+    """
+
+    def __init__(self, storage: Storage, dtype: str, layout: Layout) -> None:
+        self._storage, self._dtype, self._layout = storage, dtype, layout
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._layout.shape
+
+    @property
+    def dtype(self) -> str:
+        """f32, f16, i32, u32, i64, or u8 for the bytes of an encoded tensor."""
+        return self._dtype
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self._dtype}{list(self.shape)}>"
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a tensor of rank 0 has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Any:
+        return (self[index] for index in range(len(self)))
+
+    def __array__(self, *_: object, **__: object) -> Array:
+        raise ShadergenError("a Tensor is on the device; `read()` gives it as a NumPy array")
+
+    def __getitem__(self, key: Any) -> Tensor:
+        return Tensor(self._storage, self._dtype, self._layout.sliced(key))
+
+    def reshape(self, *shape: int | Sequence[int]) -> Tensor:
+        """A view of the same elements in another shape, in which one size may be -1."""
+        sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
+        return Tensor(self._storage, self._dtype, self._layout.reshaped(sizes))
+
+    def read(self) -> Array:
+        """Wait for the work that is queued, and return the values in a new array."""
+        start, end = self._words()
+        with self._storage.shared as device:
+            data = device.read(self._storage.memory, start, end - start)
+        found = self._inside(data, start)
+        return found if self._layout.is_dense else found.copy()
+
+    def write(self, array: Array) -> None:
+        """Replace the values by those of an array of the same type and shape."""
+        if not isinstance(array, np.ndarray):
+            raise ShadergenError(f"`write` takes a NumPy array, not a {type(array).__name__}")
+        if (type_name(array.dtype), array.shape) != (self._dtype, self.shape):
+            given = f"{type_name(array.dtype)}{list(array.shape)}"
+            raise ShadergenError(
+                f"cannot write {given} to a tensor of {self._dtype}{list(self.shape)}"
+            )
+        dtype, storage, layout = HOST_TYPES[self._dtype], self._storage, self._layout
+        start, end = self._words()
+        first = layout.offset * dtype.itemsize
+        with storage.shared as device:
+            if layout.is_dense and first == start and first + array.nbytes in (end, storage.size):
+                data = np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
+                whole = len(data) // 4 * 4
+                device.write(storage.memory, data[:whole], start)
+                if tail := len(data) - whole:
+                    device.write(storage.memory, np.pad(data[whole:], (0, 4 - tail)), start + whole)
+            else:
+                # The words that it spans also hold elements of other views.
+                data = device.read(storage.memory, start, end - start)
+                self._inside(data, start)[...] = array
+                device.write(storage.memory, data, start)
+
+    def _words(self) -> tuple[int, int]:
+        """The bytes at which the whole words that it spans start and end."""
+        size, layout = HOST_TYPES[self._dtype].itemsize, self._layout
+        return layout.offset * size // 4 * 4, round_up((layout.offset + layout.span) * size, 4)
+
+    def _inside(self, data: Bytes, start: int) -> Array:
+        """Its elements, in a copy of its buffer's bytes from `start` on."""
+        dtype, layout = HOST_TYPES[self._dtype], self._layout
+        strides = None if layout.is_dense else [each * dtype.itemsize for each in layout.strides]
+        return np.ndarray(self.shape, dtype, data, layout.offset * dtype.itemsize - start, strides)
+
+
+def parts_of(tensor: Tensor) -> tuple[Storage, Layout]:
+    """A tensor's buffer and its place in it, which are not public."""
+    return tensor._storage, tensor._layout
+
+
+def empty(shared: SharedDevice, shape: Any, dtype: Any, at_least: int = 0) -> Tensor:
+    """A dense tensor of zeros, in a buffer of `at_least` bytes."""
+    name = _known_type(dtype)
+    sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
+    if not all(isinstance(size, int | np.integer) and size >= 0 for size in sizes):
+        raise ShadergenError(f"a shape is integers that are not negative, and not {shape!r:.80}")
+    layout = Layout.dense([int(size) for size in sizes])
+    size = math.prod(layout.shape) * HOST_TYPES[name].itemsize
+    return Tensor(Storage(shared, size, at_least), name, layout)
+
+
+def upload(shared: SharedDevice, array: Array, at_least: int = 0) -> Tensor:
+    if not isinstance(array, np.ndarray):
+        raise ShadergenError(f"`upload` takes a NumPy array, not a {type(array).__name__}")
+    tensor = empty(shared, array.shape, array.dtype, at_least)
+    tensor.write(array)
+    return tensor
+
+
+def _known_type(dtype: Any) -> str:
+    is_numpy = isinstance(dtype, np.dtype) or dtype in np.sctypeDict.values()
+    name = type_name(np.dtype(dtype)) if is_numpy else str(dtype)
+    if name not in HOST_TYPES:
+        types = ", ".join(f"{each} ({HOST_TYPES[each]})" for each in HOST_TYPES)
+        raise ShadergenError(
+            f"a tensor cannot hold `{name:.40}`{suggest(name, HOST_TYPES)}",
+            notes=[f"the types are {types}", f"an encoded tensor is its bytes, as {BYTES}"],
+        )
+    return name
