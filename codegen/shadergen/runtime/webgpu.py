@@ -158,7 +158,7 @@ class WebGPUDevice(Device):
     def _pipeline(self, pack: Pack, step: Pass) -> Pipeline:
         file = step.files.get(Language.WGSL, Dialect.NAGA)
         assert file is not None
-        key = repr((file.sha256, slots_of(step), step.overrides))
+        key = repr((file.sha256, slots_of(step), step.overrides, step.zero_workgroup_memory))
         if key not in self._pipelines:
             check_workgroup_size(step, self._workgroup_size)
             self._pipelines[key] = Pipeline(self._device, step, pack.read(file).decode())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from shadergen.runtime.device import DeviceError, Dispatch, pack_params
 
 # A query set holds 4,096 timestamps, and a section takes two.
 _SECTIONS_A_SET = 2048
+_WORKGROUP_VARIABLE = re.compile(r"\bworkgroup\b")
 
 # A function of a compute pass's encoder, and its arguments after the encoder.
 Command = tuple[Any, tuple[Any, ...]]
@@ -52,9 +54,16 @@ class Pipeline:
             )
             for index in range(max((group for group, _, _ in self._slots), default=-1) + 1)
         ]
+        module = device.create_shader_module(code=code)
+        if step.zero_workgroup_memory and _WORKGROUP_VARIABLE.search(code):
+            # Few shaders need this, and it imports the translator. It counts on valid WGSL, which
+            # wgpu has just checked.
+            from shadergen.runtime.workgroup_zeroing import with_zeroing
+
+            module = device.create_shader_module(code=with_zeroing(code))
         self.handle = device.create_compute_pipeline(
             layout=device.create_pipeline_layout(bind_group_layouts=self._layouts),
-            compute={"module": device.create_shader_module(code=code), "constants": step.overrides},
+            compute={"module": module, "constants": step.overrides},
         )
 
     def bind(self, ranges: Sequence[tuple[Any, int, int]]) -> list[Any]:
