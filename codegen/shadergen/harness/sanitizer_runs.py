@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.harness.boundaries import elements, invocations
@@ -22,7 +22,8 @@ _SUBGROUPS = [
         *((32, False), (4, True), (64, False), (128, True), (16, True), (8, False)),
     )
 ]
-_EACH_SIZE = 6
+# How many of those it takes to have small, large and shuffled subgroups, and to have every size.
+_EXTREMES, _EACH_SIZE = 3, 6
 _FEWEST_CALLS, _MOST_CALLS = 4, 8
 # A brief run prefers calls up to this size, in lanes and elements.
 _SMALL_INVOCATIONS, _SMALL_ELEMENTS = 1 << 12, 1 << 15
@@ -39,7 +40,7 @@ class PlannedCall(NamedTuple):
         return max(lanes / _SMALL_INVOCATIONS, data / _SMALL_ELEMENTS)
 
 
-def most_telling(calls: Sequence[PlannedCall]) -> list[PlannedCall]:
+def _most_telling(calls: Sequence[PlannedCall]) -> list[PlannedCall]:
     """A few small calls, the best first. Each has traits that those before it lack."""
     by_size = sorted(calls, key=lambda each: each.size)
     # A kernel that is made for large calls may have no small one.
@@ -96,21 +97,31 @@ def subgroup_choices(variant: Variant, kernels: Mapping[str, Kernel]) -> list[Su
     return choices or [Subgroups()]
 
 
-def runs(
-    calls: Sequence[PlannedCall], choices: Sequence[Subgroups], brief: bool
-) -> Iterator[tuple[PlannedCall, Subgroups]]:
-    """Each call with its subgroups, in the order of their worth. A brief run's come first."""
-    best, *others = telling = most_telling(calls)
-    first = [best] * fewest_runs(choices) + others
+class Run(NamedTuple):
+    """A call in some subgroups. A brief task finishes an `essential` run, whatever it costs."""
+
+    planned: PlannedCall
+    subgroups: Subgroups
+    essential: bool = False
+
+
+def runs(calls: Sequence[PlannedCall], choices: Sequence[Subgroups], brief: bool) -> list[Run]:
+    """The runs in the order of their worth. Those of a brief task are the first of them all."""
+    best, *others = telling = _most_telling(calls)
+    quick = min(calls, key=_duration)
+    first = [best] * len(choices[:_EXTREMES]) + others
     first += [best] * (min(len(choices), _EACH_SIZE) - len(first))
-    paired = list(zip(first, itertools.cycle(choices)))
-    yield from paired
+    pairs = [*zip(first, itertools.cycle(choices))]
     if not brief:
-        yield from ((best, each) for each in choices if (best, each) not in paired)
-        rest = (each for each in calls if each not in telling)
-        yield from zip(rest, itertools.cycle(choices))
+        pairs += [(best, each) for each in choices]
+        pairs += zip((each for each in calls if each not in telling), itertools.cycle(choices))
+    found = {(id(quick), each): Run(quick, each, essential=True) for each in choices[:_EXTREMES]}
+    for planned, subgroups in pairs:
+        found.setdefault((id(planned), subgroups), Run(planned, subgroups))
+    return list(found.values())
 
 
-def fewest_runs(choices: Sequence[Subgroups]) -> int:
-    """However costly a kernel is, its best call runs in small, large and shuffled subgroups."""
-    return min(len(choices), 3)
+def _duration(planned: PlannedCall) -> tuple[bool, int, int]:
+    """A key that puts first a small call whose loops are short, but with few sizes of 0 or 1."""
+    sizes = [size for buffer in planned.plan.buffers.values() for size in buffer.shape]
+    return planned.size > 1, sum(size < 2 for size in sizes), sum({*sizes})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ from shadergen.harness.contents import (
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.sanitizer_kernels import NotCompiled, kernel_of, with_lines
 from shadergen.harness.sanitizer_lines import located, origin_of
-from shadergen.harness.sanitizer_runs import PlannedCall, fewest_runs, runs, subgroup_choices
+from shadergen.harness.sanitizer_runs import PlannedCall, runs, subgroup_choices
 from shadergen.harness.tasks import Report, Task
 from shadergen.harness.workers import raised
 from shadergen.languages import Dialect, Language
@@ -33,7 +34,7 @@ from shadergen.sanitizer.lanes import Subgroups
 from shadergen.sanitizer.memory import Memory
 from shadergen.sanitizer.session import MOST_INVOCATIONS, Session
 
-# A brief task starts no run that is likely to take it past this, in the units of `Session.work`.
+# A brief task stops when it has cost this much, in the units of `Session.work`.
 BRIEF_WORK = 120_000
 # What it costs to prepare an instruction, and to make a call's data and check its results.
 _WORK_TO_PREPARE, _WORK_A_CALL = 12, 3000
@@ -78,17 +79,19 @@ class _VariantSanitizer:
             raise _Unsanitizable("has no call that reaches it; add one under `tests: calls:`")
         calls = [each for each in planned if _is_small_enough(each.plan)]
         choices = subgroup_choices(self.variant, self.kernels)
-        done, too_large, cost = 0, len(planned) - len(calls), 0.0
-        for (call, plan), subgroups in runs(calls, choices, self.task.brief) if calls else ():
-            if self.task.brief and done >= fewest_runs(choices) and self.work + cost > BRIEF_WORK:
+        done, too_large = 0, len(planned) - len(calls)
+        for (call, plan), subgroups, essential in (
+            runs(calls, choices, self.task.brief) if calls else ()
+        ):
+            budget = BRIEF_WORK - self.work if self.task.brief and not essential else math.inf
+            if budget <= _WORK_A_CALL:
                 break
             words = describe(self.tested, call) + (f", in {subgroups}" if choices[1:] else "")
             announce(words)
             case = None if call.case is None else self.tested.tests.cases[call.case]
             data = make_reference_data(self.tested, plan, call.scalars, self.seed, case)
-            before = self.work
             try:
-                fault = self._run_plan(plan, data, subgroups)
+                fault = self._run_plan(plan, data, subgroups, budget)
             except TooLarge:
                 too_large += 1
                 if self.task.brief:
@@ -99,14 +102,16 @@ class _VariantSanitizer:
             if fault:
                 mistake = repr((self.task.op, self.variant.kernel))
                 return Report("failed", fault, words, done, mistake=mistake)
-            done, cost = done + 1, self.work - before
+            done += 1
         if not done:
             raise _Unsanitizable("has no call that is small enough; add one under `tests: calls:`")
         return Report("passed", calls=done, too_large=0 if self.task.brief else too_large)
 
-    def _run_plan(self, plan: Plan, data: ReferenceData, subgroups: Subgroups) -> str | None:
+    def _run_plan(
+        self, plan: Plan, data: ReferenceData, subgroups: Subgroups, budget: float = math.inf
+    ) -> str | None:
         """How the results are wrong, if they are. Raises what `Session.dispatch` raises."""
-        memories, session = _memories(plan, data), Session()
+        memories, session = _memories(plan, data), Session(budget=budget)
         try:
             for launch in plan.launches:
                 grid = launch.grid

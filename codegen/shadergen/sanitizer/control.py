@@ -21,17 +21,19 @@ from shadergen.spirv.enums import Op
 _BRANCH, _CONDITIONAL = Op.Branch.value, Op.BranchConditional.value
 # What an instruction costs, in the units of `Machine.work`.
 _WORK, _WORK_A_LANE = 3.5, 0.002
+_SUSPICIOUS_ROUNDS = 256
 
 
 @dataclass(frozen=True)
 class Allowance:
-    """When a dispatch is stopped: once it has cost `work`, in the units of `Machine.work`.
+    """When a dispatch is stopped, by what it has cost in the units of `Machine.work`.
 
-    It is then taken to be endless if some loop has gone round more than `rounds` times, and
-    otherwise to be too large to sanitize.
+    At `most`, it is taken to be endless if some loop has gone round more than `rounds` times, and
+    otherwise to be too large. It is given up sooner, at `budget`, unless it looks suspicious.
     """
 
-    work: float
+    budget: float
+    most: float
     rounds: int
 
 
@@ -130,9 +132,11 @@ class Interpreter:
         An endless loop may hold sound ones, so those get a little longer, in which to finish.
         """
         machine, allowance = self._machine, self._allowance
-        if machine.work > allowance.work and rounds > allowance.rounds:
+        machine.suspicious |= rounds > _SUSPICIOUS_ROUNDS
+        if machine.work > allowance.most and rounds > allowance.rounds:
             event = machine.event(lanes.indices[0], "is still in it", header.terminator.frame)
             message = f"a loop has not ended after {rounds:,} rounds"
             raise Finding("endless-loop", message, event)
-        if machine.work > 1.1 * allowance.work:
+        over_budget = machine.work > allowance.budget and not machine.suspicious
+        if over_budget or machine.work > 1.1 * allowance.most:
             raise TooLarge

@@ -50,6 +50,8 @@ class Machine:
         self.workgroup_shadows: list[Shadow] = []
         # Roughly the microseconds that the run has cost. It is the same on every machine.
         self.work = 0.0
+        # Whether the run has met a racing read or a very long loop, and so is worth finishing.
+        self.suspicious = earlier is not None
 
     @property
     def now(self) -> int:

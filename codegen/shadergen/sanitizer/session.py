@@ -70,9 +70,13 @@ class Kernel:
 
 @dataclass
 class Session:
-    """The dispatches of one call. `work` is roughly the microseconds that they have cost."""
+    """The dispatches of one call. `work` is roughly the microseconds that they have cost.
+
+    `most_work` limits each dispatch, and `budget` all of them. `Allowance` says how.
+    """
 
     most_work: float = MOST_WORK
+    budget: float = math.inf
     work: float = 0.0
 
     def __post_init__(self) -> None:
@@ -95,12 +99,13 @@ class Session:
         rounds = _SPARE_ROUNDS + max((len(memory.data) for memory in memories), default=0)
 
         def run(earlier: Hindsight | None) -> Hindsight:
+            allowance = Allowance(self.budget - self.work, self.most_work, rounds)
             machine = Machine(grid, self._causes, earlier)
             program.context.reset(self._causes)
             declare_globals(program.context, machine, bindings, kernel.written)
             try:
                 with np.errstate(all="ignore"):
-                    Interpreter(program, machine, Allowance(self.most_work, rounds)).run()
+                    Interpreter(program, machine, allowance).run()
             finally:
                 self.work += machine.work
             return machine.learnt

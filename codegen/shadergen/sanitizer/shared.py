@@ -117,9 +117,14 @@ def _parts(kind: Type) -> list[tuple[Type, int]]:
     return [(kind.parts[0], index * kind.stride) for index in range(kind.count)]
 
 
+@functools.cache
+def _components(size: int, stride: int) -> Array:
+    return np.arange(0, size, stride)[:, None]
+
+
 def _offsets(kind: Type, offset: Any) -> Array:
     """The offset of each component of a scalar or a vector."""
     if kind.kind is Kind.VECTOR:
-        result: Array = np.arange(0, kind.size, kind.stride)[:, None] + offset
+        result: Array = _components(kind.size, kind.stride) + offset
         return result
     return np.array([offset]) if type(offset) is int else offset

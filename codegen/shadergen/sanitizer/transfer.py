@@ -92,6 +92,7 @@ class Transfer:
         late = machine.learnt.reads
         for time, writes in shadow.earlier_reads(cells, stamps, atomic):
             late[time] = np.maximum(writes, late.get(time, 0))
+            machine.suspicious = True
 
     def stored_taint(self, cells: Array) -> Array | None:
         """The taint that the cells hold, in which unwritten cells get a cause that says so."""
@@ -119,6 +120,7 @@ class Transfer:
             writes = later if writes is None else np.where(writes, writes, later)
         if writes is None:
             return None
+        machine.suspicious = True
 
         def explain(lane: int) -> Finding:
             return self._race(lane, self._in_lane(writes, lane), time, "read and written")

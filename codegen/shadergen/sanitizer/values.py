@@ -37,6 +37,15 @@ class Value:
     def __getitem__(self, component: Any) -> Value:
         return Value(self.data[component], None if self.taint is None else self.taint[component])
 
+    def take(self, components: Array) -> Value:
+        taint = None if self.taint is None else self.taint.take(components, 0)
+        return Value(self.data.take(components, 0), taint)
+
+    def splat(self, count: int) -> Value:
+        """A vector whose every component is this scalar."""
+        taint = None if self.taint is None else self.taint[None].repeat(count, 0)
+        return Value(self.data[None].repeat(count, 0), taint)
+
     def full_taint(self) -> Array:
         """The taint as an array, even where there is none."""
         return np.zeros((*self.data.shape[:-1], 1), np.int64) if self.taint is None else self.taint
@@ -95,7 +104,7 @@ def select(mask: Array, chosen: Any, other: Any) -> Any:
 
 def stacked(arrays: Sequence[Array]) -> Array:
     """Arrays of one shape but for their lanes, along a new first axis."""
-    lanes = max(array.shape[-1] for array in arrays)
+    lanes = max([array.shape[-1] for array in arrays])
     result = np.empty((len(arrays), *arrays[0].shape[:-1], lanes), arrays[0].dtype)
     for index, array in enumerate(arrays):
         result[index] = array

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from shadergen.sanitizer.context import Builder, Context, Instruction, Step, unset
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.private import PrivateVariable
@@ -27,8 +29,8 @@ def _construct(context: Context, instruction: Instruction) -> Step:
     )
     if kind.kind is not Kind.VECTOR:
         return lambda machine: [registers[each] for each in operands]
-    if kind.matrix:
-        return lambda machine: vector([registers[operands[0]]] * kind.count)
+    if kind.matrix or operands == operands[:1] * kind.count:
+        return lambda machine: registers[operands[0]].splat(kind.count)
     return lambda machine: vector([c for each in operands for c in _components(registers[each])])
 
 
@@ -52,10 +54,13 @@ def _insert(context: Context, instruction: Instruction) -> Step:
 def _shuffle(context: Context, instruction: Instruction) -> Step:
     registers, (first, second, *selectors) = context.registers, instruction.operands
     picks = [0 if selector == _NO_COMPONENT else selector for selector in selectors]
+    width = context.type_of(first).count
+    if max(picks) < width:
+        rows = np.array(picks)
+        return lambda machine: registers[first].take(rows)
 
     def step(machine: Machine) -> Value:
         a, b = registers[first], registers[second]
-        width = len(a.data)
         return vector([a[pick] if pick < width else b[pick - width] for pick in picks])
 
     return step

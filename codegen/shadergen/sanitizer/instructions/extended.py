@@ -24,10 +24,6 @@ def _clamp(x: Array, low: Any, high: Any) -> Any:
     return np.fmin(np.fmax(x, low), high)
 
 
-def _fma(a: Array, b: Array, c: Array) -> Any:
-    return (a.astype(np.float64) * b + c).astype(a.dtype)
-
-
 def _smoothstep(low: Array, high: Array, x: Array) -> Any:
     t = _clamp((x - low) / (high - low), 0, 1)
     return t * t * (3 - 2 * t)
@@ -134,7 +130,8 @@ _PLAIN: dict[Glsl, Any] = {
     Glsl.FMix: lambda x, y, a: x * (1 - a) + y * a,
     Glsl.Step: lambda edge, x: (~(x < edge)).astype(x.dtype),
     Glsl.SmoothStep: _smoothstep,
-    Glsl.Fma: _fma,
+    # Vulkan lets a driver round the product, so no kernel may count on its being fused.
+    Glsl.Fma: lambda a, b, c: a * b + c,
     Glsl.Ldexp: lambda x, exponent: np.ldexp(x, signed(exponent)),
     Glsl.FindILsb: lambda x: _highest_bit(x & -x),
     Glsl.FindUMsb: _highest_bit,

@@ -46,9 +46,10 @@ def componentwise(operation: Operation, *hazards: Hazard, typed: bool = False) -
                 taints.append(machine.undefined(test(*data), what, instruction.frame))
             return derived(compute(*data), *taints)
 
-        if tests or len(operands) != 2:
+        if tests or len(operands) == 1:
             return general
-        left, right = operands
+        # Most of a kernel's instructions are these two kinds, on clean values.
+        left, right = operands[:2]
 
         def binary(machine: Machine) -> Value:
             a, b = registers[left], registers[right]
@@ -56,7 +57,13 @@ def componentwise(operation: Operation, *hazards: Hazard, typed: bool = False) -
                 return Value(compute(a.data, b.data))
             return derived(compute(a.data, b.data), a.taint, b.taint)
 
-        return binary
+        def ternary(machine: Machine) -> Value:
+            a, b, c = registers[left], registers[right], registers[operands[2]]
+            if a.taint is None and b.taint is None and c.taint is None:
+                return Value(compute(a.data, b.data, c.data))
+            return general(machine)
+
+        return binary if len(operands) == 2 else ternary
 
     return build
 
