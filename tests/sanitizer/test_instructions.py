@@ -223,15 +223,16 @@ MATRICES = """
     layout(constant_id = 0) const uint M = 8;
     layout(constant_id = 1) const uint N = 8;
     layout(constant_id = 2) const uint K = 8;
-    shared float16_t h[256];
+    shared uvec4 h[32];
     ---
     if (g >= 64) return;
-    for (uint n = l; n < 256; n += 64) h[n] = float16_t(n % 7);
+    #define PAIR(n) packHalf2x16(vec2((8 * l + n) % 7, (8 * l + n + 1) % 7))
+    if (l < 32) h[l] = uvec4(PAIR(0), PAIR(2), PAIR(4), PAIR(6));
     barrier();
     coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> a;
     coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB> b;
-    coopMatLoad(a, h, 0, K, gl_CooperativeMatrixLayoutRowMajor);
-    coopMatLoad(b, h, 0, K, gl_CooperativeMatrixLayoutColumnMajor);
+    coopMatLoad(a, h, 0, K / 8, gl_CooperativeMatrixLayoutRowMajor);
+    coopMatLoad(b, h, 0, K / 8, gl_CooperativeMatrixLayoutColumnMajor);
     #define TOTALS(type) coopmat<type, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
     TOTALS(float) c = coopMatMulAdd(a, b, TOTALS(float)(1.0)) * 2.0;
     for (int n = 0; n < c.length(); n++) c[n] += 3.0;

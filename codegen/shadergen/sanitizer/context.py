@@ -37,6 +37,11 @@ class Context:
         self.layout = Layout(module, specialize(module, given)[0])
         self.types = Types(self.layout, subgroup_size)
         self.registers: dict[int, Any] = {}
+        self._matrices = [
+            self.types[identifier]
+            for identifier, (opcode, _) in module.types.items()
+            if opcode == Op.TypeCooperativeMatrixKHR
+        ]
         self._constants: dict[int, Any] = {}
         self._undefined = {i for i, (opcode, _) in module.constants.items() if opcode == Op.Undef}
         for identifier, (opcode, (kind, *operands)) in module.constants.items():
@@ -49,6 +54,10 @@ class Context:
         for identifier in self._undefined:
             kind = self.types[self.module.type_of(identifier)]
             self.registers[identifier] = unset(causes, kind, "a local variable")
+
+    def grain(self, kind: Type) -> int:
+        """The smallest access to memory of a type. A cooperative matrix may be read from any."""
+        return min([kind.grain, *(each.grain for each in self._matrices)])
 
     def type_of(self, value: int) -> Type:
         return self.types[self.module.type_of(value)]

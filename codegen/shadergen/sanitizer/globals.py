@@ -93,7 +93,7 @@ def _workgroup_variables(context: Context, machine: Machine) -> dict[int, Shared
         size = round_up(max(kind.size for kind in types), 16)
         zeroed = any(own[identifier].initializer for identifier in group)
         memory = Memory(np.zeros(size * grid.workgroups, np.uint8), written=zeroed)
-        memory.refine(min(kind.grain for kind in types))
+        memory.refine(min(map(context.grain, types)))
         shadow = Shadow(memory.cells, grid.count, machine.workgroup_ordering)
         machine.workgroup_shadows.append(shadow)
         for identifier, kind in zip(group, types, strict=True):

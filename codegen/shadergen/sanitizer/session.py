@@ -94,7 +94,8 @@ class Session:
         grid = Grid(counts, program.workgroup_size, subgroups)
         memories = set(bindings.buffers.values())
         for identifier, memory in bindings.of(kernel.module).items():
-            memory.refine(program.context.types[kernel.module.variables[identifier].type].grain)
+            kind = program.context.types[kernel.module.variables[identifier].type]
+            memory.refine(program.context.grain(kind))
         before = {memory: memory.snapshot() for memory in memories}
         rounds = _SPARE_ROUNDS + max((len(memory.data) for memory in memories), default=0)
 
