@@ -64,6 +64,25 @@ def test_the_documented_example(gpu):
     assert_close(gpu.run("reduce", x=cube, op="logsumexp")["y"], want)
 
 
+def test_the_documented_program(gpu):
+    def blocks(rows, filling):
+        """Rows of two blocks, each of which has a scale of 1 and then these bytes."""
+        block = np.concatenate([np.ones(1, np.float16).view(np.uint8), filling], dtype=np.uint8)
+        return gpu.upload(np.tile(block, (rows, 2)))
+
+    w, head = blocks(640, np.full(16, 0x99, np.uint8)), blocks(5, np.full(32, 3, np.uint8))
+    x, logits, other = gpu.upload(normal(2, 64)), gpu.empty((1, 5), "f32"), normal(2, 64) + 1
+    step = gpu.program()
+    qkv = step.add("matmul", x=x, w=w, weights="q4_0")["y"]
+    q = qkv[:, :576].reshape(-1, 9, 64)
+    step.add("matmul", x=x[-1:], w=head, weights="q8_0", y=logits)
+    x.write(other)
+    step.run()
+    sums = other.astype(np.float64).sum(axis=1)
+    assert_close(logits.read(), np.full((1, 5), 3 * sums[1]))
+    assert_close(q.read(), np.broadcast_to(sums[:, None, None], (2, 9, 64)))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 def test_tensors_imply_their_axes(gpu, dtype):
     x, gamma = normal(3, 7, dtype=dtype), normal(7, dtype=dtype)

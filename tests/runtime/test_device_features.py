@@ -180,3 +180,16 @@ def test_a_portability_driver_is_found(small_pack, tmp_path):
     env = {"VK_DRIVER_FILES": tmp_path / "icd.json"}
     done = shadergen(*call, "--pack", small_pack, "--backend", "vulkan", env=env)
     assert "llvmpipe" in done.stdout
+
+
+def test_a_device_with_only_vulkan_1_1_gets_its_features_from_extensions(
+    devices, pack, monkeypatch
+):
+    for module in ("vulkan_instance", "vulkan_features"):
+        monkeypatch.setattr(f"shadergen.runtime.{module}.NEWEST", (1, 1))
+    with contextlib.closing(open_device("vulkan", "cpu", validate=True)) as device:
+        lost = devices["vulkan"].target.features - device.target.features
+        assert lost == {"vulkan1_2", "vulkan1_3", "vulkan1_4"}
+        for need in ("dot", "size8"):
+            plan = plan_of(device, pack, "needs", {"need": need})
+            np.testing.assert_array_equal(result_of(device, pack, plan, x=X), NEEDS[need][1])

@@ -33,10 +33,11 @@ class DeviceError(ShadergenError):
 
 
 class OutOfMemoryError(DeviceError):
-    """The device has no room for a buffer. It can still be used."""
+    """The device has no room for something. It can still be used."""
 
-    def __init__(self, size: int, cause: str) -> None:
-        super().__init__(f"out of device memory: cannot allocate {size:,} bytes", notes=[cause])
+
+def out_of_memory(size: int, cause: str) -> OutOfMemoryError:
+    return OutOfMemoryError(f"out of device memory: cannot allocate {size:,} bytes", notes=[cause])
 
 
 @dataclass(frozen=True, eq=False)

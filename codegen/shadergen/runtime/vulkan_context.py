@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 
 import vulkan as vk
 
 from shadergen.languages import Language
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
-from shadergen.runtime.device import DeviceError, choose
+from shadergen.runtime.device import DeviceError, OutOfMemoryError, choose
 from shadergen.runtime.vulkan_features import Offer, version_of
 from shadergen.runtime.vulkan_instance import Instance
 
@@ -22,18 +21,24 @@ _KINDS = {
 OUT_OF_MEMORY = (vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory, vk.VkErrorTooManyObjects)
 
 
-@contextlib.contextmanager
-def translated(instance: Instance | None = None) -> Iterator[None]:
-    """Raise a failed call, or what the instance's validation layer reports, as `DeviceError`."""
-    try:
-        yield
-    except (vk.VkError, vk.VkException) as error:
-        if instance:
-            instance.check()
-        what = "out of device memory" if isinstance(error, OUT_OF_MEMORY) else "Vulkan failed"
-        raise DeviceError(f"{what}: {type(error).__name__}") from None
-    if instance:
-        instance.check()
+class Checked:
+    """Raises a failed call, or what the instance's validation layer reports, as `DeviceError`."""
+
+    def __init__(self, instance: Instance | None = None) -> None:
+        self._instance = instance
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if error and not isinstance(error, vk.VkError | vk.VkException):
+            return
+        if self._instance:
+            self._instance.check()
+        if error and isinstance(error, OUT_OF_MEMORY):
+            raise OutOfMemoryError(f"out of device memory: {type(error).__name__}") from None
+        if error:
+            raise DeviceError(f"Vulkan failed: {type(error).__name__}") from None
 
 
 def require_success(result: int) -> None:
@@ -48,6 +53,7 @@ class Context:
     def __init__(self, cleanup: contextlib.ExitStack, wanted: str | None, validate: bool) -> None:
         self.cleanup = cleanup
         self.instance = Instance(cleanup, validate)
+        self.checked = Checked(self.instance)
         described = [
             (each, vk.vkGetPhysicalDeviceProperties(each))
             for each in self.instance.physical_devices

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from shadergen.pack.manifest import Pass
 from shadergen.pack.reader import Pack
 from shadergen.runtime.device import Bytes, Device, Dispatch, Memory, Recording, require_timestamps
-from shadergen.runtime.vulkan_context import Context, translated
+from shadergen.runtime.vulkan_context import Checked, Context
 from shadergen.runtime.vulkan_memory import Allocator
 from shadergen.runtime.vulkan_pipeline import Pipeline, slots_of
 from shadergen.runtime.vulkan_queue import Queue
@@ -18,7 +18,7 @@ from shadergen.runtime.vulkan_recording import VulkanRecording
 
 class VulkanDevice(Device):
     def __init__(self, wanted: str | None, validate: bool = False) -> None:
-        with contextlib.ExitStack() as undo, translated():
+        with contextlib.ExitStack() as undo, Checked():
             context = self.context = Context(
                 undo.enter_context(contextlib.ExitStack()), wanted, validate
             )
@@ -30,12 +30,12 @@ class VulkanDevice(Device):
         self.is_cpu, self.unvalidated = context.is_cpu, context.instance.unvalidated
         # Vector and cooperative-matrix loads want 16 bytes, even where the device allows less.
         self.alignment = max(16, context.limits.minStorageBufferOffsetAlignment)
-        self._checked = functools.partial(translated, context.instance)
+        self._checked = context.checked
         self._pipelines: dict[str, Pipeline] = {}
         self._closed = False
 
     def allocate(self, size: int, *, zeroed: bool = False) -> Memory:
-        with self._checked():
+        with self._checked:
             # What was freed while work was queued becomes free only at a wait.
             if self._queue.retired:
                 self._queue.wait()
@@ -48,16 +48,16 @@ class VulkanDevice(Device):
         self._queue.retire(functools.partial(self.allocator.free, memory.handle))
 
     def write(self, memory: Memory, data: Bytes, offset: int = 0) -> None:
-        with self._checked():
+        with self._checked:
             self._queue.write(memory.handle.buffer, offset, data)
 
     def read(self, memory: Memory, offset: int = 0, size: int | None = None) -> Bytes:
-        with self._checked():
+        with self._checked:
             size = memory.size - offset if size is None else size
             return self._queue.read(memory.handle.buffer, offset, size)
 
     def copy(self, source: Memory, target: Memory) -> None:
-        with self._checked():
+        with self._checked:
             self._queue.copy(source.handle.buffer, target.handle.buffer, source.size)
 
     def record(
@@ -66,20 +66,20 @@ class VulkanDevice(Device):
         if timed:
             require_timestamps(self)
         pipeline_of = functools.partial(self._pipeline, pack)
-        with self._checked():
+        with self._checked:
             return VulkanRecording(
                 self.context, self.allocator, self._queue, pipeline_of, sections, timed
             )
 
     def wait(self) -> None:
-        with self._checked():
+        with self._checked:
             self._queue.wait()
 
     def close(self) -> None:
         if not self._closed:
             self._closed = True
             # The layer reports here whatever was never freed.
-            with self._checked(), self.context.cleanup:
+            with self._checked, self.context.cleanup:
                 self._queue.close()
 
     def _pipeline(self, pack: Pack, step: Pass) -> Pipeline:

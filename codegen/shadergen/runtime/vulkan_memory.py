@@ -9,7 +9,7 @@ from typing import Any
 
 import vulkan as vk
 
-from shadergen.runtime.device import OutOfMemoryError, round_up
+from shadergen.runtime.device import out_of_memory, round_up
 from shadergen.runtime.vulkan_context import OUT_OF_MEMORY, Context
 
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 2 << 20, 256 << 20
@@ -73,7 +73,7 @@ class Allocator:
     def allocate(self, size: int) -> Allocation:
         """A buffer in device-local memory."""
         if size > self._largest:
-            raise OutOfMemoryError(size, f"the device's largest buffer is {self._largest:,} bytes")
+            raise out_of_memory(size, f"the device's largest buffer is {self._largest:,} bytes")
         with contextlib.ExitStack() as undo:
             buffer, needs = self._buffer(size, _ANY_USE, undo)
             length = round_up(needs.size, _ALIGNMENT)
@@ -124,7 +124,7 @@ class Allocator:
                 if held + wanted <= heap:
                     self.blocks.append(Block(self._allocate(wanted, kind), wanted))
                     return self.blocks[-1]
-        raise OutOfMemoryError(size, f"the device has {heap:,} bytes, and {held:,} are held here")
+        raise out_of_memory(size, f"the device has {heap:,} bytes, and {held:,} are held here")
 
     def _allocate(self, size: int, kind: int) -> Any:
         info = vk.VkMemoryAllocateInfo(allocationSize=size, memoryTypeIndex=kind)

@@ -64,7 +64,7 @@ class Queue:
         once = vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
         self._begin = vk.VkCommandBufferBeginInfo(flags=once)
         self._submitted = ffi.new("VkCommandBuffer[2]")
-        self._submission = vk.VkSubmitInfo()
+        self._submission = ffi.new("VkSubmitInfo*", vk.VkSubmitInfo())
         self._submission.pCommandBuffers = self._submitted
         # The batch of transfers that is being recorded, and what is in use since the last wait.
         self._open: Any = None
@@ -102,11 +102,14 @@ class Queue:
         transfers, self._open = self._open, None
         if transfers:
             require_success(lib.vkEndCommandBuffer(transfers))
-        buffers = [each for each in (transfers, commands) if each]
-        self._submitted[0 : len(buffers)] = buffers
-        self._submission.commandBufferCount = len(buffers)
+        count = 0
+        for each in (transfers, commands):
+            if each:
+                self._submitted[count] = each
+                count += 1
+        self._submission.commandBufferCount = count
         self._busy = True
-        require_success(lib.vkQueueSubmit(self._queue, 1, ffi.addressof(self._submission), fence))
+        require_success(lib.vkQueueSubmit(self._queue, 1, self._submission, fence))
 
     def wait(self) -> None:
         if not self._busy:

@@ -12,7 +12,7 @@ from vulkan import ffi, lib
 
 from shadergen.pack.manifest import Pass
 from shadergen.runtime.device import Dispatch, pack_params
-from shadergen.runtime.vulkan_context import Context, translated
+from shadergen.runtime.vulkan_context import Context
 from shadergen.runtime.vulkan_memory import Allocator
 from shadergen.runtime.vulkan_pipeline import COMPUTE, STORAGE, UNIFORM, Pipeline
 from shadergen.runtime.vulkan_queue import Queue, barrier, full_barrier
@@ -58,14 +58,14 @@ class VulkanRecording:
             raise
 
     def submit(self) -> None:
-        with translated(self._context.instance):
+        with self._context.checked:
             self._queue.submit(self._commands)
 
     def times(self) -> list[float]:
         context, count = self._context, self._stamps
         ticks = ffi.new("uint64_t[]", count)
         flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-        with translated(context.instance):
+        with context.checked:
             self._queue.wait()
             vk.vkGetQueryPoolResults(
                 self._device, self._queries, 0, count, 8 * count, ticks, 8, flags

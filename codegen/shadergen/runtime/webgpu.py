@@ -24,10 +24,10 @@ from shadergen.runtime.device import (
     Device,
     Dispatch,
     Memory,
-    OutOfMemoryError,
     Recording,
     check_workgroup_size,
     choose,
+    out_of_memory,
     require_timestamps,
 )
 from shadergen.runtime.webgpu_recording import Pipeline, WebGPURecording, slots_of, translated
@@ -91,7 +91,7 @@ class WebGPUDevice(Device):
     def allocate(self, size: int, *, zeroed: bool = False) -> Memory:
         """WebGPU zeroes every buffer."""
         if size > (largest := self._limits["max-buffer-size"]):
-            raise OutOfMemoryError(size, f"the device's largest buffer is {largest:,} bytes")
+            raise out_of_memory(size, f"the device's largest buffer is {largest:,} bytes")
         with contextlib.suppress(wgpu.GPUError):
             return Memory(self._device.create_buffer(size=size, usage=_ANY_USE), size)
         # What was freed while work was queued becomes free only at a wait.
@@ -100,7 +100,7 @@ class WebGPUDevice(Device):
             return Memory(self._device.create_buffer(size=size, usage=_ANY_USE), size)
         except wgpu.GPUError as error:
             cause = str(error.message).strip().splitlines()[-1].strip()
-            raise OutOfMemoryError(size, f"wgpu says: {cause}") from None
+            raise out_of_memory(size, f"wgpu says: {cause}") from None
 
     def free(self, memory: Memory) -> None:
         # wgpu refuses the next submission if a write to a destroyed buffer still waits for it.

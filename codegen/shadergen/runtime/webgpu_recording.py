@@ -12,7 +12,7 @@ import wgpu
 from wgpu.backends.wgpu_native import ffi, lib
 
 from shadergen.pack.manifest import Pass
-from shadergen.runtime.device import DeviceError, Dispatch, pack_params
+from shadergen.runtime.device import DeviceError, Dispatch, OutOfMemoryError, pack_params
 
 # A query set holds 4,096 timestamps, and a section takes two.
 _SECTIONS_A_SET = 2048
@@ -27,8 +27,10 @@ def translated() -> Iterator[None]:
     try:
         yield
     except wgpu.GPUError as error:
-        what = "out of device memory" if isinstance(error, MemoryError) else "wgpu failed"
-        raise DeviceError(what, notes=str(error.message).strip().splitlines()) from None
+        notes = str(error.message).strip().splitlines()
+        if isinstance(error, MemoryError):
+            raise OutOfMemoryError("out of device memory", notes=notes) from None
+        raise DeviceError("wgpu failed", notes=notes) from None
 
 
 def slots_of(step: Pass) -> list[tuple[int, int, str]]:
