@@ -40,8 +40,8 @@ def pack(request):
     return request.getfixturevalue(request.param)
 
 
-def vendored_example(name, pack, tmp_path):
-    folder = shutil.copytree(ROOT / "examples" / name, tmp_path / name, ignore=LEFTOVERS)
+def vendored_example(name, pack, tmp_path, root=ROOT):
+    folder = shutil.copytree(root / "examples" / name, tmp_path / name, ignore=LEFTOVERS)
     readme = (folder / "README.md").read_text().replace("\\\n", "")
     [arguments] = re.findall(r"^shadergen vendor \.\./\.\./out (.*)", readme, re.MULTILINE)
     invoke("vendor", pack, *shlex.split(arguments), cwd=folder)
@@ -142,3 +142,16 @@ def test_web_page_in_chromium(pack, tmp_path):
     # SwiftShader has no f16, so the page must fall back.
     assert (first, last) == ("using f32", "done"), [first, *reports, last]
     assert_ran_both(reports, pack)
+
+
+@pytest.mark.heavy
+def test_the_released_examples_run_on_todays_vendored_code(release, library_pack, tmp_path):
+    cpp, rust, web = (
+        vendored_example(name, library_pack, tmp_path, release)
+        for name in ("cpp-vulkan", "rust-wgpu", "web")
+    )
+    assert_ran_both(tools.run_validated(tools.cmake_example(cpp)).splitlines(), library_pack)
+    assert_ran_both(tools.cargo_example(rust).splitlines(), library_pack)
+    tools.tsc(cwd=web)
+    with served(web) as address:
+        assert_ran_both(console_of(address, tmp_path / "profile")[1:-1], library_pack)

@@ -2,11 +2,9 @@
 
 import random
 import re
-import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -17,6 +15,7 @@ from shadergen.features import RELEASED_FEATURES
 from shadergen.pack.reader import Pack
 from vendoring import calls, hosts, tools
 from vendoring.answers import expected
+from vendoring.subsets import subset
 
 AWKWARD = Path(__file__).parent / "vendoring"
 SEED = 20261225
@@ -32,17 +31,20 @@ def awkward_pack(tmp_path_factory):
 @pytest.fixture(scope="module")
 def sampled_pack(library_pack, tmp_path_factory):
     """Every op of the library, with all its variants for one random choice of its axes."""
-    folder, generator = tmp_path_factory.mktemp("sampled"), random.Random(SEED)
-    manifest = Pack(library_pack).manifest
-    for op in manifest.ops.values():
+    generator = random.Random(SEED)
+
+    def choose(op):
         axes = generator.choice(op.variants).axes
-        op.variants = [variant for variant in op.variants if variant.axes == axes]
-        op.prefer = [each for each in op.prefer if each.variant in {v.id for v in op.variants}]
-        for path in {file.path for file in op.files()}:
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(library_pack / path, folder / path)
-    (folder / "manifest.json").write_bytes(msgspec.json.encode(manifest))
-    return folder
+        return [variant for variant in op.variants if variant.axes == axes]
+
+    return subset(library_pack, tmp_path_factory.mktemp("sampled"), choose)
+
+
+@pytest.fixture(scope="module")
+def whole_pack(library_pack, tmp_path_factory):
+    """Every variant of the library, with stand-ins for the shaders."""
+    folder = tmp_path_factory.mktemp("whole")
+    return subset(library_pack, folder, lambda op: op.variants, stand_ins=True)
 
 
 def vendored_ops(pack, form):
@@ -87,7 +89,7 @@ def compare(folder, source, host, form, count):
 @pytest.mark.parametrize(("host", "form"), [("c", "spirv"), ("ts", "wgsl"), ("rust", "wgsl-naga")])
 @pytest.mark.parametrize(
     ("fixture", "count"),
-    [("sampled_pack", 120), pytest.param("library_pack", 1000, marks=pytest.mark.heavy)],
+    [("sampled_pack", 120), pytest.param("whole_pack", 1000, marks=pytest.mark.heavy)],
 )
 def test_every_library_op(request, library_pack, tmp_path, fixture, count, host, form):
     answers = compare(tmp_path, request.getfixturevalue(fixture), host, form, lambda _: count)

@@ -9,6 +9,7 @@ import pytest
 from inprocess import invoke
 from vendoring import hosts, tools
 from vendoring.project import SCALE, built
+from vendoring.subsets import subset
 
 # Each op's `Call` in order: an enum's values follow `=`, `?` is a boolean, and `:` a type.
 RELEASED = {
@@ -39,10 +40,23 @@ CHECKERS = {
 }
 
 
+@pytest.fixture(scope="module")
+def thin_pack(library_pack, tmp_path_factory):
+    """The library with a variant for each kernel and each value of an axis, so the same `Call`s."""
+
+    def choose(op):
+        first = {}
+        for variant in op.variants:
+            for choice in (*variant.axes.items(), variant.kernel):
+                first.setdefault(choice, variant)
+        return list({variant.id: variant for variant in first.values()}.values())
+
+    return subset(library_pack, tmp_path_factory.mktemp("thin"), choose, stand_ins=True)
+
+
 @pytest.mark.parametrize(("language", "suffix"), [("c", "c"), ("ts", "ts"), ("rust", "rs")])
-def test_a_released_host_compiles_against_the_library(library_pack, tmp_path, language, suffix):
-    chosen = [word for name in RELEASED for word in ("--op", name)]
-    invoke("vendor", library_pack, "ops", "--lang", language, *chosen, cwd=tmp_path)
+def test_a_released_host_compiles_against_the_library(thin_pack, tmp_path, language, suffix):
+    invoke("vendor", thin_pack, "ops", "--lang", language, cwd=tmp_path)
     calls = {op: re.findall(r"(\w+)([=?:]?)(\S*)", fields) for op, fields in RELEASED.items()}
     template = (Path(__file__).parent / f"drivers/released.{suffix}.jinja").read_text()
     host = jinja2.Template(template, trim_blocks=True).render(calls=calls)

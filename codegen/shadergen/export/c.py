@@ -67,7 +67,7 @@ def export(ops: list[Tables], features: list[str], request: VendorOptions) -> di
             "scalar": _scalar,
             "constant": names.constant,
             "words": emit.spirv_words,
-            "bytes": lambda code: emit.number_rows(code + b"\0"),
+            "bytes": lambda code: emit.number_rows([*code, 0]),
         },
         c=spelling,
         prefix=prefix,

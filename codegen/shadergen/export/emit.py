@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jinja2
+import msgspec
 
 from shadergen.dtypes import DTYPES
 from shadergen.export import names
@@ -52,5 +53,6 @@ def spirv_words(code: bytes) -> str:
 
 def number_rows(numbers: Sequence[int]) -> str:
     """The body of an array. Most of SPIR-V's words are small, so decimal halves the text."""
-    rows = (numbers[start : start + 16] for start in range(0, len(numbers), 16))
-    return "\n".join(f"    {','.join(map(str, row))}," for row in rows)
+    rows = [numbers[start : start + 16] for start in range(0, len(numbers), 16)]
+    # JSON's encoder writes numbers many times faster than `str` does.
+    return "    " + msgspec.json.encode(rows).decode()[2:-2].replace("],[", ",\n    ") + ","

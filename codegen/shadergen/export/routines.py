@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from shadergen.dtypes import DTYPES
@@ -31,12 +31,16 @@ class Param:
 
 @dataclass(frozen=True)
 class Sizing:
-    """How a tensor is sized. Without `bytes` it is dense. `view` is its offset and its stride."""
+    """How a tensor is sized. Without `bytes` it is dense. `view` is its offset and its stride.
+
+    With `shared`, the routine of that name does the work instead.
+    """
 
     name: str
-    shape: list[Tree]
-    bytes: Tree | None
-    view: list[Tree]
+    shape: list[Tree] = field(default_factory=list)
+    bytes: Tree | None = None
+    view: list[Tree] = field(default_factory=list)
+    shared: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,13 @@ class Step:
 
 @dataclass(frozen=True)
 class Routine:
-    """The arithmetic of a variant. With a `refusal`, it does nothing but refuse."""
+    """The arithmetic of a variant, or a part of it that variants share.
+
+    With a `refusal`, it does nothing but refuse. `checks` names a routine to call first.
+    """
 
     refusal: str | None = None
+    checks: str | None = None
     reads_call: bool = False
     dimensions: list[str] = field(default_factory=list)
     requires: list[tuple[Tree, str]] = field(default_factory=list)
@@ -78,26 +86,50 @@ def conjunction(op: manifest.Op, trees: list[Tree]) -> Test:
     return Test(bool(used), [name for name in op.dimensions if name in used], whole)
 
 
-def routine_of(op: manifest.Op, variant: manifest.Variant) -> Routine:
-    """Raises ValueError for params that no build would have laid out so."""
+def routine_of(
+    op: manifest.Op, variant: manifest.Variant, share: Callable[[str, Routine], str]
+) -> Routine:
+    """A variant's routine. Raises ValueError for params that no build would have laid out so.
+
+    A view's arithmetic is long, and is the same in most variants. So it goes to `share`, which
+    takes a hint for a name and a routine, and gives that routine's name.
+    """
     if reason := unlaunchable(variant):
         return Routine(reason)
-    conditions = preconditions(op, variant)
+    requires = [(condition.test, _reason(condition)) for condition in preconditions(op, variant)]
+    checks = None
+    if requires and variant.view_attributes():
+        checks, requires = share("requires", _with_names(op, Routine(requires=requires))), []
+    tensors = []
+    for name, tensor in variant.tensors.items():
+        view = [tensor.view.offset, tensor.view.stride] if tensor.view else []
+        sizing = Sizing(name, tensor.shape, tensor.bytes, view)
+        if view and _names(tensor.trees()).isdisjoint(variant.let):
+            part = _with_names(op, Routine(tensors=[sizing]))
+            sizing = Sizing(name, shared=share(f"{name} view", part))
+        tensors.append(sizing)
     steps = [_step(op, step) for step in variant.passes]
-    trees = [condition.test for condition in conditions] + list(variant.let.values())
-    trees += [tree for tensor in variant.tensors.values() for tree in tensor.trees()]
-    for step in steps:
+    lets = list(variant.let.items())
+    return _with_names(
+        op, Routine(checks=checks, requires=requires, lets=lets, tensors=tensors, steps=steps)
+    )
+
+
+def _with_names(op: manifest.Op, routine: Routine) -> Routine:
+    """The routine, with what it reads of a call filled in."""
+    trees = [tree for tree, _ in routine.requires] + [tree for _, tree in routine.lets]
+    for tensor in routine.tensors:
+        trees += [*tensor.shape, *tensor.view, tensor.bytes or 0]
+    for step in routine.steps:
         trees += [*(tree for _, tree in step.lets), *step.workgroups]
         # A formula nests its names as a tree does.
         trees += [param.value for param in step.params if not isinstance(param.value, float)]
     used = _names(trees)
-    return Routine(
-        reads_call=not used.isdisjoint([*op.dimensions, *op.attributes]),
+    passes_call_on = bool(routine.checks) or any(tensor.shared for tensor in routine.tensors)
+    return replace(
+        routine,
+        reads_call=passes_call_on or not used.isdisjoint([*op.dimensions, *op.attributes]),
         dimensions=[name for name in op.dimensions if name in used],
-        requires=[(condition.test, _reason(condition)) for condition in conditions],
-        lets=list(variant.let.items()),
-        tensors=[_sizing(name, tensor) for name, tensor in variant.tensors.items()],
-        steps=steps,
     )
 
 
@@ -111,11 +143,6 @@ def formula_operators(routine: Routine) -> set[str]:
 
     params = [param for step in routine.steps for param in step.params]
     return {head for param in params if param.origin == "formula" for head in heads(param.value)}
-
-
-def _sizing(name: str, tensor: manifest.Tensor) -> Sizing:
-    view = [tensor.view.offset, tensor.view.stride] if tensor.view else []
-    return Sizing(name, tensor.shape, tensor.bytes, view)
 
 
 def _names(trees: Iterable[Tree]) -> set[str]:

@@ -34,7 +34,7 @@ from shadergen.export.vulkan import needs_full_subgroups
 from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
 from shadergen.pack.manifest import MANIFEST, File, Value
-from shadergen.pack.plan import granule
+from shadergen.pack.plan import granule, unlaunchable
 from shadergen.pack.reader import Pack
 
 # With these floors, vendoring another op seldom changes the shared files.
@@ -49,6 +49,10 @@ class Tables:
     ) -> None:
         self.name, self.op, self.form = name, exported_op(pack.op(name), variants), request.shaders
         self.axes = [describe_axis(self.op, axis, variants) for axis in self.op.axes]
+        # TypeScript lets a call leave out any other dimension.
+        self.always_bound = {*self.op.dimensions}.intersection(
+            *([] if unlaunchable(v) else v.binds(self.op.dimensions) for v in variants)
+        )
         self.files: dict[str, bytes] = {}
         lets = [let for v in variants for let in itertools.chain(v.let, *(s.let for s in v.passes))]
         # An op that is named like the prefix would otherwise give its own rows these types' names.
@@ -93,7 +97,7 @@ class Tables:
         try:
             if any(tensor.granule >= 2**32 for tensor in tensors):
                 raise ValueError("an element takes 4 GiB or more")
-            routine = routine_of(self.op, variant)
+            routine = routine_of(self.op, variant, self._share)
             passes = [self._pass(step, tensors, features) for step in variant.passes]
         except ValueError as error:
             where = Location(self._pack.folder / MANIFEST)
@@ -106,6 +110,9 @@ class Tables:
             self.routines.add(f"{self.name} {variant.kernel} sizes", routine),
             self._test(f"{variant.kernel} when", variant.when),
         )
+
+    def _share(self, hint: str, routine: Routine) -> str:
+        return self.routines.add(f"{self.name} {hint}", routine)
 
     def _test(self, hint: str, trees: list[Tree]) -> str | None:
         return self.tests.add(f"{self.name} {hint}", conjunction(self.op, trees)) if trees else None

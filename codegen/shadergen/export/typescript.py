@@ -36,7 +36,6 @@ def export(ops: list[Tables], features: list[str], request: VendorOptions) -> di
         {"field": field, "local": _local, "literal": _literal, "text": _template_literal},
         expression=_expression,
         param=_param,
-        bound_everywhere=_bound_everywhere,
         FEATURES=features,
     )
     traits = [name for name in features if subgroup_size_of(name) or matrix_of(name)]
@@ -102,10 +101,6 @@ def _param(tables: Tables, param: Param) -> str:
     if param.origin == "attribute":
         return f"call.{field(str(param.value))}"
     return _expression(tables, param.value)
-
-
-def _bound_everywhere(tables: Tables, dimension: str) -> bool:
-    return all(dimension in routine.dimensions for routine in tables.routines.items.values())
 
 
 def _literal(value: object) -> str:
