@@ -160,6 +160,11 @@ CASES = {
         r"uninitialized: `s\[9\]`",
         [1, 3],
     ),
+    "under a mask of zeros": (
+        f"{SPOILT}\ny[g] = (bad & l / 64) + bad * (l / «64|63»);",
+        r"uninitialized: `s\[63\]`",
+        [1, 2],
+    ),
     "in one component": (
         f"{SPOILT}\nuvec2 v = uvec2(l, bad) * 3;\ny[g] = v.«x|y»;",
         "uninitialized",
@@ -179,7 +184,7 @@ CASES = {
     "a local variable": (
         "uint v;\nif (l < «64|9») v = 1;\ny[g] = v;",
         "uninitialized: `v` is used before it is given a value",
-        [3],
+        [3, 3],
     ),
     "a barrier in an if": (
         "if («g < 64|l < 32»)\nbarrier();",
@@ -217,7 +222,7 @@ CASES = {
         [2, 2],
     ),
     "a loop that never ends": (
-        "for (uint i = 8; i «>|>=» 0; i--)\nfor (uint j = 0; j < 2; j++) y[g] = i;",
+        "for (uint i = 8; i «>|>=» 0; i--)\nfor (uint j = 0; j < 2; j++) x[g] += i;",
         r"endless-loop: a loop has not ended after [\d,]+ rounds",
         [1],
     ),

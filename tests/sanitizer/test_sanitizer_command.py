@@ -152,6 +152,8 @@ def diagnostics_of(answer, op):
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     templates = {name: planted_in(name) for name in FAULTS} | {"sound": SUM}
+    # WGSL takes a shift's count modulo 32, and so does its translation.
+    templates["long_shift"] = SUM.replace("sums[0]", "sums[0] * f32(1u << (32u + lane))")
     templates |= {name: BY_SUBGROUPS.replace("FIRST", test) for name, test in LEADERS.items()}
     folder = project(tmp_path_factory.mktemp("planted"), templates)
     adopted = SPEC.format(name="adopted", shader="source: adopted.comp")
@@ -184,6 +186,7 @@ def test_sound_kernels_pass_in_every_call_and_subgroup_size(planted):
     rows = rows_of(planted[1])
     for language in ("wgsl", "glsl"):
         sound, by_subgroups = rows["sound", language], rows["any_size", language]
+        assert rows["long_shift", language]["status"] == "passed"
         assert sound["status"] == by_subgroups["status"] == "passed"
         assert by_subgroups["calls"] >= sound["calls"] + 8 > 16
 

@@ -31,9 +31,8 @@ def kernel_of(pack: Pack, step: Pass, language: Language) -> Kernel:
     overrides = ",".join(f"{name}={value}" for name, value in step.overrides.items())
     options = ["-g", *(["--override", overrides] if overrides else [])]
     # naga's default bounds policy is `Unchecked`. The others would hide stray accesses.
-    return Kernel(
-        step.name, _compile([str(naga), *options, "in.wgsl", "out.spv"], "in.wgsl", pack.read(file))
-    )
+    spirv = _compile([str(naga), *options, "in.wgsl", "out.spv"], "in.wgsl", pack.read(file))
+    return Kernel(step.name, spirv, from_wgsl=True)
 
 
 def with_lines(pack: Pack, step: Pass, kernel: Kernel) -> Kernel:

@@ -30,9 +30,15 @@ class Instruction(NamedTuple):
 
 
 class Context:
-    """`registers` holds the value of each id while a dispatch runs. Steps close over it."""
+    """`registers` holds the value of each id while a dispatch runs. Steps close over it.
 
-    def __init__(self, module: Module, given: Mapping[str, float], subgroup_size: int) -> None:
+    `given` sets specialization constants. A module `from_wgsl` is held to WGSL's rules.
+    """
+
+    def __init__(
+        self, module: Module, given: Mapping[str, float], subgroup_size: int, from_wgsl: bool
+    ) -> None:
+        self.from_wgsl = from_wgsl
         self.module = module
         self.layout = Layout(module, specialize(module, given)[0])
         self.types = Types(self.layout, subgroup_size)
@@ -101,7 +107,9 @@ _LITERALS = {
 def unset(causes: Causes, kind: Type, name: str) -> Any:
     """The contents of a private variable that has no initializer."""
     finding = Finding("uninitialized", f"{name} is used before it is given a value")
-    return zero(kind, causes.add(lambda lane: finding))
+    taint = causes.add(lambda lane: finding)
+    causes.unset.add(taint)
+    return zero(kind, taint)
 
 
 # Runs one instruction for the running lanes, and returns its result, if it has one.

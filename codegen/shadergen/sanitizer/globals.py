@@ -9,7 +9,7 @@ import numpy as np
 
 from shadergen.sanitizer.builtins import built_in
 from shadergen.sanitizer.context import Context, unset
-from shadergen.sanitizer.findings import NotSanitized
+from shadergen.sanitizer.findings import NotSanitized, TooLarge
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.memory import Memory
 from shadergen.sanitizer.private import PrivateVariable
@@ -23,6 +23,8 @@ from shadergen.spirv.grammar import name_of
 from shadergen.spirv.layout import round_up
 from shadergen.spirv.module import Module
 
+# The most that one variable may take in all the workgroups together. Its shadow is larger still.
+_MOST_WORKGROUP_BYTES = 1 << 24
 _BUFFERS = (StorageClass.StorageBuffer, StorageClass.Uniform)
 
 
@@ -91,6 +93,8 @@ def _workgroup_variables(context: Context, machine: Machine) -> dict[int, Shared
     for group in [list(own)] if aliased else [[identifier] for identifier in own]:
         types = [context.types[own[identifier].type] for identifier in group]
         size = round_up(max(kind.size for kind in types), 16)
+        if size * grid.workgroups > _MOST_WORKGROUP_BYTES:
+            raise TooLarge
         zeroed = any(own[identifier].initializer for identifier in group)
         memory = Memory(np.zeros(size * grid.workgroups, np.uint8), written=zeroed)
         memory.refine(min(map(context.grain, types)))

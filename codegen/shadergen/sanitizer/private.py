@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shadergen.sanitizer.findings import Frame
+from shadergen.sanitizer.findings import Event, Finding, Frame
 from shadergen.sanitizer.lanes import Lanes
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.paths import checked_index
@@ -41,7 +41,7 @@ class PrivateVariable:
             value = _part(value, self._path(machine, pointer, "reads", frame))
         if type(value) is Value and value.taint is not None:
             # Lanes that are not running may never have set it, which need slow no one down.
-            return derived(value.data, value.taint * machine.lanes.mask)
+            return derived(value.data, _as_read(machine, value.taint * machine.lanes.mask, frame))
         return value
 
     def store(self, machine: Machine, pointer: Pointer, value: Any, frame: Frame) -> None:
@@ -83,6 +83,20 @@ class PrivateVariable:
                 path.append(np.where(machine.lanes.mask, index.data, picked[0]))
             kind = kind.parts[0]
         return path
+
+
+def _as_read(machine: Machine, taint: Array, frame: Frame) -> Array:
+    """A loaded taint. If it only says that a variable is not set, it now names this read too."""
+    if (worst := int(taint.max())) not in machine.causes.unset:
+        return taint
+    unset, stack = machine.causes.finding(worst), (frame, *machine.calls)
+
+    def explain(lane: int) -> Finding:
+        read = Event(f"{machine.grid.name(lane)} reads it", stack)
+        return Finding(unset.kind, unset.message, read)
+
+    read = machine.taint(taint == worst, explain)
+    return taint if read is None else np.maximum(taint, read)
 
 
 def _part(value: Any, path: _Path) -> Any:

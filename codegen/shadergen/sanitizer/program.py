@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -48,19 +47,20 @@ class Function(NamedTuple):
     blocks: list[Block]
 
 
-class Program:
-    """Raises `NotSanitized` for a module with an instruction that the interpreter lacks."""
+def require_known_instructions(module: Module) -> None:
+    """Raises `NotSanitized` for an instruction that the interpreter lacks, run or not."""
+    known = BUILDERS.keys() | _IGNORED | _TERMINATORS | {_LINE, _PHI, _CALL}
+    structure = {Op.Function, Op.FunctionParameter, Op.FunctionEnd, Op.Label}
+    if unknown := module.opcodes - known - structure:
+        raise NotSanitized(f"the instruction Op{grammar.name_of(Op, min(unknown))}")
 
-    def __init__(
-        self, name: str, module: Module, given: Mapping[str, float], subgroup_size: int
-    ) -> None:
-        self._name = name
-        known = BUILDERS.keys() | _IGNORED | _TERMINATORS | {_LINE, _PHI, _CALL}
-        structure = {Op.Function, Op.FunctionParameter, Op.FunctionEnd, Op.Label}
-        if unknown := module.opcodes - known - structure:
-            raise NotSanitized(f"the instruction Op{grammar.name_of(Op, min(unknown))}")
+
+class Program:
+    """The functions of a module that has passed `require_known_instructions`."""
+
+    def __init__(self, name: str, context: Context) -> None:
+        self._name, self.context, module = name, context, context.module
         entries = [each for each in module.entry_points if each.model == ExecutionModel.GLCompute]
-        self.context = Context(module, given, subgroup_size)
         size = workgroup_size(module, self.context.layout.values)
         if len(entries) != 1 or size is None:
             raise NotSanitized("a module that is not one compute shader")

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shadergen.sanitizer.context import Context
 from shadergen.sanitizer.control import Allowance, Interpreter
 from shadergen.sanitizer.findings import Finding, TooLarge
 from shadergen.sanitizer.globals import Bindings, declare_globals
 from shadergen.sanitizer.lanes import Grid, Subgroups
 from shadergen.sanitizer.machine import Hindsight, Machine
 from shadergen.sanitizer.memory import UNWRITTEN, Memory
-from shadergen.sanitizer.program import Program
+from shadergen.sanitizer.program import Program, require_known_instructions
 from shadergen.sanitizer.taint import Causes
 from shadergen.spirv import pointers
 from shadergen.spirv.constants import specialize
@@ -34,8 +35,14 @@ class Kernel:
     """A compute shader's SPIR-V, with values for its specialization constants by name or id."""
 
     def __init__(
-        self, name: str, spirv: bytes, constants: Mapping[str, float] | None = None
+        self,
+        name: str,
+        spirv: bytes,
+        constants: Mapping[str, float] | None = None,
+        *,
+        from_wgsl: bool = False,
     ) -> None:
+        self._from_wgsl = from_wgsl
         self.name = name
         self.module = Module(spirv)
         self._constants = constants or {}
@@ -64,7 +71,9 @@ class Kernel:
         # The subgroup size decides how much of a cooperative matrix each invocation holds.
         key = subgroup_size if self.uses_matrices else 0
         if key not in self._programs:
-            self._programs[key] = Program(self.name, self.module, self._constants, subgroup_size)
+            require_known_instructions(self.module)
+            context = Context(self.module, self._constants, subgroup_size, self._from_wgsl)
+            self._programs[key] = Program(self.name, context)
         return self._programs[key]
 
 

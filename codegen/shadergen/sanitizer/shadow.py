@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,9 @@ from shadergen.sanitizer.values import Array
 
 
 class _Read(NamedTuple):
+    time: int
     cells: Array
-    stamps: Array
+    lanes: Array
     atomic: bool
 
 
@@ -51,9 +51,13 @@ class Shadow:
                     found = racing if found is None else np.maximum(found, racing)
         return found
 
-    def read(self, cells: Array, stamps: Array, atomic: bool) -> None:
+    @property
+    def remembered_reads(self) -> int:
+        return len(self._reads)
+
+    def read(self, time: int, cells: Array, lanes: Array, atomic: bool) -> None:
         self._was_read[cells] = True
-        self._reads.append(_Read(cells, stamps, atomic))
+        self._reads.append(_Read(time, cells.astype(np.int32), lanes, atomic))
 
     def write(self, cells: Array, stamps: Array) -> Array | None:
         """Record a plain write. Where lanes collide in it, returns each loser's rival, else 0."""
@@ -77,20 +81,28 @@ class Shadow:
         higher = (kept <= self._settled) | (lanes >= kept % self._lanes)
         highest[cells[higher]] = stamps[higher]
 
-    def earlier_reads(
-        self, cells: Array, stamps: Array, atomic: bool
-    ) -> Iterator[tuple[int, Array]]:
-        """The reads that race with the write just recorded.
+    def was_read(self, cells: Array) -> bool:
+        return bool(self._was_read[cells].any())
 
-        Each comes as its time, and a table like its `cells` with the stamp of the write, or 0.
+    def earlier_reads(self, cells: Array, stamps: Array, atomic: bool) -> dict[int, Array]:
+        """The reads that race with the write just recorded, by their times.
+
+        Each has a table like its `cells`, with the stamp of the write or 0.
         """
-        if not self._was_read[cells].any():
-            return
         writers = self._atomic[0] if atomic and self._atomic is not None else self._written
+        racing, kept = {}, []
         for read in self._reads:
             found = writers[read.cells]
             hit = found >= stamps[0]
+            # A later write that races with an overwritten read races with this write too.
+            if atomic or not hit.all():
+                kept.append(read)
             if not (atomic and read.atomic) and hit.any():
-                hit &= self._ordering.unordered(read.stamps, found % self._lanes)
+                readers = read.lanes + read.time * self._lanes
+                hit &= self._ordering.unordered(readers, found % self._lanes)
                 if hit.any():
-                    yield int(read.stamps[0]) // self._lanes, found * hit
+                    racing[read.time] = found * hit
+        self._reads = kept
+        if not atomic:
+            self._was_read[cells] = False
+        return racing

@@ -22,6 +22,8 @@ class Causes:
     def __init__(self) -> None:
         self._starts = [1]
         self._explanations: list[Explain] = []
+        # The taints of private variables that have no value yet, and that nothing has read.
+        self.unset: set[int] = set()
 
     def add(self, explain: Explain, lanes: int = 1) -> int:
         """The taint for lane 0. The other lanes' taints count up from it."""

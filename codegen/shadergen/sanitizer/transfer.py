@@ -15,7 +15,7 @@ from shadergen.sanitizer.shadow import Shadow
 from shadergen.sanitizer.values import Array, Value, derived
 
 # What an access costs beyond an ordinary instruction, in the units of `Machine.work`.
-_WORK, _WORK_A_CELL = 40, 0.03
+_WORK, _WORK_A_CELL, _WORK_A_REMEMBERED_READ = 40, 0.02, 8
 
 
 class Transfer:
@@ -89,8 +89,11 @@ class Transfer:
         if rivals is not None:
             lane = self.lanes.first(rivals)
             raise self._race(lane, self._in_lane(rivals, lane), machine.now, "written twice")
+        if not shadow.was_read(cells):
+            return
+        machine.work += _WORK_A_REMEMBERED_READ * shadow.remembered_reads
         late = machine.learnt.reads
-        for time, writes in shadow.earlier_reads(cells, stamps, atomic):
+        for time, writes in shadow.earlier_reads(cells, stamps, atomic).items():
             late[time] = np.maximum(writes, late.get(time, 0))
             machine.suspicious = True
 
@@ -113,8 +116,9 @@ class Transfer:
         machine, shadow = self.machine, self.shadow
         if shadow is None:
             return None
-        shadow.read(cells, machine.stamp("reads", self.frame), atomic)
-        time = machine.now
+        machine.stamp("reads", self.frame)
+        machine.work += _WORK_A_CELL * cells.size
+        shadow.read(time := machine.now, cells, self.lanes.indices, atomic)
         writes = shadow.earlier_writes(cells, self.lanes.indices, atomic)
         if (later := machine.earlier.reads.get(time)) is not None:
             writes = later if writes is None else np.where(writes, writes, later)

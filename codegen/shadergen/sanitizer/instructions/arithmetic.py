@@ -59,14 +59,14 @@ def _wide_product(a: Array, b: Array) -> tuple[Array, Array]:
     return product % (1 << bits), (product >> bits) % (1 << bits)
 
 
-def _short_circuit(operation: Any, decisive: bool) -> Builder:
-    """`and` or `or`, in which a clean operand that decides the result hides the other's taint."""
+def _short_circuit(operation: Any, decisive: int) -> Builder:
+    """An operation that one operand can decide, such as `and`. That hides the other's taint."""
 
     def build(context: Context, instruction: Instruction) -> Step:
-        registers = context.registers
+        registers, (left, right) = context.registers, instruction.operands
 
         def step(machine: Machine) -> Value:
-            a, b = (registers[each] for each in instruction.operands)
+            a, b = registers[left], registers[right]
             data = operation(a.data, b.data)
             if a.taint is None and b.taint is None:
                 return Value(data)
@@ -99,7 +99,7 @@ def _select(context: Context, instruction: Instruction) -> Step:
 _PLAIN: dict[Op, Any] = {
     **dict.fromkeys((Op.IAdd, Op.FAdd), np.add),
     **dict.fromkeys((Op.ISub, Op.FSub), np.subtract),
-    **dict.fromkeys((Op.IMul, Op.FMul, Op.VectorTimesScalar), np.multiply),
+    **dict.fromkeys((Op.FMul, Op.VectorTimesScalar), np.multiply),
     **dict.fromkeys((Op.SNegate, Op.FNegate), np.negative),
     Op.FDiv: np.divide,
     Op.FRem: np.fmod,
@@ -139,6 +139,8 @@ BUILDERS: dict[Op, Builder] = {
     Op.ISubBorrow: mixing(lambda a, b: (a - b, a < b)),
     Op.UMulExtended: mixing(_wide_product),
     Op.SMulExtended: mixing(lambda a, b: _wide_product(signed(a), signed(b))),
+    Op.IMul: _short_circuit(np.multiply, 0),
+    Op.BitwiseAnd: _short_circuit(np.bitwise_and, 0),
     Op.LogicalAnd: _short_circuit(np.logical_and, False),
     Op.LogicalOr: _short_circuit(np.logical_or, True),
     Op.Any: mixing(lambda a: a.any(0)),

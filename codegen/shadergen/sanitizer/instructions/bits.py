@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 
 from shadergen.sanitizer.context import Builder, Context, Instruction, Step
-from shadergen.sanitizer.instructions.forms import Hazard, componentwise, mixing
+from shadergen.sanitizer.instructions.forms import (
+    Hazard,
+    Operation,
+    componentwise,
+    mixing,
+    on_signed,
+)
 from shadergen.sanitizer.machine import Machine
-from shadergen.sanitizer.values import Array, Value, signed, unsigned
+from shadergen.sanitizer.values import Array, Value, signed
 from shadergen.spirv.enums import Op
 
 _LONG_SHIFT: Hazard = (
@@ -46,6 +52,13 @@ def _bitcast(context: Context, instruction: Instruction) -> Step:
         return Value(data, by_byte.reshape(*kind.shape, -1, lanes).max(-2))
 
     return step
+
+
+def _shift(operation: Operation) -> Builder:
+    """WGSL takes a shift's count modulo the width, and naga leaves that to the hardware."""
+    checked = componentwise(lambda a, count: operation(a, count.astype(a.dtype)), _LONG_SHIFT)
+    wrapped = componentwise(lambda a, count: operation(a, count.astype(a.dtype) % (8 * a.itemsize)))
+    return lambda context, each: (wrapped if context.from_wgsl else checked)(context, each)
 
 
 def _ones(like: Array, count: Array) -> Array:
@@ -101,15 +114,12 @@ def _dot(left_signed: bool, right_signed: bool, saturating: bool = False) -> Bui
 
 
 BUILDERS: dict[Op, Builder] = {
-    Op.BitwiseAnd: componentwise(np.bitwise_and),
     Op.BitwiseOr: componentwise(np.bitwise_or),
     Op.BitwiseXor: componentwise(np.bitwise_xor),
     Op.Not: componentwise(np.invert),
-    Op.ShiftLeftLogical: componentwise(lambda a, n: a << n.astype(a.dtype), _LONG_SHIFT),
-    Op.ShiftRightLogical: componentwise(lambda a, n: a >> n.astype(a.dtype), _LONG_SHIFT),
-    Op.ShiftRightArithmetic: componentwise(
-        lambda a, n: unsigned(signed(a) >> signed(n.astype(a.dtype))), _LONG_SHIFT
-    ),
+    Op.ShiftLeftLogical: _shift(np.left_shift),
+    Op.ShiftRightLogical: _shift(np.right_shift),
+    Op.ShiftRightArithmetic: _shift(on_signed(np.right_shift)),
     Op.BitFieldInsert: componentwise(_insert, _LONG_FIELD),
     Op.BitFieldUExtract: componentwise(_extract, _LONG_FIELD),
     Op.BitFieldSExtract: componentwise(_extract_signed, _LONG_FIELD),
