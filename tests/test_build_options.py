@@ -187,7 +187,7 @@ def test_a_missing_or_newer_tuning_file(tuned):
 
 def test_a_pipe_gets_plain_lines(tmp_path):
     project = Project(tmp_path, SCALE)
-    done = project.run("build", "--set", "workgroupSize=64,512")
+    done = project.run("build", "--set", "workgroupSize=64,512", "--allow", "left-out")
     assert done.stderr == ""
     assert re.fullmatch(
         r"out: 1 op, 4 variants, 4 WGSL and 4 GLSL shaders\n"

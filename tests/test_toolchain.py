@@ -8,8 +8,9 @@ import subprocess
 import time
 
 import pytest
+from rattler.exceptions import SolverError
 
-from shadergen.toolchain import locate, pins
+from shadergen.toolchain import driver, install, locate, pins
 from support import COMMAND, shadergen, write
 
 
@@ -101,3 +102,40 @@ def test_a_killed_install_finishes_on_a_machine_without_rust_or_node(tmp_path):
     assert all(tool["path"].startswith(str(home)) for tool in found.values())
     shadergen("init", tmp_path / "project")
     assert "stood in" in shadergen("build", cwd=tmp_path / "project", env=env).stdout
+
+
+def test_the_driver_installs_on_a_platform_that_has_no_validation_layers(tmp_path, monkeypatch):
+    async def solve(_, packages, **__):
+        if set(packages) & set(pins.DRIVER.optional):
+            raise SolverError("no candidates")
+        return packages
+
+    async def install_records(records, folder, **_):
+        (folder / "records").write_text(" ".join(records))
+
+    monkeypatch.setenv("SHADERGEN_TOOLCHAIN_DIR", str(tmp_path))
+    monkeypatch.setattr("rattler.solve", solve)
+    monkeypatch.setattr("rattler.install", install_records)
+    lines = []
+    install._ensure(pins.DRIVER, install._from_conda, lines.append)
+    assert pins.DRIVER.installed()
+    assert (pins.DRIVER.folder / "records").read_text().split() == list(pins.DRIVER.packages)
+    assert lines[-1].startswith("going without vulkan-validation-layers")
+
+
+@pytest.mark.parametrize("place", ["share/vulkan/explicit_layer.d", "bin", None])
+def test_the_layers_are_found_where_each_platform_puts_them(tmp_path, monkeypatch, place):
+    variables = {"SHADERGEN_TOOLCHAIN_DIR": str(tmp_path)}
+    monkeypatch.setattr(os, "environ", variables)
+    files = {f"{place}/VkLayer_khronos_validation.json": ""} if place else {}
+    write(pins.DRIVER.folder, files | {"complete": "", "bin/lvp_icd.x86_64.json": ""})
+    driver.expose()
+    assert variables.get("VK_ADD_LAYER_PATH") == (place and str(pins.DRIVER.folder / place))
+    assert variables["VK_ADD_DRIVER_FILES"].endswith("lvp_icd.x86_64.json")
+
+
+def test_tint_starts_where_the_system_s_cxx_library_will_not_do(tmp_path):
+    write(tmp_path, {"old/libstdc++.so.6": "not a library", "a.wgsl": "const a = 1;"})
+    env = {"LD_LIBRARY_PATH": tmp_path / "old", "SHADERGEN_CACHE_DIR": tmp_path / "cache"}
+    done = shadergen("check", "a.wgsl", "--skip", "naga", cwd=tmp_path, env=env)
+    assert "checked by tint" in done.stdout

@@ -6,14 +6,19 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from shadergen import limits
+
 T = TypeVar("T")
 
 _CHECKSUM_BYTES = 32
+_BLOCK_BYTES = 4096
+_KEY = re.compile("[0-9a-f]{64}")
 
 
 @functools.cache
@@ -35,6 +40,7 @@ class Cache:
     def __init__(self, *, writable: bool = True) -> None:
         self.folder = Path(os.environ.get("SHADERGEN_CACHE_DIR") or ".shadergen-cache").absolute()
         self._writable = writable
+        self._pruned: set[Path] = set()
 
     def get(self, key: str, kind: type[T]) -> T | None:
         try:
@@ -57,9 +63,33 @@ class Cache:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 (self.folder / ".gitignore").write_text("*\n")
             path.parent.mkdir(exist_ok=True)
+            if path.parent not in self._pruned:
+                self._pruned.add(path.parent)
+                _prune(path.parent)
             # What lies there may be a link, which must not be written through.
             path.unlink(missing_ok=True)
             path.write_bytes(_checksum(key, body) + body)
+
+
+def _prune(shard: Path) -> None:
+    """Bring one of the sixteen folders well under its share of the limit, oldest entries first."""
+    if shard.is_symlink():
+        return
+    with os.scandir(shard) as listing:
+        entries = [
+            (each.stat(follow_symlinks=False), each)
+            for each in listing
+            if _KEY.fullmatch(each.name)
+        ]
+    share = limits.CACHE_BYTES // 16
+    size = sum(max(status.st_size, _BLOCK_BYTES) for status, _ in entries)
+    if size <= share:
+        return
+    for status, entry in sorted(entries, key=lambda pair: pair[0].st_mtime_ns):
+        if size <= share * 3 // 4:
+            return
+        Path(entry.path).unlink(missing_ok=True)
+        size -= max(status.st_size, _BLOCK_BYTES)
 
 
 def _checksum(key: str, body: bytes) -> bytes:

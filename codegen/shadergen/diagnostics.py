@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,13 +68,19 @@ class Diagnostic:
             "notes": list(self.notes),
         }
 
-    def as_github(self) -> str:
-        """One workflow command, which GitHub Actions shows as an annotation."""
+    def as_github(self, *, repeat_place: bool = False) -> str:
+        """One workflow command, which GitHub Actions shows as an annotation.
+
+        The log shows only the message, so `repeat_place` puts the file and line there too.
+        """
         place = ""
         if self.where:
-            file = _github_data(shown(self.where.path)).replace(":", "%3A").replace(",", "%2C")
+            file = (
+                _github_data(_in_workspace(self.where.path)).replace(":", "%3A").replace(",", "%2C")
+            )
             place = f" file={file}" + (f",line={self.where.line}" if self.where.line else "")
-        body = "\n".join([self.message, *self.notes])
+        prefix = f"{self.where}: " if repeat_place and self.where else ""
+        body = "\n".join([prefix + self.message, *self.notes])
         return printable(f"::{self.severity}{place}::{_github_data(body)}")
 
 
@@ -131,6 +138,15 @@ def printable(text: str) -> str:
             line = f"  | {line}"
         lines.append(line.replace("##[", "## ["))
     return "\n".join(lines)
+
+
+def _in_workspace(path: Path) -> str:
+    """GitHub finds a file from the root of the checkout, whatever the step's working folder."""
+    if workspace := os.environ.get("GITHUB_WORKSPACE"):
+        real, root = path.parent.resolve() / path.name, Path(workspace).resolve()
+        if real.is_relative_to(root):
+            return real.relative_to(root).as_posix()
+    return shown(path)
 
 
 def _github_data(text: str) -> str:

@@ -4,12 +4,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import io
 import os
 import re
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from shadergen import limits
@@ -60,6 +61,25 @@ def read_text(path: Path, limit: int = limits.SHADER_BYTES) -> str:
         raise ShadergenError("this file is not UTF-8; save it as UTF-8", where) from None
 
 
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Give this path to a system error that has none, such as a full disk's."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
+def refuse_merge_conflict(path: Path, way_out: str) -> None:
+    """Raises if a file holds the markers that Git leaves for a conflict."""
+    with contextlib.suppress(OSError), path.open("rb") if path.is_file() else io.BytesIO() as file:
+        for number, line in enumerate(file, 1):
+            if line.startswith(b"<<<<<<< "):
+                message = "this file has an unresolved merge conflict"
+                raise ShadergenError(message, Location(path, number), [way_out])
+
+
 def is_plain_path(name: str) -> bool:
     """Whether a name is a relative path that goes only downward, on any system."""
     return len(name) <= _PATH_LENGTH and bool(_PLAIN_PATH.fullmatch(name))
@@ -84,8 +104,16 @@ def library_folder() -> Path:
     return package.parents[1] if package.parent.name == "codegen" else package / "library"
 
 
+def _digest(path: str, text: str) -> str:
+    return sha256(f"{os.path.realpath(path)}\0{text}")
+
+
 class Inputs:
-    """Every file that a piece of work read, and every place where it looked and found none."""
+    """Every file that a piece of work read, and every place where it looked and found none.
+
+    `seen` holds a digest of each file's text and of where its path really leads. A file that is
+    absent has None, and one that was refused as a link to elsewhere has the empty string.
+    """
 
     def __init__(self) -> None:
         self.seen: dict[str, str | None] = {}
@@ -95,7 +123,7 @@ class Inputs:
         """The same text each time, so that a save during a build cannot mix two versions."""
         if path not in self._texts:
             self._texts[path] = read_text(path, limit)
-            self.seen.setdefault(str(path), sha256(self._texts[path]))
+            self.seen.setdefault(str(path), _digest(str(path), self._texts[path]))
         return self._texts[path]
 
     def find(self, name: str, folders: list[Path], roots: list[Path] | None = None) -> Path | None:
@@ -108,6 +136,7 @@ class Inputs:
                 target = path.resolve()
                 if any(target.is_relative_to(root.resolve()) for root in roots or folders):
                     return path
+                self.seen.setdefault(str(path), "")
                 raise OutsideError(f"`{name}` lies outside the search folders; add its own with -I")
             self.seen.setdefault(str(path), None)
         return None
@@ -126,11 +155,14 @@ class Disk:
     def matches(self, seen: Mapping[str, str | None]) -> bool:
         """Whether the disk still looks as `Inputs.seen` found it."""
         try:
-            return all(self._digest(path) == digest for path, digest in seen.items())
+            # A link that was refused is looked at afresh by every build.
+            return all(known != "" and self._now(path) == known for path, known in seen.items())
         except ShadergenError:
             return False
 
-    def _digest(self, path: str) -> str | None:
+    def _now(self, path: str) -> str | None:
         if path not in self._digests:
-            self._digests[path] = sha256(read_text(Path(path))) if os.path.isfile(path) else None
+            self._digests[path] = (
+                _digest(path, read_text(Path(path))) if os.path.isfile(path) else None
+            )
         return self._digests[path]

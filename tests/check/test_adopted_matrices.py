@@ -140,6 +140,8 @@ def test_a_source_is_built_as_its_stage(tmp_path):
     )
     assert built(tmp_path)["op-ray"]["spirvFeatures"][-1] == "vulkan1_2"
     assert report("check", "out", cwd=tmp_path)["checked"] == 7
+    write(tmp_path, {"specs/op.yaml": "name: op\nsource: r.comp\n", "specs/r.comp": ray})
+    assert "`targetEnv` chooses a newer one" in invoke("build", cwd=tmp_path, status=1).stderr
     write(tmp_path, {"specs/op.yaml": "name: op\nsource: v.vert\nworkgroups: 1\n"})
     assert "not a compute shader" in invoke("build", cwd=tmp_path, status=1).stderr
 

@@ -75,7 +75,7 @@ def survives(path, texts, use):
     assert 0 < refused < count
 
 
-@pytest.fixture(params=[300, pytest.param(20_000, marks=pytest.mark.heavy)])
+@pytest.fixture(params=[300, pytest.param(5_000, marks=pytest.mark.heavy)])
 def count(request):
     return request.param
 

@@ -4,31 +4,29 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import msgspec
 
+from shadergen.build.licenses import LICENSE, find_license
 from shadergen.build.needs import needs_of
 from shadergen.build.options import BuiltOp, CachedWarning
 from shadergen.build.records import FileStore, variant_record
 from shadergen.build.resolution import ResolvedOp
 from shadergen.build.validation import ValidatedVariant
-from shadergen.diagnostics import Diagnostic, ShadergenError
-from shadergen.files import OutsideError, sha256
+from shadergen.diagnostics import Diagnostic, ShadergenError, counted
+from shadergen.files import sha256
 from shadergen.pack import manifest
 from shadergen.pack.plan import exceeded_limit
 from shadergen.pack.writer import op_entries
 from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import variant_names
 from shadergen.spec.signature import op_record
+from shadergen.spec.suspect_values import SUSPECT_VALUE, suspect_values
 from shadergen.validate.profiles import Profile
 from shadergen.validate.tools import Toolset
 
 IDLE_AXIS = "idle-axis"
-
-_LICENSES = [
-    f"{stem}{end}" for stem in ("LICENSE", "LICENCE", "COPYING") for end in ("", ".txt", ".md")
-]
+LEFT_OUT = "left-out"
 
 
 def assemble(
@@ -53,9 +51,10 @@ def assemble(
         raise ShadergenError(message, op.name.where)
     _check_fallbacks(op, records, profile)
     contents, entries, files = store.contents(), (b"", b""), {}
+    source, passed_over = find_license(op)
     if records:
         licence = None
-        if source := _license(op):
+        if source:
             path = f"licenses/{op.name}/{source.name}"
             contents[path] = op.inputs.read(source).encode()
             licence = manifest.File(path, sha256(contents[path]))
@@ -63,7 +62,12 @@ def assemble(
         prefer = [each for each in resolved.prefer if each.variant not in left_out]
         record = op_record(op, kept, records, prefer, licence)
         entries, files = op_entries(record), {file.path: file.sha256 for file in record.files()}
-    named = [(name, each) for name, found in warnings.items() for each in found]
+    own = {
+        LICENSE: passed_over,
+        LEFT_OUT: _left_out(op, left_out, profile),
+        SUSPECT_VALUE: suspect_values(op),
+    }
+    named = [(name, each) for name, found in {**warnings, **own}.items() for each in found]
     validators = sorted({role for each in resolved.languages for role in each.validators})
     built = BuiltOp(
         name=str(op.name),
@@ -94,15 +98,13 @@ def _check_fallbacks(op: OpSpec, variants: list[manifest.Variant], profile: Prof
             raise ShadergenError(message, op.name.where)
 
 
-def _license(op: OpSpec) -> Path | None:
-    for folder in op.path.parents[:2]:
-        for name in _LICENSES:
-            try:
-                if found := op.inputs.find(name, [folder]):
-                    return found
-            except OutsideError:
-                continue
-    return None
+def _left_out(op: OpSpec, reasons: Mapping[str, str], profile: Profile) -> list[Diagnostic]:
+    if not reasons:
+        return []
+    name, reason = next(iter(reasons.items()))
+    count = counted(len(reasons), "variant")
+    message = f"the profile `{profile}` leaves out {count} of {op.name} ({LEFT_OUT})"
+    return [Diagnostic(message, op.name.where, (f"{name} {reason}",))]
 
 
 def _idle_axes(op: OpSpec, variants: list[manifest.Variant]) -> Iterator[tuple[str, Diagnostic]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from shadergen.build.options import BuildOptions
 from shadergen.diagnostics import Diagnostic, Location, counted, shown
-from shadergen.languages import Language
+from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Value, spell_value, spell_values
 from shadergen.spec.matrix import VariantConfig
 
@@ -23,6 +23,7 @@ class VariantDiagnostic:
     language: Language | None = None
     step: str | None = None
     warning: str | None = None
+    dialect: Dialect | None = None
 
 
 def group_diagnostics(
@@ -41,20 +42,28 @@ def group_diagnostics(
         broken = {each.config.id: each.config for each in group if each.config}
         notes = [_who(list(broken.values()), everyone)] if broken else []
         if first.config and first.language:
-            notes.append(f"see one: {_command(first.config, first.language, first.step, options)}")
+            notes.append(f"see one: {_command(first, options)}")
         result.append(replace(first.diagnostic, notes=(*first.diagnostic.notes, *notes)))
     return result
 
 
-def _command(
-    config: VariantConfig, language: Language, step: str | None, options: BuildOptions
-) -> str:
+def _command(found: VariantDiagnostic, options: BuildOptions) -> str:
     """The `shadergen render` command that prints a shader."""
+    config, language, step = found.config, found.language, found.step
+    assert config is not None and language is not None
     words = ["shadergen", "render", shown(config.op.path), "--lang", language]
     words += ["--kernel", config.kernel.name] if len(config.op.kernels) > 1 else []
     words += ["--pass", step] if step and len(config.kernel.passes) > 1 else []
-    for name, value in (config.axes | config.tunables).items():
-        words += ["--set", f"{name}={spell_value(value)}"]
+    values = {name: spell_value(value) for name, value in (config.axes | config.tunables).items()}
+    # `--set` splits its values at commas, and trims them.
+    settable = {name: v for name, v in values.items() if v and v == v.strip() and "," not in v}
+    words += [word for name, value in settable.items() for word in ("--set", f"{name}={value}")]
+    words += ["--variant", config.id] if settable != values else []
+    layout = options.layout
+    words += ["--group", str(layout.group)] if layout.group else []
+    words += [] if layout.push_constants else ["--glsl-params", "uniform"]
+    words += ["--read-write"] if layout.read_write else []
+    words += ["--dialect", found.dialect] if found.dialect else []
     words += [word for folder in options.include for word in ("-I", shown(folder))]
     return shlex.join(words)
 

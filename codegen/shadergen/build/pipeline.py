@@ -12,7 +12,7 @@ from shadergen import folder
 from shadergen.build.options import BuildOptions, BuiltOp
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import Location, ShadergenError, shown
-from shadergen.files import Disk, file_sha256, library_folder, sha256
+from shadergen.files import Disk, file_sha256, library_folder, refuse_merge_conflict, sha256
 from shadergen.pack import writer
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.discover import find_specs
@@ -64,11 +64,20 @@ class Build:
             files: dict[str, bytes | None] = dict(self._compile(paths, outcome, cache, tools))
             files = dict.fromkeys(n for op in outcome.ops.values() for n in op.files) | files
             files |= self._index(outcome)
+            self._refuse_conflicts()
             if check:
                 outcome.drift = writer.drift(self.out, files)
             else:
                 outcome.changed = writer.write(self.out, files)
         return outcome
+
+    def _refuse_conflicts(self) -> None:
+        """Either index says which files are shadergen's to replace, unless a merge spoiled both."""
+        if not writer.owned(self.out):
+            names = f"{MANIFEST} and {writer.RECORD}"
+            way_out = f"take either side of {names}, as by `git checkout --ours`, and build again"
+            for name in (MANIFEST, writer.RECORD):
+                refuse_merge_conflict(self.out / name, way_out)
 
     def _unchanged(self, paths: list[Path], cache: Cache, tools: Toolset) -> BuildResult | None:
         """The outcome of a build that would change nothing."""

@@ -47,11 +47,13 @@ def _tool_messages(step: ValidatedPass, config: VariantConfig) -> Iterator[Varia
     for shader, result in step.results.items():
         if shader.language in failed or (failed and step.rendered.translated):
             continue
-        for said in (each for each in result.errors if each.tool == result.errors[0].tool):
-            yield VariantDiagnostic(_located(said, shader, step), config, shader.language, name)
-        for said in [] if result.error else result.messages:
+        errors = [each for each in result.errors if each.tool == result.errors[0].tool]
+        dialect = shader.dialect if step.rendered.resolved.dialects else None
+        for said in errors or result.messages:
             diagnostic = _located(said, shader, step)
-            yield VariantDiagnostic(diagnostic, config, shader.language, name, said.warning)
+            yield VariantDiagnostic(
+                diagnostic, config, shader.language, name, said.warning, dialect
+            )
         if result.error:
             failed.add(shader.language)
     if step.rendered.untranslatable and not failed:
@@ -60,6 +62,9 @@ def _tool_messages(step: ValidatedPass, config: VariantConfig) -> Iterator[Varia
 
 def _located(said: ToolMessage, shader: Shader, step: ValidatedPass) -> Diagnostic:
     placed = replace(said, column=said.column or _column_of(said, shader.text))
+    if said.needs_newer_vulkan:
+        advice = f"this was compiled for {shader.target_env}; `targetEnv` chooses a newer one"
+        placed.notes = [*said.notes, (0, advice)]
     return placed.diagnostic(step.rendered.shaders[shader].origin)
 
 

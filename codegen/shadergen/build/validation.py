@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from shadergen.build.overrides_check import check_overrides
 from shadergen.build.reflection_check import Interface, check_interface, declared_interface
 from shadergen.build.rendering import RenderedPass, RenderedVariant
 from shadergen.diagnostics import Diagnostic, ShadergenError
@@ -77,7 +78,10 @@ def _validated(step: RenderedPass, results: Results, reflected: Results) -> Vali
             before.messages + extra.messages, b"", extra.reflection, before.measured_limits
         )
     interface, mismatch = declared_interface(step.resolved), None
+    wgsl, failed = step.shader(Language.WGSL), any(result.error for result in own.values())
     try:
+        if wgsl and step.resolved.constants and not failed:
+            check_overrides(step.resolved, wgsl.text)
         for shader, result in own.items():
             if result.reflection and (
                 shader.language == Language.GLSL or step.resolved.spec.source
@@ -87,7 +91,6 @@ def _validated(step: RenderedPass, results: Results, reflected: Results) -> Vali
                 )
     except ShadergenError as error:
         mismatch = error.diagnostics[0]
-    wgsl, failed = step.shader(Language.WGSL), any(result.error for result in own.values())
     unreflected = bool(step.resolved.spec.source and wgsl and not failed and wgsl not in reflected)
     unreflected = unreflected and not step.translated
     return ValidatedPass(step, own, interface, mismatch, unreflected)

@@ -15,7 +15,7 @@ from shadergen.check.kinds import CHECKED, Kind, head
 from shadergen.check.report import UNCHECKED, Report
 from shadergen.check.rules import FileOptions
 from shadergen.check.settings import Settings
-from shadergen.diagnostics import LimitError, Location, ShadergenError, counted
+from shadergen.diagnostics import LimitError, Location, ShadergenError
 from shadergen.validate.profiles import WEBGPU
 from shadergen.validate.runner import Runner
 
@@ -133,6 +133,7 @@ def _adoption(spec: Path, options: BuildOptions) -> Adoption | None:
 def check_adoption(adoption: Adoption, runner: Runner, report: Report) -> None:
     """Do all that a build of the spec would, but write no pack."""
     from shadergen.build.compile import compile_ops
+    from shadergen.build.licenses import LICENSE
     from shadergen.validate.tools import Toolset
 
     own = Runner(
@@ -156,11 +157,8 @@ def check_adoption(adoption: Adoption, runner: Runner, report: Report) -> None:
         for diagnostic in error.diagnostics:
             report.add(diagnostic, shader=shader_at(diagnostic.where))
     else:
-        for warning in built.warnings:
+        for warning in (each for each in built.warnings if each.name != LICENSE):
             diagnostic = warning.diagnostic()
             report.add(diagnostic, warning.name, shader_at(diagnostic.where))
-        if built.left_out:
-            count = counted(len(built.left_out), "variant")
-            report.remark(adoption.spec, f"a build for this profile leaves out {count} of")
         report.tools |= {name: version for name, (version, _) in built.tools.items()}
     report.validated += len(own.fresh)

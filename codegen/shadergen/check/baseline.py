@@ -18,7 +18,7 @@ import msgspec
 from shadergen import limits
 from shadergen.check.report import Finding
 from shadergen.diagnostics import Location, ShadergenError
-from shadergen.files import read_text
+from shadergen.files import naming, read_text, refuse_merge_conflict
 
 # spirv-val and naga number the things that they name, and any edit changes the numbers.
 _TOOL_NUMBERS = re.compile(r"\d+(?=.*\(spirv-val\)$)|(?<=\[)\d+(?=\].*\(naga\)$)")
@@ -72,17 +72,15 @@ class Baseline:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         partial = self.path.with_name(f".{self.path.name}.{os.getpid()}")
         try:
-            partial.write_bytes(text)
+            with naming(self.path):
+                partial.write_bytes(text)
             partial.replace(self.path)
         finally:
             partial.unlink(missing_ok=True)
 
     def _read(self) -> Counter[_Known]:
         text = read_text(self.path, limits.BASELINE_BYTES)
-        if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
-            where = Location(self.path, text.count("\n", 0, conflict.start()) + 1)
-            notes = ["resolve it, or delete the file and run `check --write-baseline` again"]
-            raise ShadergenError("this baseline has a merge conflict", where, notes)
+        refuse_merge_conflict(self.path, "take either side, and run `check --write-baseline`")
         try:
             entries = msgspec.json.decode(text, type=_File).findings
         except (msgspec.DecodeError, RecursionError) as error:

@@ -25,7 +25,7 @@ HINTS = (
 _NOT_SOURCE_FOLDERS = ("node_modules",)
 # Other tools also write files of these names.
 _OURS = {
-    MANIFEST: re.compile(rb'\W*"format"\s*:'),
+    MANIFEST: re.compile(rb'(<{7}.*)?\W*"format"\s*:'),
     RECORD: re.compile(rb'\W*"format"\s*:\s*\d+,\s*"shadergen"'),
 }
 

@@ -51,13 +51,16 @@ def _without_body_at(text: str, line: int) -> str | None:
     code = without_wgsl_comments(text)
     if not line or code.count("{") != code.count("}"):
         return None
+    first, counted = 1, 0
     for before, start, end in _outer_blocks(code):
-        first = code.count("\n", 0, start) + 1
+        first, counted = first + code.count("\n", counted, start), start
         breaks = code.count("\n", start, end)
         if first > line:
             break
+        if line > first + breaks:
+            continue
         signature = _SIGNATURE.search(code[max(before, start - 4000) : start])
-        if line <= first + breaks and signature:
+        if signature:
             result = " ".join(_ATTRIBUTE.sub("", signature[0].partition("->")[2]).split())
             body = "{" + (f"return {result}();" if result else "") + "\n" * breaks + "}"
             if code[start:end] != body:

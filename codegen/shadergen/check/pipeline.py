@@ -52,7 +52,7 @@ class Check:
         specs = find_specs_near(found, self.settings)
         adoptions = find_adoptions(specs, shaders, self.options, runner, report)
         sources = {path for each in adoptions for path in each.sources}
-        adopted = [path for path in shaders if sources and path.resolve() in sources]
+        adopted = dict.fromkeys(path for path in shaders if sources and path.resolve() in sources)
 
         loose = Loose(found, self.options, report)
         loose.included.update(*(each.included for each in adoptions))

@@ -25,8 +25,8 @@ class Finding(Diagnostic):
     def as_text(self) -> str:
         return self._with_includers(_NAMED_IN_TEXT).as_text()
 
-    def as_github(self) -> str:
-        return self._with_includers(_NAMED_IN_TEXT).as_github()
+    def as_github(self, *, repeat_place: bool = False) -> str:
+        return self._with_includers(_NAMED_IN_TEXT).as_github(repeat_place=repeat_place)
 
     def as_json(self) -> dict[str, object]:
         own = {"name": self.name, "shaders": [shown(path) for path in self.shaders]}

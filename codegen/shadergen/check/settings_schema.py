@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta
 
 from shadergen.languages import GLSL_STAGES, TARGET_ENVS
-from shadergen.spec.convert import Expr, Section, Word
+from shadergen.spec.convert import PlainText, Section, Word
 
 if TYPE_CHECKING:
     Stage = str
@@ -16,7 +16,7 @@ else:
     Stage, TargetEnv = Literal[GLSL_STAGES], Literal[TARGET_ENVS]
 
 Words = Word | list[Word]
-Macros = dict[Word, Expr | None]
+Macros = dict[Word, PlainText | None]
 
 
 def _doc(text: str) -> Meta:
@@ -42,7 +42,8 @@ class RuleKeys(Section, kw_only=True):
         Macros | list[Macros] | None, _doc("Sets of macros. The file is checked once for each.")
     ] = None
     replace: Annotated[
-        dict[Word, Expr] | None, _doc("Placeholders, and the text that the host puts for each.")
+        dict[Word, PlainText] | None,
+        _doc("Placeholders, and the text that the host puts for each."),
     ] = None
     preprocessor: Annotated[Literal["c", "wesl", "none"] | None, _doc("For WGSL.")] = None
     stage: Annotated[Stage | None, _doc("For GLSL whose name does not tell.")] = None

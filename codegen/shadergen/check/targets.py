@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,8 +10,6 @@ from shadergen.check.checked_file import CheckedFile
 from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
 from shadergen.validate.runner import Runner
 from shadergen.validate.shader import Shader, ValidationResult
-
-_NEEDS_NEWER = re.compile(r"SPIR-V (binary )?version|SPIR-V 1\.\d|Vulkan 1\.\d", re.IGNORECASE)
 
 
 def target_of_module(module: bytes) -> str:
@@ -61,4 +58,4 @@ def _needs_newer(checked: CheckedFile, results: dict[Shader, ValidationResult]) 
     shader = checked.shaders[0]
     if not checked.open_target or shader.target_env == TARGET_ENVS[-1]:
         return False
-    return any(_NEEDS_NEWER.search(error.message) for error in results[shader].errors)
+    return any(error.needs_newer_vulkan for error in results[shader].errors)

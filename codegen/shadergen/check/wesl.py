@@ -21,6 +21,7 @@ from shadergen.check.template_dialects import name_dialect
 from shadergen.check.wesl_package import Package, package_root
 from shadergen.check.wgsl import checked_wgsl
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown
+from shadergen.files import naming
 from shadergen.languages import Language
 from shadergen.render.comments import without_wgsl_comments
 from shadergen.render.source import Source
@@ -111,7 +112,7 @@ def _link(
     if known := runner.cache.get(key, list[_Linked]):
         return known
     answers = []
-    with tempfile.TemporaryDirectory(prefix="shadergen-") as name:
+    with tempfile.TemporaryDirectory(prefix="shadergen-") as name, naming(Path(name)):
         folder = Path(name)
         (folder / "jobs.json").write_text(request)
         try:

@@ -13,13 +13,13 @@ import click
 from shadergen.build.depfile import write_depfile
 from shadergen.build.options import BuildOptions
 from shadergen.build.pipeline import Build, BuildResult
-from shadergen.check.settings_file import settings_path
+from shadergen.check.settings_file import SETTINGS, settings_path
 from shadergen.cli import options, warnings
 from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors, counted, shown
-from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
+from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS, Language
 from shadergen.pack.manifest import MANIFEST
-from shadergen.spec.discover import absolute
+from shadergen.spec.discover import absolute, spec_folders
 from shadergen.spec.request import Layout, VariantRequest
 from shadergen.toolchain.locate import STAND_IN
 from shadergen.validate.tools import ValidationOptions
@@ -45,17 +45,7 @@ _DRIFT = {
 @click.option(
     "--tuning", type=options.PATH, metavar="FILE", help="Build and prefer the winners of `tune`."
 )
-@click.option(
-    "--glsl-params",
-    type=click.Choice(["push", "uniform"]),
-    default="push",
-    show_default=True,
-    help="Take GLSL's params as push constants or a uniform buffer.",
-)
-@click.option(
-    "--group", type=click.IntRange(0, 3), default=0, help="The bind group, or descriptor set."
-)
-@click.option("--read-write", is_flag=True, help="Declare every storage buffer read-write.")
+@options.layout
 @click.option(
     "--target-env",
     type=click.Choice(TARGET_ENVS),
@@ -143,19 +133,25 @@ def _build_once(
     with output.progress() as progress:
         outcome = dataclasses.replace(build, progress=progress, accept=accept).run(check=check)
     if depfile and not check:
-        read = [Path(p) for op in outcome.ops.values() for p, seen in op.inputs.items() if seen]
-        folders = [absolute(path) for path in build.specs if path.is_dir()]
-        write_depfile(
-            depfile,
-            build.out / MANIFEST,
-            [*read, *folders, *filter(None, [build.options.checks.profile.file, settings_path()])],
-        )
+        _write_depfile(depfile, build, outcome)
     drift = dataclasses.asdict(outcome.drift) if outcome.drift is not None else {}
     for kind, names in drift.items():
         diagnostics += [Diagnostic(_DRIFT[kind], Location(build.out / name)) for name in names]
     data = _facts(build, outcome) | drift
     output.result(_summary(build, outcome, data, time.monotonic() - started), data, diagnostics)
     return outcome
+
+
+def _write_depfile(path: Path, build: Build, outcome: BuildResult) -> None:
+    seen = {Path(name): digest for op in outcome.ops.values() for name, digest in op.inputs.items()}
+    inputs = [file for file, digest in seen.items() if digest is not None]
+    inputs += filter(None, [build.options.checks.profile.file, settings_path()])
+    folders = [each for top in build.specs if top.is_dir() for each in spec_folders(absolute(top))]
+    # With the pack among the specs, writing it must not make it out of date.
+    own = [absolute(build.out) / name for name in (*Language, "licenses")]
+    inputs += [each for each in folders if not any(map(each.is_relative_to, own))]
+    absent = [file for file, digest in seen.items() if digest is None]
+    write_depfile(path, build.out / MANIFEST, inputs, [*absent, Path.cwd() / SETTINGS])
 
 
 def _facts(build: Build, outcome: BuildResult) -> dict[str, Any]:

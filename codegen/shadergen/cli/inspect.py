@@ -70,6 +70,8 @@ def list_command(
 @options.settings
 @click.option("--kernel", metavar="NAME", help="[default: the first that matches]")
 @click.option("--pass", "step", metavar="NAME", help="[default: the first]")
+@click.option("--variant", metavar="ID", help="Take only the variant with this id.")
+@options.layout
 @options.include
 def render_command(
     spec: Path,
@@ -78,6 +80,10 @@ def render_command(
     settings: options.Settings,
     kernel: str | None,
     step: str | None,
+    variant: str | None,
+    glsl_params: str,
+    group: int,
+    read_write: bool,
     include: tuple[Path, ...],
 ) -> None:
     """Print one variant's source: the first that matches.
@@ -99,10 +105,12 @@ def render_command(
         config
         for config in expand(op, request)
         if kernel in (None, config.kernel.name)
+        and variant in (None, config.id)
         and all(name in config.axes | config.tunables for name, _ in settings)
     ]
     configs.sort(key=lambda config: config.on_request)
-    resolved = next(filter(None, (resolve(config, Layout()) for config in configs)), None)
+    layout = Layout(group, glsl_params == "push", read_write)
+    resolved = next(filter(None, (resolve(config, layout) for config in configs)), None)
     if resolved is None:
         raise ShadergenError(
             f"no variant of {op.name} has these values; see `shadergen list --all`"

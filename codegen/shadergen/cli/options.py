@@ -95,6 +95,19 @@ everything = click.option(
 ops = click.option(
     "--op", "ops", multiple=True, metavar="OP", help="Take only this op. Repeatable."
 )
+layout = together(
+    click.option(
+        "--glsl-params",
+        type=click.Choice(["push", "uniform"]),
+        default="push",
+        show_default=True,
+        help="Take GLSL's params as push constants or a uniform buffer.",
+    ),
+    click.option(
+        "--group", type=click.IntRange(0, 3), default=0, help="The bind group, or descriptor set."
+    ),
+    click.option("--read-write", is_flag=True, help="Declare every storage buffer read-write."),
+)
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes at once. [default: cores]"
 )

@@ -5,11 +5,15 @@ from __future__ import annotations
 import contextlib
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import click
 
 from shadergen.diagnostics import Diagnostic, printable
+
+# GitHub shows this many errors of a step on their lines, and as many warnings.
+_ANNOTATIONS_A_STEP = 10
 
 
 class Output:
@@ -17,11 +21,14 @@ class Output:
 
     def __init__(self) -> None:
         self.format = "text"
+        self._annotations: Counter[str] = Counter()
 
     def diagnostics(self, diagnostics: Iterable[Diagnostic]) -> None:
         for diagnostic in diagnostics:
             if self.format == "github":
-                click.echo(diagnostic.as_github())
+                self._annotations[diagnostic.severity] += 1
+                unshown = self._annotations[diagnostic.severity] > _ANNOTATIONS_A_STEP
+                click.echo(diagnostic.as_github(repeat_place=unshown))
             elif self.format == "text":
                 text = diagnostic.as_text()
                 colour = "red" if diagnostic.severity == "error" else "yellow"

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 from shadergen import limits
+from shadergen.expressions.last_words import say_after
 
 
 class Overrun(BaseException):
@@ -42,17 +43,22 @@ def explain(error: BaseException) -> str:
 
 
 @contextlib.contextmanager
-def bounded() -> Iterator[None]:
+def bounded(subject: str = "an expression") -> Iterator[None]:
     """Cap the CPU time and the memory of a block, as far as the platform has means to.
 
     A block within another shares its caps. The caps are the whole process's, so only the main
-    thread sets them.
+    thread sets them. `subject` names the block, should the process have to be ended.
     """
     if threading.current_thread() is not threading.main_thread() or _running.locked():
         yield
         return
     with _running:
-        undo = [_cap_time(), _cap_memory()]
+        message = f"{subject} ran past the time limit of {limits.STUCK_SECONDS} seconds"
+        undo = [
+            say_after(limits.STUCK_SECONDS - 0.5, f"error: {message}"),
+            _cap_time(),
+            _cap_memory(),
+        ]
         try:
             yield
         finally:

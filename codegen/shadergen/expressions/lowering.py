@@ -20,6 +20,8 @@ from shadergen.expressions.tree import Kind, Tree
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
 
+_LONGEST_CHAIN = 16
+
 _fragment = functools.cache(Fragment)
 _lowered: dict[tuple[str, str, Kind | None], Tree] = {}
 
@@ -210,9 +212,8 @@ class _Lowering:
             if operand.op in _COMPARISONS:
                 link = _apply(_COMPARISONS[operand.op], self.term(left), self.term(operand.expr))
             else:
-                link = _Known(False)
-                for item in self._items(operand.expr):
-                    link = _connect("or", link, _apply("==", self.term(left), item))
+                items = self._items(operand.expr)
+                link = _any([_apply("==", self.term(left), item) for item in items])
                 link = _negate(link) if operand.op == "notin" else link
             result, left = _connect("and", result, link), operand.expr
         return result
@@ -224,6 +225,14 @@ class _Lowering:
         if not isinstance(whole, _Known) or not isinstance(whole.value, list | tuple):
             raise TypeError("`in` needs a list on its right")
         return [_Known(item) for item in whole.value]
+
+
+def _any(terms: list[_Term]) -> _Term:
+    """The terms joined by `or`. A long list is halved, to keep the tree within its depth limit."""
+    if len(terms) > _LONGEST_CHAIN:
+        return _connect("or", _any(terms[: len(terms) // 2]), _any(terms[len(terms) // 2 :]))
+    start: _Term = _Known(False)
+    return functools.reduce(functools.partial(_connect, "or"), terms, start)
 
 
 def _negate(term: _Term) -> _Term:

@@ -41,7 +41,7 @@ def preprocess(lines: Sequence[Line], defines: Mapping[str, str], path: Path) ->
     engine = _Preprocessor([Location(path), *(where for _, where in lines)])
     pieces: list[list[str]] = [[] for _ in code]
     try:
-        with bounded():
+        with bounded(f"preprocessing {path.name!r}"):
             engine.give(defines)
             size = 0
             for token in engine.parsegen(text + "\n"):

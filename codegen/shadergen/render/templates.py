@@ -108,7 +108,7 @@ class Templates:
     def _expand(self, jinja: Environment, step: ResolvedPass, context: dict[str, Any]) -> str:
         jinja.begin()
         parts, size = [], 0
-        with bounded():
+        with bounded(f"the template {self._file(step.shader)!r}"):
             pieces = jinja.get_template(self._file(step.shader)).generate(context)
             while some := list(islice(pieces, _PIECES_AT_ONCE)):
                 size += sum(map(len, some))

@@ -14,12 +14,14 @@ from shadergen.spec.document import Items, Node, Scalar, Table, plain_value
 
 T = TypeVar("T")
 
-# Both are a `Text` once converted. msgspec sees plain types, from which it writes the JSON Schema.
+# Each is a `Text` once converted. msgspec sees plain types, from which it writes the JSON Schema.
 if TYPE_CHECKING:
     Expr = Text
+    PlainText = Text
     Word = Text
 else:
     Expr = Annotated[str | float | bool, msgspec.Meta(description="An expression.")]
+    PlainText = Annotated[str | float | bool, msgspec.Meta(description="Plain text.")]
     Word = str
 
 _WORDS_LISTED = 8
@@ -39,7 +41,10 @@ def _convert(node: Node, hint: Any) -> Any:
         return None
     for option in _options(hint):
         if isinstance(node, Scalar):
-            if option is Expr and node.value is not None:
+            if option is Expr and isinstance(node.value, bool):
+                # YAML has spellings, such as TRUE, that expressions lack.
+                return Text(str(node.value).lower(), node.where)
+            if option in (Expr, PlainText) and node.value is not None:
                 return Text(node.text, node.where)
             if _accepts(option, node.value):
                 return node.value
@@ -67,7 +72,7 @@ def _convert(node: Node, hint: Any) -> Any:
 @functools.cache
 def _options(hint: Any) -> tuple[Any, ...]:
     origin = typing.get_origin(hint)
-    if origin is Annotated and hint is not Expr:
+    if origin is Annotated and hint not in (Expr, PlainText):
         return _options(typing.get_args(hint)[0])
     if origin in (typing.Union, types.UnionType):
         members = [member for member in typing.get_args(hint) if member is not types.NoneType]
@@ -86,6 +91,8 @@ def _accepts(option: Any, value: object) -> bool:
 def _describe(option: Any) -> str:
     if option is Expr:
         return "an expression"
+    if option is PlainText:
+        return "text"
     if typing.get_origin(option) is Literal:
         return " or ".join(map(str, typing.get_args(option)))
     return _WANTED.get(option) or ("a list" if typing.get_origin(option) is list else "a mapping")

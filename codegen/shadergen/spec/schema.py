@@ -7,7 +7,7 @@ from msgspec import Meta, field
 from shadergen.features import FEATURES
 from shadergen.languages import TARGET_ENVS
 from shadergen.pack.manifest import Value
-from shadergen.spec.convert import Expr, Section, Word
+from shadergen.spec.convert import Expr, PlainText, Section, Word
 
 if TYPE_CHECKING:
     FeatureName = str
@@ -236,7 +236,7 @@ class NamedVariant(Section, kw_only=True):
 
     name: Word
     source: Annotated[Word | None, _doc("In place of the op's.")] = None
-    defines: Annotated[dict[Word, Expr | None], _doc("More macros, as plain text.")] = {}
+    defines: Annotated[dict[Word, PlainText | None], _doc("More macros, as plain text.")] = {}
     values: Annotated[dict[Word, Value], _doc("Build-time values; false where left out.")] = {}
     constants: Annotated[dict[Word, Expr], _doc("More constants or overrides.")] = {}
     target_env: Annotated[TargetEnv | None, _doc("In place of the op's.")] = None

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from shadergen.toolchain.pins import DRIVER
+from shadergen.toolchain.pins import DRIVER, Component
 
 _NAME = "libstdc++.so.6"
 
@@ -25,19 +25,22 @@ def prefer_managed() -> None:
     with contextlib.suppress(OSError):
         ctypes.CDLL(_NAME, os.RTLD_NOLOAD)
         return
-    system = [
-        *filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)),
-        *(
-            f"{sys.prefix}/lib",
-            "/usr/lib",
-            "/usr/lib64",
-            f"/usr/lib/{os.uname().machine}-linux-gnu",
-        ),
-    ]
-    managed = DRIVER.prefix / "lib"
-    if _newest([managed]) > _newest(map(Path, system)):
+    if managed := newer_than_system(DRIVER):
         with contextlib.suppress(OSError):
             ctypes.CDLL(str(managed / _NAME))
+
+
+def newer_than_system(component: Component) -> Path | None:
+    """The folder of an installed component's libstdc++, if the system has none as new."""
+    if sys.platform != "linux" or not component.installed():
+        return None
+    system = [
+        *filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)),
+        *(f"{sys.prefix}/lib", "/usr/lib", "/usr/lib64"),
+        f"/usr/lib/{os.uname().machine}-linux-gnu",
+    ]
+    managed = component.prefix / "lib"
+    return managed if _newest([managed]) > _newest(map(Path, system)) else None
 
 
 def _newest(folders: Iterable[Path]) -> int:

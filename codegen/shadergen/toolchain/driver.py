@@ -7,6 +7,7 @@ import os
 import sys
 from pathlib import Path
 
+from shadergen.toolchain.cxx_library import prefer_managed
 from shadergen.toolchain.pins import DRIVER
 
 _LOADER = {"linux": "lib/libvulkan.so.1", "darwin": "lib/libvulkan.dylib"}
@@ -16,10 +17,17 @@ def expose(*, cpu_only: bool = False) -> None:
     """Add the managed driver to the system's. Call it before importing wgpu or vulkan."""
     if not DRIVER.installed():
         return
-    shared = DRIVER.prefix / "share" / "vulkan"
-    drivers = os.pathsep.join(map(str, sorted((shared / "icd.d").glob("*.json"))))
-    os.environ.setdefault("VK_DRIVER_FILES" if cpu_only else "VK_ADD_DRIVER_FILES", drivers)
-    os.environ.setdefault("VK_ADD_LAYER_PATH", str(shared / "explicit_layer.d"))
+    prefer_managed()
+    shared, programs = DRIVER.prefix / "share" / "vulkan", DRIVER.prefix / "bin"
+    # On Windows, a driver's or a layer's JSON lies beside its DLL.
+    drivers = sorted([*(shared / "icd.d").glob("*.json"), *programs.glob("*_icd*.json")])
+    layers = [
+        each for each in (shared / "explicit_layer.d", programs) if any(each.glob("VkLayer*.json"))
+    ]
+    variable = "VK_DRIVER_FILES" if cpu_only else "VK_ADD_DRIVER_FILES"
+    os.environ.setdefault(variable, os.pathsep.join(map(str, drivers)))
+    if layers:
+        os.environ.setdefault("VK_ADD_LAYER_PATH", os.pathsep.join(map(str, layers)))
     # Both packages open the loader by its bare name, which finds a copy that is already loaded.
     _load(_LOADER.get(sys.platform, "bin/vulkan-1.dll"))
 

@@ -38,16 +38,18 @@ def install(report: Report, *, driver: bool = True, require_naga_cli: bool = Fal
         report("WGSL needs naga: install Rust, or the extra `shadergen[run]` as a stand-in")
 
 
-def _ensure(component: Component, fetch: Callable[[Component], None], report: Report) -> None:
+def _ensure(
+    component: Component, fetch: Callable[[Component, Report], None], report: Report
+) -> None:
     if component.installed():
         return
     if fetch is _from_conda:
         require_extra("toolchain", "rattler")
-    report(f"installing {', '.join(component.packages)}")
+    report(f"installing {', '.join(component.packages + component.optional)}")
     # Conda packages cannot be moved once installed, so a marker takes the place of a rename.
     shutil.rmtree(component.folder, ignore_errors=True)
     component.folder.mkdir(parents=True)
-    fetch(component)
+    fetch(component, report)
     component.marker.touch()
 
 
@@ -72,15 +74,24 @@ def _ensure_naga(report: Report, required: bool) -> None:
         report("to try again, pass --require-naga-cli")
 
 
-def _from_conda(component: Component) -> None:
+def _from_conda(component: Component, report: Report) -> None:
     import asyncio
 
     import rattler
+    from rattler.exceptions import SolverError
+
+    async def solve(packages: tuple[str, ...]) -> list[rattler.RepoDataRecord]:
+        machine = rattler.VirtualPackage.detect()
+        return await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
 
     async def fetch() -> None:
-        records = await rattler.solve(
-            ["conda-forge"], component.packages, virtual_packages=rattler.VirtualPackage.detect()
-        )
+        try:
+            records = await solve(component.packages + component.optional)
+        except SolverError:
+            if not component.optional:
+                raise
+            records = await solve(component.packages)
+            report(f"going without {', '.join(component.optional)}, which this platform lacks")
         await rattler.install(records, component.folder, show_progress=False)
 
     try:
@@ -92,7 +103,7 @@ def _from_conda(component: Component) -> None:
         ) from None
 
 
-def _from_npm(component: Component) -> None:
+def _from_npm(component: Component, _: Report) -> None:
     folders = (
         [str(pins.NODE.prefix / "bin"), str(pins.NODE.folder)] if pins.NODE.installed() else []
     )
@@ -101,7 +112,7 @@ def _from_npm(component: Component) -> None:
     _call([shutil.which("npm", path=path) or "npm", "install", *options, *component.packages], path)
 
 
-def _from_cargo(component: Component) -> None:
+def _from_cargo(component: Component, _: Report) -> None:
     _call(["cargo", "install", "--locked", "--root", str(component.folder), *component.packages])
 
 

@@ -14,6 +14,7 @@ from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import ShadergenError
 from shadergen.files import file_sha256
 from shadergen.toolchain import pins
+from shadergen.toolchain.cxx_library import newer_than_system
 
 VARIABLES = {
     "naga": "SHADERGEN_NAGA",
@@ -110,7 +111,11 @@ def _npm_tool(name: str) -> Tool | None:
         package = node.resolve().parents[1] / "lib" / "node_modules" / npm_name
     if node is None or not (package / "package.json").is_file():
         return None
-    command = (str(node), str(_SCRIPTS / f"{name}.mjs"), str(package))
+    command: tuple[str, ...] = (str(node), str(_SCRIPTS / f"{name}.mjs"), str(package))
+    # Dawn needs GCC 12's libstdc++, and Node.js loads the system's.
+    if name == "tint" and (libraries := newer_than_system(pins.COMPILERS)):
+        folders = os.pathsep.join(filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")]))
+        command = ("/usr/bin/env", f"LD_LIBRARY_PATH={folders}", *command)
     return Tool(name, command, (package / "package.json", package / main))
 
 

@@ -22,14 +22,18 @@ def home() -> Path:
 
 @dataclass(frozen=True)
 class Component:
-    """Packages that are installed together, into a folder named for their versions."""
+    """Packages that are installed together, into a folder named for their versions.
+
+    The `optional` ones are left out on a platform that has no build of them.
+    """
 
     name: str
     packages: tuple[str, ...]
+    optional: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
-        return home() / f"{self.name}-{sha256(' '.join(self.packages))[:8]}"
+        return home() / f"{self.name}-{sha256(' '.join(self.packages + self.optional))[:8]}"
 
     @property
     def marker(self) -> Path:
@@ -49,11 +53,8 @@ class Component:
 COMPILERS = Component("compilers", ("glslang==16.6.0", "shaderc==2026.3", "spirv-tools==2026.4"))
 DRIVER = Component(
     "driver",
-    (
-        "mesa-lavapipe==26.2.3",
-        "libvulkan-loader==1.4.341.0",
-        "vulkan-validation-layers==1.4.341.0",
-    ),
+    ("mesa-lavapipe==26.2.3", "libvulkan-loader==1.4.341.0"),
+    ("vulkan-validation-layers==1.4.341.0",),
 )
 NODE = Component("node", ("nodejs=22",))
 TINT = Component("tint", ("webgpu@0.6.2",))

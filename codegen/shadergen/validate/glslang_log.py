@@ -76,7 +76,7 @@ def _distinct(errors: list[tuple[int, str]], text: str) -> list[ToolMessage]:
 
 def _unknown_type(code: str, text: str) -> str | None:
     """The name that stands where a declaration's type belongs. glslang does not say which."""
-    names = [
+    names: list[str] = [
         name
         for name in _DECLARED.findall(code[:1000])
         if not _KEYWORD.fullmatch(name) and not re.search(rf"\bstruct\s+{name}\b", text)
@@ -86,7 +86,7 @@ def _unknown_type(code: str, text: str) -> str | None:
         if not own:
             return name
         # A macro with one definition is known to stand for it.
-        word = own[0].strip()
+        word: str = own[0].strip()
         if len(own) == 1 and word.isidentifier() and not _KEYWORD.fullmatch(word):
             return word
     return next(iter(names), None)

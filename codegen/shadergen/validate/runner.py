@@ -13,6 +13,7 @@ from pathlib import Path
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import ceil_div
+from shadergen.files import naming
 from shadergen.languages import Dialect, Language
 from shadergen.toolchain.locate import STAND_IN
 from shadergen.validate.glslang import Glslang
@@ -120,7 +121,7 @@ class Runner:
     def _check(
         self, validator: Validator, shaders: list[Shader], cancel: threading.Event
     ) -> dict[Shader, ValidationResult]:
-        with tempfile.TemporaryDirectory(prefix="shadergen-") as folder:
+        with tempfile.TemporaryDirectory(prefix="shadergen-") as folder, naming(Path(folder)):
             results = validator.check(Batch(shaders, Path(folder), cancel))
         for shader, result in zip(shaders, results, strict=True):
             # A failure may be the tool's, so it is never remembered.

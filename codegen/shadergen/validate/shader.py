@@ -22,6 +22,9 @@ from shadergen.toolchain.process import Finished, ToolFault
 # The name under which a compiler's own warnings are shown.
 COMPILER_WARNING = "compiler"
 
+_BLAMES_THE_VERSION = re.compile(
+    r"SPIR-V (binary )?version|SPIR-V 1\.\d|Vulkan 1\.\d", re.IGNORECASE
+)
 _WGSL_ENTRY_POINT = re.compile(r"@\s*(compute|vertex|fragment)\b[^{;]{0,1000}?\bfn\s+(\w+)")
 
 
@@ -77,6 +80,11 @@ class ToolMessage(msgspec.Struct):
     warning: str | None = None
     notes: list[tuple[int, str]] = []
     device_limit: bool = False
+
+    @property
+    def needs_newer_vulkan(self) -> bool:
+        """Whether glslang or spirv-val blames the version that the shader was compiled for."""
+        return not self.warning and bool(_BLAMES_THE_VERSION.search(self.message))
 
     def diagnostic(self, origin: Callable[[int, int], Location]) -> Diagnostic:
         """The message as users see it. `origin` leads from the shader to what they wrote."""

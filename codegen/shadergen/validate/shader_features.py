@@ -87,9 +87,8 @@ def _atomic_capability(use: AtomicUse) -> str:
 
 
 def _matrix_feature(shape: MatrixShape) -> str:
-    name = matrix_feature(shape.m, shape.n, shape.k, shape.a, shape.b, shape.c, shape.result)
-    name += "_saturating" if shape.saturating else ""
-    return name if shape.scope == "Subgroup" else f"{name}_{shape.scope.lower()}"
+    sizes, types = (shape.m, shape.n, shape.k), (shape.a, shape.b, shape.c, shape.result)
+    return matrix_feature(*sizes, *types, saturating=shape.saturating, scope=shape.scope)
 
 
 def _identifier(name: str) -> str:

@@ -15,7 +15,8 @@ from shadergen.files import read_text
 NAMES = (
     *("writeonly-read", "signed-modulo", "divergent-barrier", "component-store"),
     *("private-memory", "binding-clash", "compiler", "binding-limit"),
-    *("idle-axis", "unreflected", "left-out", "unchecked", "unused-setting"),
+    *("idle-axis", "unreflected", "left-out", "suspect-value", "license"),
+    *("unchecked", "unused-setting"),
 )
 
 _COMMENT = re.compile(r"(?://|/\*|#)[^\n]*?\bshadergen:\s*allow\s+([\w-]+(?:[ ,]+[\w-]+)*)")

@@ -1,0 +1,85 @@
+"""Values in a spec that are valid, and almost surely not what was meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from jinja2 import nodes
+
+from shadergen.diagnostics import Diagnostic, Text, suggest
+from shadergen.expressions.expression import Expression
+from shadergen.pack.manifest import Value
+from shadergen.spec.load import OpSpec
+
+SUSPECT_VALUE = "suspect-value"
+
+_FALSE_WORDS = ("no", "off", "n", "false")
+_TRUE_WORDS = ("yes", "on", "y", "true")
+
+_Choices = Mapping[str, tuple[Text, list[Value]]]
+
+
+def suspect_values(op: OpSpec) -> list[Diagnostic]:
+    found: list[Diagnostic] = []
+    for kernel in op.kernels:
+        listed = op.spec.axes | kernel.spec.tunables
+        choices = {str(name): (name, values) for name, values in listed.items()}
+        steps = kernel.passes.values()
+        sources = [
+            *(
+                rule
+                for each in (op.spec, kernel.spec)
+                for rule in (*each.exclude, *each.on_request)
+            ),
+            *(rule for each in (op.spec, kernel.spec, *steps) for rule in each.derive.values()),
+            *(rule for step in steps for rule in (step.condition, *step.defines.values())),
+            *(each.condition for each in (op.spec.inputs | op.spec.outputs).values()),
+        ]
+        found += _boolean_words(choices)
+        found += [each for source in sources if source for each in _never_equal(source, choices)]
+    return list(dict.fromkeys(found))
+
+
+def _boolean_words(choices: _Choices) -> Iterator[Diagnostic]:
+    """YAML 1.1 took `no` and `yes` for booleans. Here they are strings, and both count as true."""
+    for name, values in choices.values():
+        words = [value.lower() for value in values if isinstance(value, str)]
+        false = [word for word in words if word in _FALSE_WORDS]
+        if false and all(word in _FALSE_WORDS + _TRUE_WORDS for word in words):
+            message = (
+                f"`{false[0]}` is a string, which `if {name}` takes as true; "
+                f"write false and true, with no quotes ({SUSPECT_VALUE})"
+            )
+            yield Diagnostic(message, name.where)
+
+
+def _never_equal(source: Text, choices: _Choices) -> Iterator[Diagnostic]:
+    """Comparisons of an axis or tunable with a string that it never is."""
+    for name, word in (
+        _compared(Expression(source).root.node) if '"' in source or "'" in source else ()
+    ):
+        if name not in choices or word in choices[name][1]:
+            continue
+        declared, values = choices[name]
+        words = [value for value in values if isinstance(value, str)]
+        # An included rule may speak of values that this spec has dropped.
+        if declared.where.path == source.where.path or word.lower() in map(str.lower, words):
+            message = f"`{name}` is never `{word}`{suggest(word, words)} ({SUSPECT_VALUE})"
+            yield Diagnostic(message, source.where)
+
+
+def _compared(root: nodes.Expr) -> Iterator[tuple[str, str]]:
+    """Each name and string that `==`, `!=`, `in` or `not in` holds against each other."""
+    for test in (root, *root.find_all(nodes.Compare)):
+        if not isinstance(test, nodes.Compare):
+            continue
+        left, operator, right = test.expr, test.ops[0].op, test.ops[0].expr
+        if operator in ("eq", "ne"):
+            pairs = [(left, right), (right, left)]
+        else:
+            items = right.items if isinstance(right, nodes.List | nodes.Tuple) else []
+            pairs = [(left, item) for item in items]
+        for name, word in pairs:
+            is_word = isinstance(word, nodes.Const) and isinstance(word.value, str)
+            if isinstance(name, nodes.Name) and is_word:
+                yield name.name, word.as_const()
