@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import jinja2
-import jinja2.meta
+from jinja2 import nodes
 
 from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.files import library_folder
 from shadergen.languages import SOURCE_LANGUAGES
 from shadergen.spec.discover import find_specs
 from shadergen.spec.init_pass import INIT_TEMPLATE
-from shadergen.spec.load import OpSpec, load
+from shadergen.spec.load import OpSpec, load, names_under
 
 
 def op_files(name: str) -> dict[str, str]:
@@ -49,4 +49,15 @@ def _templates(op: OpSpec) -> Iterator[Path]:
         if path := op.inputs.find(name, op.folders):
             yield path
             tree = jinja2.Environment().parse(op.inputs.read(path))
-            pending |= set(filter(None, jinja2.meta.find_referenced_templates(tree))) - visited
+            pending |= set(_referenced(tree, op.folders)) - visited
+
+
+def _referenced(tree: nodes.Template, folders: list[Path]) -> Iterator[str]:
+    """The templates that one may use. A computed name stands for all that start as it does."""
+    for node in tree.find_all((nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):
+        name = node.template  # type: ignore[attr-defined]
+        if isinstance(name, nodes.Const):
+            yield name.value
+            continue
+        start = next((str(each.value) for each in name.find_all(nodes.Const)), "")
+        yield from (each for each in names_under(folders, ".jinja") if each.startswith(start))
