@@ -21,14 +21,18 @@ OPS = sorted(path.stem for path in SPECS.glob("*.yaml"))
 BACKENDS = ["webgpu", "vulkan"]
 
 
+def uses_matrices(variant):
+    """The default pack's matrices are too large for lavapipe. Each op's own tests shrink them."""
+    return "cooperativeMatrix" in variant.spirv_features
+
+
 def without_folded_grids(tested, task):
     """The calls that only fold a grid take seconds each on a CPU. The heavy test has them."""
     variant = next(each for each in tested.entry.variants if each.id == task.variant)
 
     def folds(call):
-        return any(
-            each.grid[1] > 1 for each in BoundarySearch(variant, []).plan(call.scalars).launches
-        )
+        launches = BoundarySearch(variant, []).plan(call.scalars).launches
+        return any(each.grid[1] > 1 and len(each.step.workgroups) == 1 for each in launches)
 
     return replace(task, calls=[c for c in task.calls if c.case is not None or not folds(c)])
 
@@ -62,7 +66,8 @@ def assert_pass(pack, tasks, device=None):
 @pytest.mark.parametrize("op", OPS)
 def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(library_pack))
-    tasks = covering(tested, plan_tasks(tested, tested.entry.variants, BACKENDS))
+    variants = [variant for variant in tested.entry.variants if not uses_matrices(variant)]
+    tasks = covering(tested, plan_tasks(tested, variants, BACKENDS))
     reached = {call.case for task in tasks for call in task.calls}
     assert reached == {None, *range(len(tested.tests.cases))}
     assert_pass(library_pack, [without_folded_grids(tested, task) for task in tasks])
@@ -72,7 +77,9 @@ def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
 @pytest.mark.parametrize("op", OPS)
 def test_every_variant_is_right(op):
     report = json.loads(shadergen("test", SPECS, "--op", op, "--format", "json").stdout)
-    assert {(row["backend"], row["status"]) for row in report["results"]} == {
+    lacking = "needs the feature `matrix16x16x16"
+    rows = [row for row in report["results"] if not row["message"].startswith(lacking)]
+    assert {(row["backend"], row["status"]) for row in rows} == {
         (backend, "passed") for backend in BACKENDS
     }
 
@@ -132,7 +139,9 @@ def test_every_choice_of_axes_has_a_kernel_for_a_small_device(library_pack):
         portable = {
             repr(variant.axes)
             for variant in op.variants
-            if "subgroups" not in variant.features and variant.limits.invocations <= 128
+            if "subgroups" not in variant.features
+            and not uses_matrices(variant)
+            and variant.limits.invocations <= 128
         }
         assert portable == {repr(variant.axes) for variant in op.variants}
 
@@ -140,7 +149,7 @@ def test_every_choice_of_axes_has_a_kernel_for_a_small_device(library_pack):
 def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(library_pack):
     pack = Pack(library_pack)
     variants = [variant for op in pack.manifest.ops.values() for variant in op.variants]
-    assert {feature for variant in variants for feature in variant.spirv_features} == set()
+    assert {f for v in variants if not uses_matrices(v) for f in v.spirv_features} == set()
     files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
     assert 0 < len(files) <= 1600
     opcodes = {opcode for f in files.values() for opcode in Module(pack.read(f)).opcodes}
