@@ -48,7 +48,7 @@ tests:
   inputs: attention.py:inputs
   calls:
     - {T: 3, heads: 6, kvHeads: 2, D: 24, capacity: 75, scale: 0.6}
-    - {T: 37, heads: 4, kvHeads: 1, D: 64, capacity: 170, scale: -0.4, window: 70}
+    - {T: 37, heads: 4, kvHeads: 1, D: 32, capacity: 170, scale: -0.4, window: 70}
     - {T: 2, heads: 9, kvHeads: 1, D: 104, capacity: 300, scale: 0.3}
     - {T: 70, heads: 2, kvHeads: 2, D: 8, capacity: 70, scale: 2, window: 1}
   tolerance: {relative: 0, absolute: 1e-3 if roundsToF16 else 3e-6}

@@ -29,9 +29,10 @@ outputs:
 
 tunables:
   vector: [4, 1]
-  workgroupSize: [128, 256, 64]
+  workgroupSize: [256, 128]
 tunings:
-  - {workgroupSize: 128}
+  - {vector: 4, workgroupSize: 256}
+  - {vector: 1, workgroupSize: 128}
 derive:
   # What an invocation writes: at least one word of a cache.
   unitSize: max(2, vector)

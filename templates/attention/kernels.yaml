@@ -7,46 +7,78 @@
   include: attention/pass.yaml
   tunables:
     headSize: [64, 128, 256]
-    workgroupSize: [256, 128, 512, 1024]
-    teamHeads: [1, 2]
-    depth: [2, 1, 3]
+    workgroupSize: [256, 128]
+    depth: [2, 1]
   tunings:
-    - {workgroupSize: 256, teamHeads: 1, depth: 2}
-  optional: workgroupSize > 256
-  derive: {splitsKeys: false, roundsToF16: false}
-  requires: [D <= headSize]
+    - {workgroupSize: 256, depth: 2}
+  derive: {teamHeads: 1, splitsKeys: false, roundsToF16: false}
+  requires:
+    - D <= headSize
+    - T * heads <= 65535
   when:
-    - T * heads <= 512 and reach <= 512
-  let:
-    teams: T * kvHeads * ceilDiv(group, teamHeads)
+    - T * heads <= 512
+    - reach <= 65536 // headSize
   template: attention/walk
-  params: {teams: teams}
-  workgroups: teams
+  workgroups: [group, kvHeads, T]
+
+# Many queries, on cooperative matrices. Each subgroup takes `matrixSize` queries.
+- name: matrices
+  include: attention/pass.yaml
+  features: [cooperativeMatrix, f16Arithmetic]
+  dialects: [glsl]
+  optional: true
+  tunables:
+    headSize: [64, 128, 256]
+    matrixSize: [16, 8]
+    subgroups: [4, 8]
+    keyBlocks: [2, 4]
+  tunings:
+    - {headSize: 64, matrixSize: 16, subgroups: 4, keyBlocks: 2}
+    - {headSize: 128, matrixSize: 16, subgroups: 4, keyBlocks: 2}
+    - {headSize: 256, matrixSize: 16, subgroups: 8, keyBlocks: 2}
+  derive:
+    roundsToF16: true
+    lanes: matrixSize * matrixSize // 8
+  matrix: {shape: [matrixSize, matrixSize, matrixSize], input: f16, accumulator: f32}
+  subgroupSize: lanes
+  requires: [D <= headSize]
+  when: [T * heads > 512]
+  let:
+    tiles: ceilDiv(T * group, subgroups * matrixSize)
+  template: attention/matrices
+  workgroupSize: subgroups * lanes
+  params: {tiles: tiles}
+  workgroups: tiles * kvHeads
 
 # Few queries and any number of keys. A team is `teamHeads` heads of one token that share a KV
-# head. Its keys are dealt out to enough workgroups to fill the device, and then merged.
+# head. Its keys are dealt out to enough workgroups to fill the device, `grid` in all, and then merged.
 - name: split
   tunables:
     headSize: [64, 128, 256]
     teamHeads: [4, 8, 2]
-    workgroupSize: [128, 64, 256]
+    workgroupSize: [64, 128]
     depth: [1, 2]
-    grid: [512, 256, 384, 768, 1024]
+    grid: [768, 512, 384]
   tunings:
-    - {teamHeads: 4, workgroupSize: 128, depth: 1, grid: 512}
-    - {teamHeads: 8, workgroupSize: 64, depth: 1, grid: 512}
-  optional: teamHeads * depth * workgroupSize > 512
+    - {headSize: 64, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 768}
+    - {headSize: 128, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 768}
+    - {headSize: 128, teamHeads: 8, workgroupSize: 64, depth: 1, grid: 512}
+    - {headSize: 256, teamHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+  exclude:
+    - teamHeads * depth * workgroupSize > 512
   derive:
     splitsKeys: true
     roundsToF16: false
     tile: 4 * depth * workgroupSize // (headSize // 8)
-  requires: [D <= headSize]
+  requires:
+    - D <= headSize
+    - T * heads <= 65535
   when:
-    - T * heads <= 1024
-    - group <= teamHeads or teamHeads == 8
+    - T * heads <= 2048
+    - group <= teamHeads or teamHeads == 8 or headSize != 128
   let:
-    teams: T * kvHeads * ceilDiv(group, teamHeads)
-    splits: max(1, min(ceilDiv(reach, tile), grid // max(1, teams), 128))
+    teams: ceilDiv(group, teamHeads)
+    splits: max(1, min(ceilDiv(reach, tile), grid // max(1, T * kvHeads * teams), 128))
   scratch:
     sums: {dtype: f32, shape: [T, heads, splits, D]}
     statistics: {dtype: f32, shape: [T, heads, splits, 2]}
@@ -57,60 +89,30 @@
       writes: [sums, statistics]
       vectorize: {q: 4, k_cache: 4, v_cache: 4, sums: 4, statistics: 2}
       params:
-        tokens: T
-        capacity: capacity
-        ahead: 0 if causal else T
-        window: window if window > 0 else capacity
+        <<: &mask
+          tokens: T
+          capacity: capacity
+          ahead: 0 if causal else T
+          window: window if window > 0 else capacity
         kvHeads: kvHeads
         group: group
         slices: D // 8
         scale: scale
-        teams: teams
         splits: splits
-      workgroups: teams * splits
+      workgroups: [teams, kvHeads, splits * T]
     - name: merge
       template: attention/merge
-      workgroupSize: 128
+      derive: {mergeLanes: 16, mergeSlots: 8, mergeDepth: 4}
+      workgroupSize: mergeLanes * mergeSlots
       reads: [sums, statistics, start]
       writes: [y]
       vectorize: {sums: 4, statistics: 2, y: 4}
       params:
-        tokens: T
-        capacity: capacity
-        ahead: 0 if causal else T
-        window: window if window > 0 else capacity
+        <<: *mask
         heads: heads
         chunks: D // 4
-        tile: tile
         splits: splits
-      workgroups: ceilDiv(T * heads * D // 4, 8)
-
-# Many queries, on cooperative matrices. Each subgroup takes `matrixSize` queries.
-- name: matrices
-  include: attention/pass.yaml
-  features: [cooperativeMatrix, f16Arithmetic, subgroupVote]
-  dialects: [glsl]
-  optional: true
-  onRequest: [matrixSize > 0]
-  tunables:
-    headSize: [64, 128, 256]
-    matrixSize: [16, 8]
-    subgroups: [4, 8, 2]
-    keyBlocks: [2, 4]
-  tunings:
-    - {matrixSize: 16, subgroups: 4, keyBlocks: 2}
-  derive:
-    roundsToF16: true
-    lanes: matrixSize * matrixSize // 8
-  matrix: {shape: [matrixSize, matrixSize, matrixSize], input: f16, accumulator: f32}
-  subgroupSize: lanes
-  requires: [D <= headSize]
-  let:
-    tiles: ceilDiv(T * group, subgroups * matrixSize)
-  template: attention/matrices
-  workgroupSize: subgroups * lanes
-  params: {tiles: tiles}
-  workgroups: tiles * kvHeads
+      workgroups: ["ceilDiv(D // 4, mergeLanes)", heads, T]
 
 # Many queries, on any device. Each invocation takes `4 * depth` queries.
 - name: tiled
@@ -119,9 +121,7 @@
     headSize: [64, 128, 256]
     depth: [2, 1]
   tunings:
-    - {headSize: 64, depth: 2}
-    - {headSize: 128, depth: 2}
-    - {headSize: 256, depth: 1}
+    - {depth: 2}
   derive: {roundsToF16: false}
   requires: [D <= headSize]
   let:

@@ -6,14 +6,15 @@
   tunables: &tunables
     method: [argmax, threshold]
     workgroupSize: [128, 256]
-    depth: [8, 16, 4]
+    depth: [4, 8, 16, 24]
   tunings:
-    - {method: argmax, workgroupSize: 128, depth: 8}
-    - {method: threshold, workgroupSize: 256, depth: 16}
+    - {method: argmax, workgroupSize: 128, depth: 4}
+    - {method: threshold, workgroupSize: 128, depth: 16}
   requires: &requires
     - k == 1 or method == "threshold"
   when:
-    - rows <= 256 and width > 2 * workgroupSize * depth
+    - rows <= 256
+    - width > 8192 if method == "argmax" else width > 3072 and k > 1
   let:
     parts: max(1, min(ceilDiv(width, workgroupSize * depth), 1024 // max(1, rows), 4096 // k))
   scratch:
