@@ -113,6 +113,7 @@ def test_what_is_passed_over_is_counted_and_named(tmp_path):
         "templates/t.wgsl.jinja": "",
     }
     others = {"Program.fs": "let x = 1\n", "page.html.jinja": "{{ a }}", "config.h.in": "#undef A"}
+    others["recipe.yaml"] = "name: x\nsource:\n  path: a.comp\n"
     write(tmp_path, passed_over | others | {"a.comp": COMPUTE, "op.yaml": "name: op\ntemplate: t"})
     answer = report("check", ".", "--deny", "all", cwd=tmp_path)
     assert {each["file"] for each in answer["notChecked"]} == passed_over.keys()

@@ -20,10 +20,11 @@ from shadergen.validate.profiles import WEBGPU
 from shadergen.validate.runner import Runner
 
 _NAME = re.compile(rb"""^(?:\xef\xbb\xbf)?["']?name["']?\s*:""", re.MULTILINE)
-_SOURCE = re.compile(rb"""\bsource["']?\s*:""")
+_SUFFIXES = "|".join(suffix[1:] for suffix in CHECKED)
+# Other tools' YAML has a `name` and a `source` too, but not one that is a shader or is computed.
+_SOURCE = re.compile(rf"""\bsource["']?\s*:.{{0,300}}?(\.(?i:{_SUFFIXES})\b|\}}\}}["'])""".encode())
 _INCLUDE = re.compile(rb"""^[ \t-]*include\s*:.*\.ya?ml""", re.MULTILINE)
 _TEMPLATE = re.compile(rb"""\b(template|kernels)["']?\s*:""")
-_SHADER_NAME = re.compile("|".join(rf"\{suffix}\b" for suffix in CHECKED).encode(), re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def find_specs_near(found: Found, settings: Settings) -> dict[Path, bytes]:
 
 
 def _adopts(text: bytes) -> bool:
-    return bool((_SOURCE.search(text) and _SHADER_NAME.search(text)) or _INCLUDE.search(text))
+    return bool(_SOURCE.search(text) or _INCLUDE.search(text))
 
 
 def find_adoptions(

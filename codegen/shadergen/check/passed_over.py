@@ -15,6 +15,7 @@ from shadergen.check.settings import Settings
 from shadergen.check.settings_file import SETTINGS
 from shadergen.check.template_dialects import JINJA_ADVICE
 from shadergen.diagnostics import Location
+from shadergen.files import library_folder
 
 
 def report_unchecked(
@@ -47,7 +48,8 @@ def _report_templates(found: Found, specs: Mapping[Path, bytes], report: Report)
         words[path] = set(re.findall(r"[\w-]+", text))
     for path in templates:
         stem = set(re.findall(r"[\w-]+", path.name.partition(".")[0]))
-        if any(stem <= own for other, own in words.items() if other != path):
+        shipped = path.is_relative_to(library_folder() / "templates")
+        if shipped or any(stem <= own for other, own in words.items() if other != path):
             report.not_checked[path] = "templates are validated by `shadergen build`"
         else:
             report.not_checked[path] = "no spec uses the Jinja template"

@@ -111,9 +111,8 @@ class Check:
     def _require_something(self, report: Report) -> None:
         if report.files or any(each.severity == "error" for each in report.findings()):
             return
-        notes = [f"not checked, as {why}: {listed([p])}" for p, why in report.not_checked.items()][
-            :5
-        ]
+        by_reason = report.not_checked_by_reason()
+        notes = [f"not checked, as {why}: {listed(paths, 3)}" for why, paths in by_reason.items()]
         if report.include_only:
             notes.append(f"passed over {counted(len(report.include_only), 'include-only file')}")
         if report.excluded:

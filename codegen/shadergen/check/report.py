@@ -95,6 +95,12 @@ class Report:
     def remark(self, path: Path, text: str) -> None:
         self.remarks[text][path] = None
 
+    def not_checked_by_reason(self) -> dict[str, list[Path]]:
+        by_reason = defaultdict(list)
+        for path, reason in self.not_checked.items():
+            by_reason[reason].append(path)
+        return by_reason
+
     def findings(self) -> list[Finding]:
         """The errors, and then the warnings."""
         found = []

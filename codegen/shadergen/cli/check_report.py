@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -59,9 +59,7 @@ def summary(
     skipped: tuple[str, ...],
     baseline: BaselineUse | None,
 ) -> list[str]:
-    by_reason = defaultdict(list)
-    for path, reason in report.not_checked.items():
-        by_reason[reason].append(path)
+    by_reason = report.not_checked_by_reason()
     lines = [f"{text}: {listed(list(paths), 3)}" for text, paths in report.remarks.items()]
     lines += [f"NOT checked, as {why}: {listed(paths, 3)}" for why, paths in by_reason.items()]
     lines += [f"checked {counted(n, 'variant')} of {shown(s)}" for s, n in report.specs.items()]
