@@ -55,9 +55,9 @@ class Tables:
         )
         self.files: dict[str, bytes] = {}
         lets = [let for v in variants for let in itertools.chain(v.let, *(s.let for s in v.passes))]
-        # An op that is named like the prefix would otherwise give its own rows these types' names.
-        types = [f"{request.prefix}_pass", f"{request.prefix}_variant"]
-        self._symbols = symbols = Symbols([*self.op.dimensions, *lets, *types])
+        # An op that is named like the prefix would otherwise give its own rows these shared names.
+        shared = [f"{request.prefix}_{each}" for each in ("pass", "variant", "copy_code")]
+        self._symbols = symbols = Symbols([*self.op.dimensions, *lets, *shared])
         self._pack = pack
         self._compress = functools.cache(compress) if request.compress else None
         self._contents: dict[tuple[str, str], bytes] = {}
