@@ -211,6 +211,13 @@ CASES = {
         putf(mat2x2f()[0].x); putf((2 * m - m)[1][2]);""",
         [63.0, 10.0, 4.0, 54.0, 0.0, 3.0],
     ),
+    "an array of one array of matrices": Case(
+        """var sums: array<array<mat2x2f, 2>, 1>; putf(sums[0][u(1)][0].x);
+        putf(kept[0][u(1)][0].x); putf(TABLE[0][u(1)][1].x); putf(CORNER);""",
+        [0.0, 0.0, 7.0, 8.0],
+        """const TABLE = array(array(mat2x2(1, 2, 3, 4), mat2x2(5, 6, 7, 8)));
+        const CORNER = TABLE[0][1][1].y; var<private> kept: array<array<mat2x2f, 2>, 1>;""",
+    ),
     "@align and @size in storage": Case(
         """put(data.head); put(data.items[1].a); put(data.items[1].b.y); put(data.tail[1].x);
         put(arrayLength(&data.tail)); let copy = data.items[0];

@@ -13,7 +13,7 @@ from shadergen.translate.glsl.context import Place, Settings
 from shadergen.translate.glsl.control_flow import BlockWriter
 from shadergen.translate.glsl.spacing import insert, mark, separator
 from shadergen.translate.glsl.specialization import is_shared_pointer
-from shadergen.translate.glsl.spelling import Spelling
+from shadergen.translate.glsl.spelling import Spelling, can_be_const
 from shadergen.translate.glsl.zeroing import LARGEST_CONSTRUCTED, zero_statements
 from shadergen.translate.wgsl import typed, types
 from shadergen.translate.wgsl.lexer import Tokens
@@ -94,7 +94,7 @@ class _DeclarationWriter(BlockWriter):
         if value and symbol.keyword == "const":
             if (found := self.constant_value(symbol, value)) is None:
                 return ""
-            qualifier = "" if value.value is None else "const "
+            qualifier = "const " * (value.value is not None and can_be_const(type))
             return f"{qualifier}{self.variable(name, found[0], lengths)} = {found[1]};"
         if declaration.binding:
             is_struct = isinstance(type, types.Structure)

@@ -9,6 +9,7 @@ from shadergen.translate.glsl.code import PRIMARY, Code, call, sequence
 from shadergen.translate.glsl.context import Context, Place
 from shadergen.translate.glsl.ordering import must_go_first
 from shadergen.translate.glsl.specialization import is_shared_pointer, request
+from shadergen.translate.glsl.spelling import can_be_const
 from shadergen.translate.wgsl import constants, types
 from shadergen.translate.wgsl.typed import Expr, Kind, Stage, Symbol, Value
 from shadergen.translate.wgsl.types import F16, Structure, Type, scalar_of
@@ -84,6 +85,8 @@ class ExpressionWriter(Context):
             )
         if kind in (Kind.BUILTIN, Kind.BITCAST):
             return self.in_constant or scalar_of(made.type) == F16
+        if kind in (Kind.INDEX, Kind.MEMBER):
+            return self.in_constant and not can_be_const(made.operands[0].type)
         return False
 
     def _combine(self, made: Expr, operands: list[Code]) -> Code:

@@ -23,6 +23,26 @@ _SCALARS = {
 }
 
 
+_UNFOLDED = """\
+// glslang folds a constant array of one array of matrices wrongly. A call is never folded.
+{0} wgsl_unfolded({0} matrices) {{
+    return matrices;
+}}"""
+
+
+def _is_misfolded(type: Type) -> bool:
+    if not isinstance(type, Array) or type.count != 1 or not isinstance(type.element, Array):
+        return False
+    while isinstance(type, Array):
+        type = type.element
+    return isinstance(type, Matrix)
+
+
+def can_be_const(type: Type) -> bool:
+    """Whether GLSL can construct this type in a constant expression."""
+    return not _is_misfolded(type) and all(map(can_be_const, types.parts(type)))
+
+
 class Spelling:
     """Spells one declaration's types, and gathers the extensions, helpers and structs it needs.
 
@@ -99,6 +119,10 @@ class Spelling:
                 self.zero(member.type) if position is None else parts[position]
                 for member, position in layout.fields(type)
             ]
+        elif isinstance(type, Array) and _is_misfolded(type):
+            before, after = self.declarator(type.element)
+            self.helpers[_UNFOLDED.format(before + after)] = None
+            parts = [call("wgsl_unfolded", *parts)]
         return call(self.type(type), *parts)
 
     def zero(self, type: Type) -> Code:

@@ -10,6 +10,7 @@ from shadergen.translate.glsl import operators
 from shadergen.translate.glsl.code import Code
 from shadergen.translate.glsl.expressions import ExpressionWriter, declared_constant
 from shadergen.translate.glsl.ordering import must_go_first
+from shadergen.translate.glsl.spelling import can_be_const
 from shadergen.translate.wgsl import statements as st
 from shadergen.translate.wgsl import types
 from shadergen.translate.wgsl.conversions import coerce
@@ -72,7 +73,7 @@ class StatementWriter(ExpressionWriter):
             found = self.constant_value(symbol, value)
             if found is None:
                 return []
-            (type, code), qualifier = found, "const "
+            (type, code), qualifier = found, "const " * can_be_const(type)
         else:
             code = self.write(value, True) if value else self.zero_value(type, statement.token)
         if value and statement.keyword == "let":
