@@ -4,6 +4,8 @@ description: |
   ONNX LayerNormalization over the last axis: `y = (x - mean) / sqrt(variance + epsilon) * gamma + beta`.
   The variance is summed about the mean, and a constant row gives exactly `beta`. The squares are
   summed in f32, so `sqrt(sum((x - mean)²))` must stay under 1.8e19.
+  Values are measured from the median of three of the row's own, so an outlier costs no accuracy.
+  Only where two of those three are outliers does the error grow, as the root of the width.
 include: norm/plain.yaml
 derive: {centred: true}
 reference: layer_norm.py:reference
@@ -27,6 +29,9 @@ tests:
     - name: an outlier comes first
       call: {rows: 1, width: 20001}
       data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000}}}
+    - name: outliers first, last and in the middle
+      call: {rows: 1, width: 4096}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000, 1: 3000, 2049: 3000, 4095: 3000}}}
     - name: NaN stays in its row
       call: {rows: 3, width: 8}
       data: {x: {fill: [1, 2, 4], at: {13: .nan}}}

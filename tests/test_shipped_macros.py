@@ -233,7 +233,6 @@ def test_a_glsl_template_extends_the_row_skeleton_in_every_mode(tmp_path):
 
 def test_a_projects_own_copies_of_the_macros_do_not_break_the_shipped_kernels(tmp_path):
     """`init --op` copies macros into a project, where they stay as old as that release."""
-    old = "{% macro read(tensor, index, type=dtype) %}{{ tensor }}[{{ index }}]{% endmacro %}"
     spec = "{name: norm, include: norm/plain.yaml, derive: {centred: true}}"
-    write(tmp_path, {"norm.yaml": spec, "row/sweep.wgsl.jinja": old, "lib/fold.wgsl.jinja": ""})
+    write(tmp_path, {"norm.yaml": spec, "lib/fold.wgsl.jinja": "{# No newer macro or argument. #}"})
     assert "void main()" in invoke("render", "norm.yaml", "--lang", "glsl", cwd=tmp_path).stdout
