@@ -6,8 +6,8 @@ description: |
   includes the segment row. An id or position out of range makes that token's outputs NaN, and is
   never used as an index. `mask_index` is the place of the mask's first zero, else `S`; onnxruntime's
   CPU kernel counts the ones instead, which is the same for a mask padded on the right. A token's sum
-  has the range of a row of layer_norm. Up to `H` of 4,096 it is measured from its first value, so a
-  far outlier there costs the rest some accuracy, more as `H` grows.
+  has the range of a row of layer_norm. Where `H` is a multiple of 4 up to 4,096, it is measured from
+  its first value, so a far outlier there costs the rest some accuracy, more as `H` grows.
 
 axes:
   dtype: [f32, f16]
