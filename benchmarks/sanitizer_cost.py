@@ -9,6 +9,7 @@ a variant is not clean, or if an op's mean is past the target.
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import statistics
 import sys
@@ -35,7 +36,10 @@ def measure(tested: OpUnderTest, every: int) -> tuple[list[float], bool]:
     """The seconds of each variant and language that was sanitized, and whether all were clean."""
     variants = {variant.id: variant for variant in tested.entry.variants[::every]}
     seconds, clean = [], True
-    for task in plan_tasks(tested, list(variants.values()), [SANITIZER]):
+    tasks = plan_tasks(tested, list(variants.values()), [SANITIZER])
+    # A test worker does the same, once it has loaded an op.
+    gc.freeze()
+    for task in tasks:
         before = cpu_seconds()
         report = sanitize(
             tested, variants[task.variant], replace(task, brief=True), 0, lambda _: None

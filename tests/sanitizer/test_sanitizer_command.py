@@ -226,12 +226,12 @@ def test_the_default_run_fails_what_the_driver_passes(by_default):
 
 
 @pytest.mark.parametrize(
-    ("op", "subgroups"), [("only_8", "of 4,"), ("in_order", "of 8, in shuffled order,")]
+    ("op", "subgroups"), [("only_8", r"of (4|16|128),"), ("in_order", "of 16, in shuffled order,")]
 )
 def test_a_kernel_that_assumes_its_subgroups_fails(by_default, op, subgroups):
     (error,) = diagnostics_of(by_default[1], op)
     assert " and should be " in error["message"]
-    assert f"in subgroups {subgroups} seed 0" in error["notes"][0]
+    assert re.search(f"in subgroups {subgroups}.* seed 0", error["notes"][0])
 
 
 def test_a_finding_gives_a_command_that_repeats_it(by_default):

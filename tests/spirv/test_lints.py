@@ -44,6 +44,9 @@ SHADERS = {
         "void main() { for (uint t = L + L; t < p.n + L; t++)\nbarrier(); // here\n}",
         "void step(bool all) { if (all) { if (L > 9) return; }\nif (all) barrier(); // here\n}"
         "void main() { step(p.n > 0); }",
+        "void main() { uint m = L; m = max(m, s[L]); if (m > 0)\nbarrier(); // here\n}",
+        "void main() { uint m = L; s[L] = m; barrier();\n"
+        "for (uint i = 0; i < 64; i++) m = max(m, s[i]); if (m > 0) barrier(); }",
         "void main() { if (L < 32) s[L] = 1; barrier(); }",
         "void main() { if (G >= p.n) return; barrier(); }",
         "void main() { for (uint i = L; i < p.n; i += 64) y[i] = 0; barrier(); }",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ from shadergen.sanitizer.session import Kernel
 _SUBGROUPS = [
     Subgroups(size, shuffled)
     for size, shuffled in (
-        *((4, False), (128, False), (8, True), (32, True), (64, True), (16, False)),
-        *((32, False), (4, True), (64, False), (128, True), (16, True), (8, False)),
+        *((4, False), (128, False), (16, True), (32, True), (64, True), (8, False)),
+        *((32, False), (4, True), (64, False), (128, True), (8, True), (16, False)),
     )
 ]
 # How many of those it takes to have small, large and shuffled subgroups, and to have every size.
@@ -97,28 +98,24 @@ def subgroup_choices(variant: Variant, kernels: Mapping[str, Kernel]) -> list[Su
     return choices or [Subgroups()]
 
 
-class Run(NamedTuple):
-    """A call in some subgroups. A brief task finishes an `essential` run, whatever it costs."""
+def runs(
+    calls: Sequence[PlannedCall], choices: Sequence[Subgroups], brief: bool
+) -> list[tuple[PlannedCall, Subgroups]]:
+    """Each call with its subgroups, in the order of their worth. A brief task's come first.
 
-    planned: PlannedCall
-    subgroups: Subgroups
-    essential: bool = False
-
-
-def runs(calls: Sequence[PlannedCall], choices: Sequence[Subgroups], brief: bool) -> list[Run]:
-    """The runs in the order of their worth. Those of a brief task are the first of them all."""
+    The first is a quick call, since it is all that a costly kernel has time for. Its subgroups
+    depend on the variant, so that a kernel's variants cover the extremes between them.
+    """
     best, *others = telling = _most_telling(calls)
-    quick = min(calls, key=_duration)
-    first = [best] * len(choices[:_EXTREMES]) + others
+    quick, extremes = min(calls, key=_duration), choices[:_EXTREMES]
+    first = [best] * len(extremes) + others
     first += [best] * (min(len(choices), _EACH_SIZE) - len(first))
-    pairs = [*zip(first, itertools.cycle(choices))]
+    turn = zlib.crc32(quick.plan.variant.id.encode()) % len(extremes)
+    pairs = [(quick, extremes[turn]), *zip(first, itertools.cycle(choices))]
     if not brief:
         pairs += [(best, each) for each in choices]
         pairs += zip((each for each in calls if each not in telling), itertools.cycle(choices))
-    found = {(id(quick), each): Run(quick, each, essential=True) for each in choices[:_EXTREMES]}
-    for planned, subgroups in pairs:
-        found.setdefault((id(planned), subgroups), Run(planned, subgroups))
-    return list(found.values())
+    return list({(id(call), each): (call, each) for call, each in pairs}.values())
 
 
 def _duration(planned: PlannedCall) -> tuple[bool, int, int]:

@@ -35,7 +35,7 @@ from shadergen.sanitizer.memory import Memory
 from shadergen.sanitizer.session import MOST_INVOCATIONS, Session
 
 # A brief task stops when it has cost this much, in the units of `Session.work`.
-BRIEF_WORK = 120_000
+BRIEF_WORK = 110_000
 # What it costs to prepare an instruction, and to make a call's data and check its results.
 _WORK_TO_PREPARE, _WORK_A_CALL = 12, 3000
 
@@ -79,12 +79,11 @@ class _VariantSanitizer:
             raise _Unsanitizable("has no call that reaches it; add one under `tests: calls:`")
         calls = [each for each in planned if _is_small_enough(each.plan)]
         choices = subgroup_choices(self.variant, self.kernels)
-        done, too_large = 0, len(planned) - len(calls)
-        for (call, plan), subgroups, essential in (
-            runs(calls, choices, self.task.brief) if calls else ()
-        ):
-            budget = BRIEF_WORK - self.work if self.task.brief and not essential else math.inf
-            if budget <= _WORK_A_CALL:
+        done, too_large, prepared = 0, len(planned) - len(calls), self.work
+        for (call, plan), subgroups in runs(calls, choices, self.task.brief) if calls else ():
+            budget = BRIEF_WORK - self.work if self.task.brief and done else math.inf
+            # A run is cut short only in a loop, so none is begun that has no chance to end.
+            if done and budget < (self.work - prepared) / done / 2:
                 break
             words = describe(self.tested, call) + (f", in {subgroups}" if choices[1:] else "")
             announce(words)

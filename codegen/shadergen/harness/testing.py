@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -85,6 +86,8 @@ class _VariantTester:
                 self.tested_ops[task.spec] = OpUnderTest(
                     load(task.spec, self.setup.include), self.pack
                 )
+                # The sanitizer makes many objects, and each collection would walk the manifest.
+                gc.freeze()
             tested = self.tested_ops[task.spec]
             variant = next(each for each in tested.entry.variants if each.id == task.variant)
             if task.backend == SANITIZER:

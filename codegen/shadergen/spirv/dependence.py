@@ -80,6 +80,9 @@ class Dependence(abc.ABC):
         """What the result of an ordinary instruction depends on."""
         return [*grammar.id_operands(*instruction)]
 
+    def inputs_of_load(self, load: Words) -> list[Node]:
+        return self._through(load[1][2], self.place(load))
+
     @functools.cached_property
     def _roots(self) -> dict[int, int]:
         return pointers.roots(self.module)
@@ -139,7 +142,7 @@ class Dependence(abc.ABC):
             if source := self.source_of(instruction):
                 yield source
             elif opcode == _LOAD:
-                yield from self._through(operands[2], self.place(instruction))
+                yield from self.inputs_of_load(instruction)
             elif opcode == _CALL:
                 yield from self._from_call(instruction, self._results(operands[2]))
             elif opcode == _PHI:

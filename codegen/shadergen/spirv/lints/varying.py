@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from shadergen.spirv import grammar, pointers
 from shadergen.spirv.dependence import Dependence, Node, Runs
-from shadergen.spirv.enums import BuiltIn, Decoration, Op, StorageClass
+from shadergen.spirv.enums import BuiltIn, Decoration, Glsl, Op, StorageClass
 from shadergen.spirv.layout import Layout
 from shadergen.spirv.module import Words
 from shadergen.spirv.reflection import workgroup_size
@@ -26,6 +26,7 @@ _COMPARISONS = grammar.opcodes(
     *(Op.SLessThan, Op.SLessThanEqual, Op.SGreaterThan, Op.SGreaterThanEqual, Op.INotEqual),
 )
 _LOAD, _ELECT = Op.Load.value, Op.GroupNonUniformElect.value
+_EXTREMES = (Glsl.FMin, Glsl.UMin, Glsl.SMin, Glsl.FMax, Glsl.UMax, Glsl.SMax)
 _DEEPEST = 16
 
 
@@ -37,6 +38,7 @@ class Uniformity(Dependence):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout.module, through_control=True)
         self._values = layout.values
+        self._folds: dict[int, bool] = {}
         self._size = workgroup_size(layout.module, layout.values) or (2, 2, 2)
         found = {i: self.module.decoration(i, Decoration.BuiltIn) for i in self.module.variables}
         self._built_ins = {i: which for i, which in found.items() if which in _VARYING}
@@ -66,6 +68,34 @@ class Uniformity(Dependence):
             if left and right and sorted(left) == sorted(right):
                 return rest
         return super().operands_of(instruction)
+
+    def inputs_of_load(self, load: Words) -> list[Node]:
+        """`peak = max(peak, partial[i])`, over workgroup memory, is the end of a reduction.
+
+        An invocation's own part is among those in memory, so the result depends on them alone.
+        """
+        variable = load[1][2]
+        writes = self.writes.get(variable, [])
+        if variable not in self._folds:
+            stores = (write[1][1] for write in writes if write[0] == Op.Store)
+            self._folds[variable] = variable not in self.module.variables and any(
+                map(self._folded_in, stores)
+            )
+        if self._folds[variable]:
+            earlier = [write for write in writes if self.place(write) < self.place(load)]
+            last = max(earlier, key=self.place, default=None)
+            if last and last[0] == Op.Store and (part := self._folded_in(last[1][1])):
+                return [part, Runs(self.place(last).block)]
+        return super().inputs_of_load(load)
+
+    def _folded_in(self, value: int) -> int | None:
+        """The load from workgroup memory that is an operand of a `min` or a `max`."""
+        opcode, operands = self.module.definitions.get(value, (Op.Nop, []))
+        for operand in operands[4:] if opcode == Op.ExtInst and operands[3] in _EXTREMES else ():
+            opcode, words = self.module.definitions.get(operand, (Op.Nop, []))
+            if opcode == _LOAD and self.module.pointee(words[2]).storage == StorageClass.Workgroup:
+                return operand
+        return None
 
     def _ids_added(self, value: int, rest: list[Node], within: tuple[int, ...]) -> list[str] | None:
         """The varying built-ins among the terms of a sum. Its other terms are added to `rest`.
