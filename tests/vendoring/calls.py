@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 import msgspec
 
 from shadergen.dtypes import DTYPES
-from shadergen.expressions.tree import LARGEST, leaves
+from shadergen.expressions.tree import LARGEST, Refusal, evaluate, leaves
 from shadergen.pack.manifest import Variant
 
 
@@ -48,24 +48,41 @@ def random_calls(random, tables, count):
         axes = {axis.name: variant.axes[axis.name] for axis in tables.axes}
         if random.random() < 0.1:
             axes = {axis.name: random.choice(axis.values) for axis in tables.axes}
-        # Most sizes are small, or nearly every product would be refused.
-        wild = random.sample(op.dimensions, min(len(op.dimensions), random.choice([0, 1, 1, 2])))
-        sizes = {
-            name: _wild_size(random, thresholds)
-            if name in wild
-            else random.choice([1, 2, 2, 3, 4, 4, 8, 8, 16])
-            for name in op.dimensions
-        }
-        if random.random() < 0.6:
-            for name in sizes.keys() - wild:
-                sizes[name] *= math.lcm(*(_modulus(rule.test, name) for rule in variant.requires))
-        has_views = random.random() < (0.5 if variant.view_attributes() else 0.1)
-        attributes = {
-            name: _view(random, name) * has_views if each.view_of else _attribute(random, each)
-            for name, each in op.attributes.items()
-        }
+        # Few random calls meet all of an op's conditions, so half are drawn again until they do.
+        for _ in range(random.choice([1, 20])):
+            sizes, attributes = _scalars(random, op, variant, thresholds)
+            if _meets_requirements(op, variant, sizes, attributes):
+                break
         given = variant if random.random() < 0.2 else None
         yield Call(_device(random, variant), given, axes, sizes, attributes)
+
+
+def _scalars(random, op, variant, thresholds):
+    """A call's sizes and attributes. Most sizes are small, or every product would be refused."""
+    wild = random.sample(op.dimensions, min(len(op.dimensions), random.choice([0, 1, 1, 2])))
+    sizes = {
+        name: _wild_size(random, thresholds)
+        if name in wild
+        else random.choice([1, 2, 2, 3, 4, 4, 8, 8, 16])
+        for name in op.dimensions
+    }
+    if random.random() < 0.6:
+        for name in sizes.keys() - wild:
+            sizes[name] *= math.lcm(*(_modulus(rule.test, name) for rule in variant.requires))
+    [views] = random.choices([(), variant.view_attributes(), op.attributes], [4, 5, 1])
+    attributes = {
+        name: _view(random, name) * (name in views) if each.view_of else _attribute(random, each)
+        for name, each in op.attributes.items()
+    }
+    return sizes, attributes
+
+
+def _meets_requirements(op, variant, sizes, attributes):
+    given = {k: op.attributes[k].default if v is None else v for k, v in attributes.items()}
+    try:
+        return all(evaluate(rule.test, sizes | given) for rule in variant.requires)
+    except Refusal:
+        return False
 
 
 def _modulus(tree, name):
