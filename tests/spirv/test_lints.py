@@ -74,6 +74,9 @@ SHADERS = {
         "vec4 a[400], b[200]; void main() {\na[L] = v[0]; // here\nb[L] = a[p.n]; }",
         "void main() { float a[2048]; a[L] = 1.0; v[0].x = a[p.n]; }",
         "void main() { float never[9000]; }",
+        "void main() { float a[2];"
+        + "".join(f"mat4 m{i} = mat4(v[{i}].x); v[{i}] = m{i}[1];" for i in range(130))
+        + "}",
         f"const uint table[] = {{{'1, ' * 2100}}}; void main() {{ y[0] = table[L]; }}",
     ],
     "binding-clash": [

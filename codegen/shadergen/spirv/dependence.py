@@ -66,6 +66,8 @@ class Dependence(abc.ABC):
         for call in module.find(_CALLS):
             self.calls[call[1][2]].append(call)
         self._summaries: dict[tuple[int, frozenset[Node]], _Summary] = {}
+        # For each function, the nodes that are known to depend on no source and no parameter.
+        self._independent: dict[int, set[Node]] = defaultdict(set)
         self._entered: set[tuple[int, frozenset[Node]]] = set()
         self._blocks: dict[int, tuple[int, int]] = {}
         for function in self.functions.values():
@@ -117,16 +119,18 @@ class Dependence(abc.ABC):
     def _summary(self, function: int, start: frozenset[Node]) -> _Summary:
         if known := self._summaries.get((function, start)):
             return known
-        parameters = self.functions[function].parameters
+        parameters, independent = self.functions[function].parameters, self._independent[function]
         seen, waiting, found = set(start), list(start), None
         while waiting and not found:
             for node in self._inputs(self.functions[function], waiting.pop()):
                 if isinstance(node, str):
                     found = node
-                elif node not in seen:
+                elif node not in seen and node not in independent:
                     seen.add(node)
                     waiting.append(node)
         used = frozenset(index for index, each in enumerate(parameters) if each in seen)
+        if not (found or used):
+            independent |= seen
         self._summaries[function, start] = _Summary(found, used)
         return self._summaries[function, start]
 

@@ -23,14 +23,15 @@ def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
     if all(opcode != Op.TypeArray for opcode, _ in module.types.values()):
         return
     private = {i: v.type for i, v in module.variables.items() if v.storage == StorageClass.Private}
-    groups = [("the private globals", private)]
+    groups = [("the private arrays", private)]
     for opcode, operands in module.find(_DECLARATIONS):
         if opcode == Op.Function:
             name = module.names.get((operands[1], None), "").partition("(")[0]
-            groups.append((f"the variables of {f'`{name}`' if name else 'a function'}", {}))
+            groups.append((f"the arrays of {f'`{name}`' if name else 'a function'}", {}))
         else:
             groups[-1][1][operands[1]] = module.types[operands[0]][1][1]
-    extents = {kind: layout.extent(kind)[0] for kind in {k for _, g in groups for k in g.values()}}
+    kinds = {kind for _, group in groups for kind in group.values()}
+    extents = {kind: layout.extent(kind)[0] if _has_array(module, kind) else 0 for kind in kinds}
     if workgroup_size(module, layout.values) == (1, 1, 1):
         # Until the host sets the workgroup size, a tile that is divided by it seems huge.
         extents = {kind: 0 if _is_computed(module, kind) else n for kind, n in extents.items()}
@@ -45,6 +46,13 @@ def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
                     f"{_GUARANTEED_BYTES:,}" + (f"; the largest is `{name}`" if name else "")
                 )
                 yield Finding(message, pointers.first_use(module, largest))
+
+
+def _has_array(module: Module, kind: int) -> bool:
+    """Only arrays count. glslang makes a variable of each named value, which lives in registers."""
+    opcode, operands = module.type(kind)
+    members = operands if opcode == Op.TypeStruct else []
+    return opcode == Op.TypeArray or any(_has_array(module, member) for member in members)
 
 
 def _is_computed(module: Module, kind: int) -> bool:
