@@ -115,12 +115,12 @@ benchmarks:
   cases:
     - name: one query, 32768 keys
       call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 32768, scale: 0.088}
-      quick: {capacity: 256}
-    - name: one query, 256 keys of 32768
-      call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 32768, scale: 0.088}
+      quick: {capacity: 1024}
+    # benchmarks/attention.py has a capacity of 32768 here, which is too large to copy often enough.
+    - name: one query, 256 keys of 2048
+      call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 2048, scale: 0.088}
       data: {start: [255]}
       bytes: 4 * 256 * kvHeads * D
-      quick: {capacity: 2048}
     - name: one query, 256 keys
       call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 256, scale: 0.088}
     - name: 2048 queries

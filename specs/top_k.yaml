@@ -56,9 +56,9 @@ tests:
     - name: a winner in the tail, and a vocabulary of ties
       call: {rows: 1, width: 151937, k: 64}
       data: {x: {fill: [-.inf], at: {151936: 4}}}
-    - name: every large value in a few invocations
+    - name: every large value in half of the invocations
       call: {rows: 1, width: 8200, k: 64}
-      data: {x: [9, 0, 0, 0]}
+      data: {x: [9, 0]}
 
 benchmarks:
   axes: {dtype: [f32, f16]}

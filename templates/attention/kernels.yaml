@@ -51,17 +51,18 @@
   workgroups: tiles * kvHeads
 
 # Few queries and any number of keys. A team is `teamHeads` heads of one token that share a KV
-# head. Its keys are dealt out to enough workgroups to fill the device, `grid` in all, and then merged.
+# head. Its keys are dealt out to several workgroups, and then merged. `grid` bounds the workgroups
+# in all: it should fill the device, and a few more than fit at once cost a second wave.
 - name: split
   tunables:
     headSize: [64, 128, 256]
     teamHeads: [4, 8, 2]
     workgroupSize: [64, 128]
     depth: [1, 2]
-    grid: [768, 512, 384]
+    grid: [512, 384, 768]
   tunings:
-    - {headSize: 64, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 768}
-    - {headSize: 128, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 768}
+    - {headSize: 64, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 512}
+    - {headSize: 128, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 512}
     - {headSize: 128, teamHeads: 8, workgroupSize: 64, depth: 1, grid: 512}
     - {headSize: 256, teamHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
   exclude:
@@ -102,8 +103,7 @@
       workgroups: [teams, kvHeads, splits * T]
     - name: merge
       template: attention/merge
-      derive: {mergeLanes: 16, mergeSlots: 8, mergeDepth: 4}
-      workgroupSize: mergeLanes * mergeSlots
+      workgroupSize: 64
       reads: [sums, statistics, start]
       writes: [y]
       vectorize: {sums: 4, statistics: 2, y: 4}
@@ -112,7 +112,7 @@
         heads: heads
         chunks: D // 4
         splits: splits
-      workgroups: ["ceilDiv(D // 4, mergeLanes)", heads, T]
+      workgroups: ["ceilDiv(D // 4, 8)", heads, T]
 
 # Many queries, on any device. Each invocation takes `4 * depth` queries.
 - name: tiled

@@ -9,7 +9,7 @@
     depth: [4, 8, 16, 24]
   tunings:
     - {method: argmax, workgroupSize: 128, depth: 4}
-    - {method: threshold, workgroupSize: 128, depth: 16}
+    - {method: threshold, workgroupSize: 128, depth: 24}
   requires: &requires
     - k == 1 or method == "threshold"
   when:
