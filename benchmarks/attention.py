@@ -1,5 +1,6 @@
 """Time a pack's attention, kv_append and top_k on a language model's shapes, and check them.
 
+    shadergen build specs/ -o out --set dtype=f32,f16
     python benchmarks/attention.py out [--pytorch]
 
 Each round of attention binds the next part of two large buffers as its caches, so that even a short

@@ -15,6 +15,8 @@ description: |
 axes:
   dtype: [f32, f16]
   causal: [true, false]
+onRequest:
+  - dtype == "f16"
 
 attributes:
   scale: {type: f32}
@@ -110,7 +112,6 @@ tests:
       expect: {y: [.nan]}
 
 benchmarks:
-  axes: {dtype: [f32, f16]}
   uncached: [k_cache, v_cache]
   cases:
     - name: one query, 32768 keys

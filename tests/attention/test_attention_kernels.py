@@ -20,17 +20,27 @@ CHROME = Target(
 LLAMA = {"heads": 32, "kvHeads": 8, "D": 128, "scale": 0.088, "window": 0}
 
 
-def test_the_matrix_kernel_is_right_at_8x8x8(tmp_path):
-    # lavapipe takes seconds to compile each matrix of sums, so the heads are small.
-    settings = ["matrixSize=8", "headSize=32", "subgroups=4", "keyBlocks=2", "dtype=f32"]
+def assert_right(folder, settings, where):
+    """Build some variants, and bring every hard input to each of their kernels."""
     narrowed = [part for each in settings for part in ("--set", each)]
-    spec = SPECS / "attention.yaml"
-    shadergen("build", spec, "-o", tmp_path, *narrowed, "--where", 'kernel == "matrices"')
-    tested = OpUnderTest(load(spec), Pack(tmp_path))
+    shadergen("build", SPECS / "attention.yaml", "-o", folder, *narrowed, "--where", where)
+    tested = OpUnderTest(load(SPECS / "attention.yaml"), Pack(folder))
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
     reached = {call.case for task in tasks for call in task.calls}
     assert reached == {None, *range(len(tested.tests.cases))}
-    assert_pass(tmp_path, [without_folded_grids(tested, task) for task in tasks], "cpu")
+    assert_pass(folder, [without_folded_grids(tested, task) for task in tasks], "cpu")
+
+
+@pytest.mark.parametrize("dtype", ["f32", pytest.param("f16", marks=pytest.mark.heavy)])
+def test_the_matrix_kernel_is_right_at_8x8x8(tmp_path, dtype):
+    # lavapipe takes seconds to compile each matrix of sums, so the heads are small.
+    settings = ["matrixSize=8", "headSize=32", "subgroups=4", "keyBlocks=2", f"dtype={dtype}"]
+    assert_right(tmp_path, settings, 'kernel == "matrices"')
+
+
+@pytest.mark.heavy
+def test_f16_activations_are_right(tmp_path):
+    assert_right(tmp_path, ["dtype=f16"], 'causal and headSize == 64 and kernel != "matrices"')
 
 
 def chosen(pack, target, **call):
