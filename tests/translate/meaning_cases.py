@@ -48,6 +48,9 @@ CASES = {
         let v = vec2(i(-2147483648), 9) / vec2(i(-1)); puti(v.x); puti(v.y);""",
         [-3, -3, LEAST, -3, LEAST, -9],
     ),
+    "two signs are no decrement": Case(
+        "var a = i(5); puti(a--1); puti(--a); puti(a * 2--a); a--; puti(a);", [6, 5, 15, 4]
+    ),
     "float remainder": Case("putf(f(-7.5) % f(2)); putf((7.5 % vec2(f(-2))).y);", [-1.5, 1.5]),
     "shift counts": Case(
         """put(u(1) << u(33)); puti(i(-8) >> u(34)); var w = 256u; w >>= u(36); put(w);
@@ -257,11 +260,12 @@ CASES = {
     "overrides": Case(
         """tile[lane] = lane; rest[REST - 1] = 1; let last = workgroupUniformLoad(&tile[LANES - 1]);
         if lane == 0 { put(last); put(SLOTS); putf(DOUBLE); put(u32(FLAG)); puti(REST);
-        put(KEPT); }""",
-        [5, 12, 3.0, 1, 2, 7],
+        put(KEPT);
+        put(tile[5] + sized[4]); }""",
+        [5, 12, 3.0, 1, 2, 7, 5],
         """override LANES: u32 = 2; @id(0) override SCALE: f32; override FLAG = false;
         override KEPT = 7u; override SLOTS = max(LANES * 2, 4); override DOUBLE = SCALE * 2;
-        override REST = i32(LANES) % 4;
+        override REST = i32(LANES) % 4; var<workgroup> sized: array<u32, LANES>;
         var<workgroup> tile: array<u32, SLOTS>; var<workgroup> rest: array<u32, REST>;""",
         size="LANES",
         constants={1: 6, 0: 0x3FC00000, 2: 1},

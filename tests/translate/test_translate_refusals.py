@@ -57,6 +57,11 @@ REFUSED = {
     "at most 16,384 scalars": "\n"
     + chain(99, "const c0 = 1;", "const c{this} = array(c{last}, c{last});"),
     "262,144 scalars": main("\n" + "_ = array<u32, 16000>();" * 1000),
+    "4,096 declarations": "\n" + chain(5000, "", "const c{this} = 1;"),
+    "200,000 tokens": "\n" + main(";" * 200_000),
+    "1,024 variables": main(
+        "\n" + chain(1100, "", "var v{this} = 1;") + chain(1100, "_ = 0", "+ v{this}") + ";"
+    ),
     "bytes of padding": "struct S {\n@size(1000000000) a: u32 }",
     "more than 1,000 characters": main("let a =\n" + "9" * 100_000 + ";"),
 }

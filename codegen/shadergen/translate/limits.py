@@ -3,6 +3,11 @@
 # Blocks, brackets and operators inside one another. A flat chain such as `a + b + c` counts once.
 NESTING = 127
 TOKEN_LENGTH = 1_000
+DECLARATIONS = 4_096
+# The tokens of one declaration.
+TOKENS = 200_000
+# The variables that one expression reads, or writes, with the functions that it calls.
+VARIABLES = 1_024
 TYPE_DEPTH = 32
 # The members of a struct, with those of the structs inside it.
 STRUCT_MEMBERS = 4_096

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 from msgspec.structs import replace
 
+from shadergen.translate import limits
 from shadergen.translate.errors import SourceError, TranslationError
 from shadergen.translate.wgsl import lexer, typed
 from shadergen.translate.wgsl.checker import check
@@ -51,9 +52,12 @@ def _check(parsed: ParsedDeclaration, used: tuple[Symbol, ...]) -> CheckedDeclar
 
 def read_module(source: str) -> Module:
     text = lexer.normalize(source)
-    parsed = []
+    parsed: list[tuple[int, ParsedDeclaration]] = []
     for offset, piece in lexer.split_declarations(text):
         try:
+            if len(parsed) > limits.DECLARATIONS:
+                message = f"a shader may have at most {limits.DECLARATIONS:,} declarations"
+                raise SourceError(message, 0)
             parsed.append((offset, _parse(piece)))
         except SourceError as error:
             raise located(error, text, offset, lexer.Tokens(piece)) from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -55,6 +56,7 @@ class Context(Spelling):
         # Names that the output uses where the source does not, so that no local may hide them.
         self.protected = {*settings.structs, *self.renamed.values()}
         self._words = set(tokens.texts)
+        self._handed_out: Counter[str] = Counter()
         self._locals: dict[str | int, str] = {}
 
     def name(self, symbol: Symbol) -> str:
@@ -71,9 +73,10 @@ class Context(Spelling):
 
     def fresh(self, name: str) -> str:
         """A name that nothing in this declaration has or uses."""
-        name = names.fresh(name, self._words, self.protected)
-        self._words.add(name)
-        return name
+        found = names.fresh(name, self._words, self.protected, count=self._handed_out[name])
+        self._handed_out[name] += 1
+        self._words.add(found)
+        return found
 
     def temporary(self, type: Type, name: str = "operand") -> str:
         """A new variable, declared before the current statement."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from shadergen.translate.glsl import builtins, layout, operators
 from shadergen.translate.glsl.code import PRIMARY, Code, call, sequence
 from shadergen.translate.glsl.context import Context, Place
+from shadergen.translate.glsl.helpers import helper
 from shadergen.translate.glsl.ordering import must_go_first
 from shadergen.translate.glsl.specialization import is_shared_pointer, request
 from shadergen.translate.glsl.spelling import can_be_const
@@ -154,6 +155,8 @@ class ExpressionWriter(Context):
             return Place(path, indices)
         index = reference.operands[1]
         text = self.write(index).text
+        if _passes_default_length(reference):
+            text = helper(self, "at_run_time", index.type, index.type, Code(text)).text
         if steps is not None and index.kind is Kind.NAME and index.symbol:
             self.protected.add(index.symbol.name)
         elif steps is not None and index.kind is not Kind.LITERAL:
@@ -229,6 +232,15 @@ def _takes_its_type_from(operator: Expr, side: int) -> bool:
     if operator.text in ("<<", ">>") or operators.helper_for(operator):
         return False
     return operand.stage is not Stage.CONST and types.width(operand.type) == 1
+
+
+def _passes_default_length(element: Expr) -> bool:
+    """Whether a constant index is inside its array only once an override has been set."""
+    array, index = element.operands[0].type, element.operands[1].value
+    if index is None or not isinstance(array, types.Array) or not array.length:
+        return False
+    override = array.length.symbol
+    return override is not None and bool(index >= int(override.value_text or 1))
 
 
 def _in_buffer(reference: Expr) -> bool:

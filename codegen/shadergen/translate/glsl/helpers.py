@@ -67,6 +67,11 @@ _SOURCES = {
         $R $name($T old, $T expected) {
             return $R(old, old == expected);
         }""",
+    "at_run_time": """
+        // glslang holds a constant index to the default length, which a pipeline may raise.
+        $T $name($T index) {
+            return index;
+        }""",
     "pack4x8": """
         uint $name($T value) {
             uvec4 bytes = (uvec4(value) & 0xffu) << uvec4(0u, 8u, 16u, 24u);

@@ -63,13 +63,13 @@ def is_function(name: str) -> bool:
     return name in _FUNCTIONS or bool(_FUNCTION_FORM.fullmatch(name))
 
 
-def fresh(name: str, *taken: Container[str]) -> str:
-    """A name like this one that is free: the name itself, then `name_`, `name_2` and so on."""
+def fresh(name: str, *taken: Container[str], count: int = 0) -> str:
+    """A free name: this one, or `name_`, `name_2` and so on. `count` of them are known taken."""
     stem = "".join(c if c.isascii() else f"u{ord(c):04x}" for c in name)[: _LONGEST - 20]
     stem = re.sub("_+", "_", stem).strip("_")
     if not stem[:1].isalpha() or is_reserved(f"{stem}_"):
         stem = f"v_{stem}".rstrip("_")
-    found, count = name, 0
+    found, count = name, max(count - 1, 0)
     while is_reserved(found) or any(found in names for names in taken):
         count += 1
         found = f"{stem}_{count if count > 1 else ''}"

@@ -1,22 +1,24 @@
-"""The type checker's rules for names, expressions and written types."""
+"""The type checker's rules for names and expressions."""
 
 from __future__ import annotations
 
-import re
 from collections import ChainMap
 from collections.abc import Mapping
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import builtins, constructors, operators, syntax, types
+from shadergen.translate.wgsl.check_types import (
+    GENERATOR,
+    check_depth,
+    is_predeclared,
+    resolve,
+    undefined,
+)
 from shadergen.translate.wgsl.conversions import coerce, concretize
 from shadergen.translate.wgsl.literals import read_literal
 from shadergen.translate.wgsl.typed import Expr, Kind, Stage, Symbol, node
 from shadergen.translate.wgsl.types import Pointer, Type
-
-_GENERATOR = re.compile(r"array|vec[234]|mat[234]x[234]")
-_UNSUPPORTED = re.compile(r"texture\w+|sampler\w*|dpd[xy]\w*|fwidth\w*|subgroup_?[mM]atrix\w+")
-_SPACES = ("function", "private", "workgroup", "storage", "uniform")
 
 
 class ExpressionChecker:
@@ -79,7 +81,10 @@ class ExpressionChecker:
                 swizzle = isinstance(found.type, types.Vector) and len(name) > 1
                 return operators.member(self.load(found) if swizzle else found, name, token)
             case syntax.Index(_, base, index):
-                return operators.index(self._composite(base), self.value(index))
+                found, position = self._composite(base), self.value(index)
+                if position.value is None and types.scalar_of(found.type) in types.ABSTRACT:
+                    self._count_scalars(found)
+                return operators.index(found, position)
             case syntax.Parenthesized(token, inner):
                 found = self.expression(inner)
                 made = node(Kind.PARENTHESES, found.type, token, (found,))
@@ -97,8 +102,8 @@ class ExpressionChecker:
 
     def _name(self, written: syntax.Name) -> Expr:
         symbol = self.lookup(written.name)
-        if symbol is None and not _is_predeclared(written.name):
-            raise _undefined(written)
+        if symbol is None and not is_predeclared(written.name):
+            raise undefined(written)
         if symbol is None or symbol.keyword in ("fn", "struct", "alias"):
             raise SourceError(f"`{written.name}` is not a value", written.token)
         self.used.add(symbol.key)
@@ -110,8 +115,8 @@ class ExpressionChecker:
     def _call(self, written: syntax.Call) -> Expr:
         token, callee = written.token, written.callee
         name, symbol = callee.name, self.lookup(callee.name)
-        if symbol is None and not _is_predeclared(name):
-            raise _undefined(callee)
+        if symbol is None and not is_predeclared(name):
+            raise undefined(callee)
         arguments = [self.value(argument) for argument in written.arguments]
         if symbol and symbol.keyword == "fn":
             made = _call_function(symbol, arguments, token)
@@ -120,7 +125,7 @@ class ExpressionChecker:
         elif symbol is None and name == "bitcast" and len(callee.template) == 1:
             return constructors.bitcast(self.type(callee.template[0]), arguments, token)
         else:
-            inferred = symbol is None and not callee.template and _GENERATOR.fullmatch(name)
+            inferred = symbol is None and not callee.template and GENERATOR.fullmatch(name)
             type = constructors.infer(name, arguments, token) if inferred else self.type(callee)
             check_depth(type, token)
             made = constructors.construct(type, arguments, token)
@@ -149,71 +154,7 @@ class ExpressionChecker:
         return concretize(found)
 
     def type(self, written: syntax.Expression, lengths: list[Expr] | None = None) -> Type:
-        """A written type. `lengths` receives its array lengths as written, outermost first."""
-        if not isinstance(written, syntax.Name):
-            raise SourceError("expected a type", written.token)
-        name, template, symbol = written.name, written.template, self.lookup(written.name)
-        if symbol is None and not _is_predeclared(name):
-            raise _undefined(written)
-        if not template and symbol and symbol.keyword in ("struct", "alias"):
-            return symbol.type
-        if not template and symbol is None and name in types.PREDECLARED:
-            return types.PREDECLARED[name]
-        if template and symbol is None and (found := self._generate(name, template, lengths)):
-            check_depth(found, written.token)
-            return found
-        raise SourceError(f"`{name}{'<...>' * bool(template)}` is not a type", written.token)
-
-    def _generate(
-        self, name: str, template: tuple[syntax.Expression, ...], lengths: list[Expr] | None
-    ) -> Type | None:
-        first = template[0]
-        if name == "ptr" and len(template) in (2, 3):
-            if isinstance(first, syntax.Name) and first.name in _SPACES:
-                return Pointer(first.name, self.type(template[1]))
-            return None
-        if name == "array" and len(template) <= 2:
-            length = self.integer(template[1], 1, Stage.OVERRIDE) if template[1:] else None
-            if length and lengths is not None:
-                lengths.append(length)
-            element = self.type(first, lengths if length else None)
-            if isinstance(element, Pointer) or not types.layout(element)[0]:
-                return None
-            if length and length.value is None:
-                return types.Array(element, 0, length)
-            return types.Array(element, length.value if length else 0)
-        scalar = self.type(first)
-        if len(template) > 1 or not isinstance(scalar, types.Scalar):
-            return None
-        if name == "atomic" and scalar in types.INTEGERS:
-            return types.Atomic(scalar)
-        if name in ("vec2", "vec3", "vec4"):
-            return types.Vector(scalar, int(name[3]))
-        if name.startswith("mat") and _GENERATOR.fullmatch(name) and scalar in types.FLOATS:
-            return types.Matrix(types.Vector(scalar, int(name[5])), int(name[3]))
-        return None
-
-
-def check_depth(type: Type, token: int) -> None:
-    level = {type}
-    for _ in range(limits.TYPE_DEPTH):
-        level = {part for each in level for part in types.parts(each)}
-        if not level:
-            return
-    raise SourceError(f"this type is nested more than {limits.TYPE_DEPTH} deep", token)
-
-
-def _is_predeclared(name: str) -> bool:
-    if name in types.PREDECLARED or name in builtins.FUNCTIONS:
-        return True
-    return name in ("atomic", "bitcast", "ptr") or bool(_GENERATOR.fullmatch(name))
-
-
-def _undefined(written: syntax.Name) -> SourceError:
-    if _UNSUPPORTED.fullmatch(written.name):
-        reason = "textures, samplers, derivatives and subgroup matrices are not translated"
-        return SourceError(f"`{written.name}` is outside the subset: {reason}", written.token)
-    return SourceError(f"no definition in scope for `{written.name}`", written.token)
+        return resolve(self, written, lengths)
 
 
 def _indirection(operator: str, operand: Expr, token: int) -> Expr:
@@ -236,8 +177,7 @@ def _call_function(function: Symbol, arguments: list[Expr], token: int) -> Expr:
     operands = [coerce(*pair) for pair in zip(arguments, function.parameters, strict=True)]
     made = node(Kind.CALL, function.type, token, operands)
     made.symbol, made.stage = function, Stage.RUNTIME
-    made.reads |= function.reads
-    made.writes |= function.writes
+    made.touch(function.reads, function.writes)
     for position, operand in enumerate(operands):
         if operand.root and operand.root.writable and position in function.read_parameters:
             made.reads |= {operand.root.key}

@@ -10,8 +10,8 @@ from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import builtins, syntax, typed, types
 from shadergen.translate.wgsl import statements as st
-from shadergen.translate.wgsl.check_expressions import check_depth
 from shadergen.translate.wgsl.check_statements import StatementChecker
+from shadergen.translate.wgsl.check_types import check_depth
 from shadergen.translate.wgsl.typed import Expr, Stage, Symbol
 
 _EXTENSIONS = ("f16", "subgroups")

@@ -76,10 +76,10 @@ class ExpressionParser:
     def expression(self, lowest: int = 1, in_template: bool = False) -> syntax.Expression:
         self.descend()
         left = self.unary()
-        while (level := PRECEDENCE.get(operator := self.texts[self.at], 0)) >= lowest:
+        while (level := PRECEDENCE.get(operator := self._operator(), 0)) >= lowest:
             if in_template and operator[0] == ">":
                 break
-            self.at += 1
+            self._take_operator()
             right = self.expression(level + 1, in_template)
             left = syntax.Binary(left.token, operator, left, right)
         self.depth -= 1
@@ -87,10 +87,10 @@ class ExpressionParser:
 
     def unary(self) -> syntax.Expression:
         token, depth = self.at, self.depth
-        text = self.texts[token]
+        text = self._operator()
         found: syntax.Expression
         if text in ("-", "!", "~", "*", "&"):
-            self.at += 1
+            self._take_operator()
             self.descend()
             found = syntax.Unary(token, text, self.unary())
         elif text == "(":
@@ -115,6 +115,17 @@ class ExpressionParser:
                 found = syntax.Member(token, found, self.identifier(), self.at - 1)
         self.depth = depth
         return found
+
+    def _operator(self) -> str:
+        """The next token. Inside an expression `--` is two signs, as in `a--1`."""
+        text = self.texts[self.at]
+        return "-" if text == "--" else text
+
+    def _take_operator(self) -> None:
+        if self.texts[self.at] == "--":
+            self.texts[self.at] = "-"
+        else:
+            self.at += 1
 
     def name(self, wanted: str = "a type", templated: bool = True) -> syntax.Name:
         token = self.at

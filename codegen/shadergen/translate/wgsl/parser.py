@@ -21,6 +21,8 @@ class ParsedDeclaration(Struct, eq=False):
 
 
 def parse(tokens: Tokens) -> ParsedDeclaration:
+    if len(tokens.texts) > limits.TOKENS:
+        raise SourceError(f"a declaration may have at most {limits.TOKENS:,} tokens", 0)
     longest = max(tokens.texts, key=len)
     if len(longest) > limits.TOKEN_LENGTH:
         message = f"this name or number has more than {limits.TOKEN_LENGTH:,} characters"

@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from shadergen.translate import limits
+from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl.statements import Block
 from shadergen.translate.wgsl.types import BOOL, INTEGERS, Pointer, Type
 
@@ -98,6 +100,18 @@ class Expr(Struct, eq=False):
     def is_reference(self) -> bool:
         return self.root is not None and not isinstance(self.type, Pointer)
 
+    def touch(self, reads: Variables, writes: Variables) -> None:
+        """Adds to the variables that this expression reads and writes."""
+        self.reads, self.writes = _union(self.reads, reads), _union(self.writes, writes)
+        if max(len(self.reads), len(self.writes)) > limits.VARIABLES:
+            message = f"one expression may use at most {limits.VARIABLES:,} variables"
+            raise SourceError(message, self.token)
+
+
+def _union(a: Variables, b: Variables) -> Variables:
+    """The nodes of a long expression share one set, where they can."""
+    return a if a is b or a >= b else b if b >= a else a | b
+
 
 def node(kind: Kind, type: Type, token: int, operands: Sequence[Expr], text: str = "") -> Expr:
     """An expression with the latest stage, and all the effects, of its operands."""
@@ -105,10 +119,8 @@ def node(kind: Kind, type: Type, token: int, operands: Sequence[Expr], text: str
     for operand in operands:
         if operand.stage > made.stage:
             made.stage = operand.stage
-        if operand.reads:
-            made.reads |= operand.reads
-        if operand.writes:
-            made.writes |= operand.writes
+        if operand.reads or operand.writes:
+            made.touch(operand.reads, operand.writes)
     return made
 
 
