@@ -1,0 +1,110 @@
+"""Text to tokens and back, by the vocabulary and the chat template in a GGUF file."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import jinja2.sandbox
+from gguf import TokenType
+from tokenizers import AddedToken, Tokenizer
+
+from .checkpoint import Checkpoint, ModelError
+
+# A file only names the rule that cuts text into words. These are the rules, as in tokenizer.json.
+_BYTES = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": True}
+_LLAMA_3_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_PRE_TOKENIZERS = {
+    "gpt-2": [_BYTES],
+    "smollm": [{"type": "Digits", "individual_digits": True}, _BYTES],
+    "llama-bpe": [
+        {
+            "type": "Split",
+            "pattern": {"Regex": _LLAMA_3_WORDS},
+            "behavior": "Isolated",
+            "invert": False,
+        },
+        _BYTES | {"use_regex": False},
+    ],
+}
+
+
+class Vocabulary:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, field = checkpoint, checkpoint.field
+        kind = field("tokenizer.ggml.model")
+        rule = field("tokenizer.ggml.pre") if kind == "gpt2" else kind
+        if rule not in ("llama", *_PRE_TOKENIZERS):
+            known = ", ".join(["llama", *_PRE_TOKENIZERS])
+            raise ModelError(f"{checkpoint.path} has the tokenizer `{rule}`; there are {known}")
+        self._tokens: list[str] = field("tokenizer.ggml.tokens")
+        ids = {token: index for index, token in enumerate(self._tokens)}
+        parts = _sentencepiece(checkpoint, ids) if kind == "llama" else _bpe(checkpoint, ids, rule)
+        tokenizer = Tokenizer.from_str(json.dumps({"version": "1.0", "added_tokens": [], **parts}))
+        types = dict(enumerate(field("tokenizer.ggml.token_type")))
+        whole = [i for i in types if types[i] in (TokenType.CONTROL, TokenType.USER_DEFINED)]
+        tokenizer.add_tokens([AddedToken(self._tokens[i], normalized=False) for i in whole])
+        self._tokenizer = tokenizer.compile()
+        self._bos: int = field("tokenizer.ggml.bos_token_id")
+        self._eos: int = field("tokenizer.ggml.eos_token_id")
+        self._adds_bos: bool = field("tokenizer.ggml.add_bos_token", rule in ("llama", "llama-bpe"))
+        self._ends = {self._eos, *(i for i in whole if types[i] == TokenType.CONTROL)}
+
+    def chat(self, message: str) -> str:
+        """A user's message as the model was trained to see it, if the file says how that is."""
+        if not (template := self._checkpoint.field("tokenizer.chat_template", "")):
+            return message
+        jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+        try:
+            return jinja.from_string(template).render(
+                messages=[{"role": "user", "content": message}],
+                add_generation_prompt=True,
+                bos_token=self._tokens[self._bos],
+                eos_token=self._tokens[self._eos],
+            )
+        except jinja2.TemplateError as error:
+            path = self._checkpoint.path
+            raise ModelError(f"{path}: its chat template fails ({error}); try --raw") from None
+
+    def encode(self, text: str) -> list[int]:
+        ids = list(self._tokenizer.encode(text).ids)
+        return [self._bos, *ids] if self._adds_bos and ids[:1] != [self._bos] else ids
+
+    def stream(self, prompt: Sequence[int], tokens: Iterable[int]) -> Iterator[str]:
+        """Each token's text, until one ends the answer. Part of a character waits for the rest."""
+        decoder = self._tokenizer.decode_stream(prompt)
+        for token in itertools.takewhile(lambda token: token not in self._ends, tokens):
+            yield decoder.step(token) or ""
+
+
+def _bpe(checkpoint: Checkpoint, ids: dict[str, int], rule: str) -> dict[str, Any]:
+    """Byte-level BPE, as in Llama 3 and SmolLM2."""
+    merges = [merge.split(" ") for merge in checkpoint.field("tokenizer.ggml.merges")]
+    whole_words = rule == "llama-bpe"
+    return {
+        "model": {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": whole_words},
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": _PRE_TOKENIZERS[rule]},
+        "decoder": _BYTES,
+    }
+
+
+def _sentencepiece(checkpoint: Checkpoint, ids: dict[str, int]) -> dict[str, Any]:
+    """SentencePiece's BPE, as in Llama 2 and Mistral. The best-scoring token merges first."""
+    scores = checkpoint.field("tokenizer.ggml.scores")
+    ranked = sorted(ids, key=lambda token: -scores[ids[token]])
+    halves = ((token[:cut], token[cut:]) for token in ranked for cut in range(1, len(token)))
+    merges = [pair for pair in halves if pair[0] in ids and pair[1] in ids]
+    normalizers = [{"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]
+    if checkpoint.field("tokenizer.ggml.add_space_prefix", True):
+        normalizers.insert(0, {"type": "Prepend", "prepend": "▁"})
+    spaces = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
+    return {
+        "model": {"type": "BPE", "vocab": ids, "merges": merges, "byte_fallback": True},
+        "normalizer": {"type": "Sequence", "normalizers": normalizers},
+        "decoder": {"type": "Sequence", "decoders": [spaces, {"type": "ByteFallback"}]},
+    }

@@ -1,0 +1,25 @@
+"""Holding a model's logits to the reference's."""
+
+import itertools
+
+import numpy as np
+from benchmarks.llm_reference import logit_error
+
+BACKENDS = ["vulkan", "webgpu"]
+# In standard deviations of the logits. The f16 caches account for nearly all of it.
+TOLERANCE = 0.01
+
+
+def generated(model, prompt, count):
+    """The tokens that follow a prompt, and the logits from which each was picked."""
+    tokens = itertools.islice(model.generate(prompt), count)
+    return tuple(zip(*((token, model.logits.read()[0]) for token in tokens), strict=True))
+
+
+def assert_matches(reference, prompt, tokens, logits):
+    """Returns the reference's logits."""
+    wanted = reference.logits([*prompt, *tokens[:-1]], first=len(prompt) - 1)
+    errors = [logit_error(*pair) for pair in zip(logits, wanted, strict=True)]
+    assert np.max(errors) < TOLERANCE, errors
+    assert list(tokens) == np.argmax(logits, axis=1).tolist()
+    return wanted
