@@ -6,7 +6,10 @@ BIN := .venv/bin
 pack: toolchain
 	$(BIN)/shadergen build specs/
 
+# The tests start Python hundreds of times, so compile the package first, even where
+# PYTHONDONTWRITEBYTECODE is set.
 test: lint toolchain
+	$(BIN)/python -m compileall -q codegen
 	$(BIN)/pytest -n auto --dist worksteal -m "not heavy"
 
 # Adds the slow tests: every variant of the library, packaging, Chromium and the Rust consumer.

@@ -13,6 +13,8 @@ import pytest
 
 from shadergen import runtime
 from shadergen.cli.main import cli
+from shadergen.diagnostics import ShadergenError
+from shadergen.pack.reader import Pack
 from support import ROOT, shadergen
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format1"
@@ -122,6 +124,43 @@ def test_the_python_names_stand():
     assert list(parameters)[:3] == ["pack", "backend", "device"]
     assert (parameters["backend"].default, parameters["device"].default) == ("webgpu", None)
     assert {"run", "close", "__enter__", "__exit__"} <= set(dir(runtime.Runtime))
+
+
+ADDED_FLAGS = {
+    "build": "--target-env",
+    "render": "--dialect --variant",
+    "check": "--baseline --write-baseline --watch --preprocessor",
+    "test": "--no-sanitize",
+    "bench": "--data",
+    "tune": "--data",
+    "vendor": "--compress",
+}
+
+
+@pytest.mark.parametrize("name", ADDED_FLAGS)
+def test_the_later_flags_stand(name):
+    options = command(name).params
+    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
+    assert set(ADDED_FLAGS[name].split()) <= flags
+
+
+def test_the_later_python_names_stand():
+    assert {"Tensor", "Program", "StepTime", "DeviceError", "OutOfMemoryError"} <= {
+        *runtime.__all__
+    }
+    assert {"upload", "empty", "program", "wait"} <= set(dir(runtime.Runtime))
+    assert {"read", "write", "reshape", "__getitem__"} <= set(dir(runtime.Tensor))
+    assert {"add", "run", "profile"} <= set(dir(runtime.Program))
+
+
+def test_the_pack_reader_stands(tmp_path):
+    pack = Pack(FIXTURES / "pack")
+    assert (list(pack.manifest.ops), pack.unread) == (["column_sum"], {})
+    variant = pack.op("column_sum").variants[0]
+    assert (variant.kernel, variant.axes["dtype"]) == ("two_pass", "f32")
+    assert pack.read(variant.passes[0].files.spirv).startswith(b"\x03\x02\x23\x07")
+    with pytest.raises(ShadergenError):
+        Pack(tmp_path)
 
 
 def test_the_exit_statuses_stand(tmp_path):

@@ -37,6 +37,8 @@ def key_of(*parts: object) -> str:
 
 
 class Cache:
+    """The cache's folder. One that is not `writable` is only read."""
+
     def __init__(self, *, writable: bool = True) -> None:
         self.folder = Path(os.environ.get("SHADERGEN_CACHE_DIR") or ".shadergen-cache").absolute()
         self._writable = writable

@@ -46,6 +46,8 @@ class Text(str):
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """An error or a warning, with its place and any notes."""
+
     message: str
     where: Location | None = None
     notes: tuple[str, ...] = ()

@@ -72,7 +72,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def refuse_merge_conflict(path: Path, way_out: str) -> None:
-    """Raises if a file holds the markers that Git leaves for a conflict."""
+    """Check that a file holds none of the markers that Git leaves for a conflict."""
     with contextlib.suppress(OSError), path.open("rb") if path.is_file() else io.BytesIO() as file:
         for number, line in enumerate(file, 1):
             if line.startswith(b"<<<<<<< "):
@@ -86,7 +86,7 @@ def is_plain_path(name: str) -> bool:
 
 
 def inside(folder: Path, name: str) -> Path:
-    """`folder/name`, for a name from a manifest or lock file, which must not lead outside it."""
+    """The path of a name from a manifest or lock file, which must not lead outside its folder."""
     if not is_plain_path(name):
         raise ShadergenError(f"`{name}` is not a plain path inside this folder", Location(folder))
     path = str(folder)

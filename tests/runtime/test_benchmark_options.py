@@ -19,7 +19,7 @@ from shadergen.toolchain.driver import expose
 @pytest.fixture
 def given(small_specs, small_pack, monkeypatch):
     # The copy that rates are held against is tested elsewhere, and takes long to compile.
-    monkeypatch.setattr(timing, "measure_baseline", lambda *_: timing.Baseline(1e9, 1e-6))
+    monkeypatch.setattr(timing, "measure_baseline", lambda *_: timing.DeviceBaseline(1e9, 1e-6))
     return [small_specs / "project.yaml", "--pack", small_pack, "--backend", "vulkan", "--quick"]
 
 

@@ -15,7 +15,9 @@ _MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 
 
 def write_depfile(path: Path, target: Path, inputs: Iterable[Path], absent: Iterable[Path]) -> None:
-    """`inputs` are files and folders. `absent` are the files that would count if they appeared.
+    """Write the Make rule that says what a target depends on.
+
+    `inputs` are files and folders. `absent` are the files that would count if they appeared.
 
     The folder in which a file would appear stands for it. The working folder cannot, since the
     user's own build writes there and would never settle. Each input also gets an empty rule, so
@@ -47,7 +49,10 @@ def write_depfile(path: Path, target: Path, inputs: Iterable[Path], absent: Iter
 
 
 def _is_for_make(folder: Path) -> bool:
-    """Only Make can depend on a file that may not exist. Ninja and CMake would misread that."""
+    """Whether the depfile will be read by Make.
+
+    Only Make can depend on a file that may not exist. Ninja and CMake would misread that.
+    """
     others = [*folder.glob("*.ninja"), *folder.glob("CMake*.txt")]
     return any((folder / name).is_file() for name in _MAKEFILES) and not others
 

@@ -23,7 +23,7 @@ _LITERALS = (
 
 
 def check_overrides(step: ResolvedPass, wgsl: str) -> None:
-    """Raises where an override that is declared as an integer or a boolean is given a fraction."""
+    """Check that no override that is an integer or a boolean is given a fraction."""
     code = without_wgsl_comments(wgsl)
     aliases, kinds = dict(_ALIAS.findall(code)), {}
     for number, name, declared, default in _OVERRIDE.findall(code):

@@ -37,7 +37,7 @@ def declared_interface(step: ResolvedPass) -> Interface:
 def check_interface(
     step: ResolvedPass, known: Interface, reflection: Reflection, language: Language
 ) -> Interface:
-    """`known`, completed from a compiled shader. Raises where the shader and the spec disagree."""
+    """The interface, completed from a compiled shader. Raises where that and the spec disagree."""
     from_glsl = language == Language.GLSL
     constants = _constants(step, reflection) if from_glsl else known.constants
     workgroup_size = _workgroup_size(step, reflection.workgroup_size)

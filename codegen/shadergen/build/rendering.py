@@ -53,7 +53,7 @@ class RenderedVariant:
 def render_variant(
     renderer: Renderer, variant: ResolvedVariant, target_env: str = DEFAULT_TARGET_ENV
 ) -> RenderedVariant:
-    """`target_env` is for the passes whose spec gives none."""
+    """A variant's shaders. `target_env` is for the passes whose spec gives none."""
     config, passes, errors = variant.config, [], []
     for step, languages in zip(variant.passes, renderer.variant_languages(variant), strict=True):
         label = config.id + (f", pass {step.name}" if len(variant.passes) > 1 else "")

@@ -34,6 +34,8 @@ class ValidatedPass:
 
 @dataclass(frozen=True)
 class ValidatedVariant:
+    """A variant whose passes have been through the validators."""
+
     resolved: ResolvedVariant
     passes: list[ValidatedPass]
 

@@ -18,6 +18,8 @@ _SOURCES += tuple(f".{each}" for each in ("wgsl", "glsl", *GLSL_STAGES))
 
 
 class BuildWatcher(Watcher):
+    """The files and folders whose changes call for another build."""
+
     def __init__(self, build: Build) -> None:
         super().__init__()
         self._build = build

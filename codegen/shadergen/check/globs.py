@@ -37,7 +37,7 @@ class Glob:
         ]
 
     def matches(self, names: Sequence[str]) -> bool:
-        """`names` are the parts of a path, in NFC."""
+        """Whether a glob matches a path. `names` are the parts of a path, in NFC."""
         return any(_matches(each, names) for each in self.alternatives)
 
     def matches_by_name(self, names: Sequence[str]) -> bool:

@@ -10,6 +10,8 @@ from shadergen.languages import GLSL_STAGES
 
 
 class Kind(Enum):
+    """What a file's name says that it is."""
+
     WGSL = auto()
     GLSL = auto()
     SPIRV = auto()
@@ -54,7 +56,7 @@ _SHADER_TEXT = re.compile(
 
 
 def kind_of(path: Path) -> Kind | None:
-    """None for a file that has nothing to do with shaders."""
+    """A file's kind. None for a file that has nothing to do with shaders."""
     inner, suffix = ["", "", *(each.lower() for each in path.suffixes)][-2:]
     named_as_shader = inner in CHECKED
     if suffix in CHECKED:

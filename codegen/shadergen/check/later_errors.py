@@ -24,7 +24,7 @@ _ATTRIBUTE = re.compile(r"@\s*\w+\s*(\([^()]*\))?")
 def later_errors(
     failed: Mapping[Shader, ToolMessage], runner: Runner
 ) -> dict[Shader, list[ToolMessage]]:
-    """`failed` holds each shader's first error."""
+    """The errors that each shader has after its first. `failed` holds each shader's first error."""
     found: dict[Shader, list[ToolMessage]] = {shader: [] for shader in failed}
     pending = {shader: (shader, error) for shader, error in failed.items()}
     for _ in range(limits.ERRORS_A_SHADER - 1):
@@ -69,7 +69,10 @@ def _without_body_at(text: str, line: int) -> str | None:
 
 
 def _outer_blocks(code: str) -> Iterator[tuple[int, int, int]]:
-    """For each outermost pair of braces: where the last pair ended, and its own start and end."""
+    """The top-level blocks of a shader.
+
+    For each outermost pair of braces: where the last pair ended, and its own start and end.
+    """
     depth = before = start = 0
     for brace in _BRACE.finditer(code):
         if brace[0] == "{":

@@ -21,8 +21,11 @@ from shadergen.validate.shader import Shader
 
 
 @dataclass
-class Opened:
-    """`listed` holds every file that the manifest names, sound or not."""
+class OpenedPack:
+    """A pack's files, ready to check.
+
+    `listed` holds every file that the manifest names, sound or not.
+    """
 
     checked_files: list[CheckedFile] = field(default_factory=list)
     listed: set[Path] = field(default_factory=set)
@@ -30,13 +33,13 @@ class Opened:
     warnings: list[Diagnostic] = field(default_factory=list)
 
 
-def open_pack(folder: Path, flags: FileOptions) -> Opened:
+def open_pack(folder: Path, flags: FileOptions) -> OpenedPack:
     """Verify the schema and every hash. Unless a flag says otherwise, a pack is held to its own
     profile, and each variant to its own version of Vulkan.
     """
     refuse_merge_conflict(folder / MANIFEST, "take either side, and run `shadergen build`")
     pack = Pack(folder)
-    opened, where = Opened(warnings=pack.unread_warnings()), Location(folder / MANIFEST)
+    opened, where = OpenedPack(warnings=pack.unread_warnings()), Location(folder / MANIFEST)
     profile = flags.profile or profile_of(pack.manifest)
     if profile is None:
         message = f"the profile `{pack.manifest.profile}` is unknown; give --profile"

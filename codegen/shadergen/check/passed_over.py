@@ -21,7 +21,10 @@ from shadergen.files import library_folder
 def report_unchecked(
     found: Found, specs: Mapping[Path, bytes], included: set[Path], report: Report
 ) -> None:
-    """`specs` holds the text of the specs nearby, and `included` what the shaders include."""
+    """Report the files that look like shaders and were not checked.
+
+    `specs` holds the text of the specs nearby, and `included` what the shaders include.
+    """
     for path in found.of_kind(Kind.UNSTAGED, Kind.HEADER, Kind.OTHER_LANGUAGE):
         kind = found.files[path]
         if path.resolve() in included:

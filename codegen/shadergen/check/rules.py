@@ -29,7 +29,10 @@ class FileOptions:
     profile: Profile | None = None
 
     def then(self, later: FileOptions) -> FileOptions:
-        """`include`, `prelude` and `allow` join. For other keys, the later options win."""
+        """These options, followed by a later rule's.
+
+        `include`, `prelude` and `allow` join. For other keys, the later options win.
+        """
         merged: dict[str, Any] = {}
         for name in (each.name for each in fields(self)):
             mine, theirs = getattr(self, name), getattr(later, name)
@@ -40,7 +43,10 @@ class FileOptions:
         return FileOptions(**merged)
 
     def under(self, flags: FileOptions) -> FileOptions:
-        """With the flags on top: `-I` is searched first, and `-D` goes into every set of macros."""
+        """These options under the command's flags.
+
+        `-I` is searched first, and `-D` goes into every set of macros.
+        """
         given = (flags.defines or ({},))[0]
         sets = tuple({**each, **given} for each in self.defines or ({},))
         first = FileOptions(include=flags.include)
@@ -49,5 +55,7 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class Rule:
+    """A rule of the settings: the files that it matches, and their options."""
+
     globs: tuple[Glob, ...]
     options: FileOptions

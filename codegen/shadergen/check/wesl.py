@@ -37,6 +37,8 @@ _FALSE = ("false", "0")
 
 @dataclass(frozen=True)
 class WeslFile:
+    """A WESL file, to be linked before it is validated."""
+
     path: Path
     options: FileOptions
 

@@ -15,7 +15,7 @@ from shadergen.spec.request import VariantRequest
 
 if TYPE_CHECKING:
     from shadergen.harness.bench import Timing
-    from shadergen.harness.timing import Baseline
+    from shadergen.harness.timing import DeviceBaseline
 
 
 @click.command("bench")
@@ -97,7 +97,7 @@ def bench_command(output: Output, /, **given: Any) -> None:
         raise SystemExit(1)
 
 
-def _row(timing: Timing, baseline: Baseline) -> dict[str, Any]:
+def _row(timing: Timing, baseline: DeviceBaseline) -> dict[str, Any]:
     from shadergen.harness.timing import teraflops
 
     rate = timing.bytes / timing.seconds

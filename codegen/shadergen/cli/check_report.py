@@ -13,7 +13,10 @@ from shadergen.diagnostics import counted, shown
 
 
 class BaselineUse(NamedTuple):
-    """`known` counts the findings that the baseline hid, and `gone` its entries that had none."""
+    """What a baseline did to a report.
+
+    `known` counts the findings that the baseline hid, and `gone` its entries that had none.
+    """
 
     path: Path
     known: int

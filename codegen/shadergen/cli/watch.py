@@ -13,7 +13,10 @@ from shadergen.watching import Watcher
 
 
 def watch(output: Output, watcher: Watcher, once: Callable[[], Iterable[Path]]) -> None:
-    """`once` runs the command and returns its inputs. After a failure too, the watch goes on."""
+    """Run a command again after each save.
+
+    `once` runs the command and returns its inputs. After a failure too, the watch goes on.
+    """
     watcher.remember(settings_places())
     with contextlib.suppress(KeyboardInterrupt):
         for _ in watcher.saves():

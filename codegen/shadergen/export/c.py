@@ -97,6 +97,8 @@ def export(ops: list[Tables], features: list[str], request: VendorOptions) -> di
 
 
 class CSpelling:
+    """How C spells an op's names, values and expressions."""
+
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
         self._syntax = HostSyntax(

@@ -18,7 +18,7 @@ _EXPORTERS = {"c": c.export, "ts": typescript.export, "rust": rust.export}
 
 @dataclass(frozen=True)
 class Export:
-    """`files` is all but the lock file."""
+    """A vendored folder, in memory. `files` is all but the lock file."""
 
     files: dict[str, bytes]
     lock: Lock

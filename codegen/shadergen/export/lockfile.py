@@ -20,11 +20,15 @@ _ADVICE = "restore it from version control, or remove the vendored files and ven
 
 
 class Origin(msgspec.Struct):
+    """The spec that a vendored op came from, and its variants' ids."""
+
     spec: str
     variants: list[str]
 
 
 class Lock(msgspec.Struct):
+    """The contents of a lock file."""
+
     format: Literal[1]
     generator: str
     options: VendorOptions

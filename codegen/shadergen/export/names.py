@@ -17,7 +17,10 @@ _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 
 
 def escape(name: str, reserved: Callable[[str], object]) -> str:
-    """`int` becomes `int_`, and so `int_` becomes `int__`."""
+    """A name that the language does not reserve.
+
+    `int` becomes `int_`, and so `int_` becomes `int__`.
+    """
     return f"{name}_" if reserved(name.rstrip("_")) else name
 
 
@@ -34,7 +37,7 @@ def pascal(name: str) -> str:
 
 
 def constant(name: str) -> str:
-    """`readWrite` as `READ_WRITE`, and `RayQueryKHR` as `RAY_QUERY_KHR`."""
+    """A name as a constant's. `readWrite` as `READ_WRITE`, and `RayQueryKHR` as `RAY_QUERY_KHR`."""
     return re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).upper()
 
 

@@ -16,7 +16,10 @@ from shadergen.files import is_plain_path
 
 @dataclass(frozen=True)
 class Drift:
-    """`outdated` lists what vendoring again would write or remove because the pack differs."""
+    """How a vendored folder differs from its lock file.
+
+    `outdated` lists what vendoring again would write or remove because the pack differs.
+    """
 
     edited: list[str]
     missing: list[str]

@@ -79,6 +79,8 @@ def _parse(source: str) -> Fragment:
 
 
 class Expression:
+    """An expression's text, parsed, with the place where it was written."""
+
     def __init__(self, source: str, where: Location | None = None) -> None:
         self.source = str(source)
         self.where: Location | None = getattr(source, "where", where)

@@ -60,6 +60,8 @@ class _Generator(CodeGenerator):
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
+    """Jinja's immutable sandbox, with limits on what an expression may compute."""
+
     code_generator_class = _Generator
     intercepted_binops = frozenset({"*", "**"})
 

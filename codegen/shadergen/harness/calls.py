@@ -19,7 +19,10 @@ _SOME_SIZES = (5, 12, 3, 7)
 
 @dataclass(frozen=True)
 class Call:
-    """`case` is the index of one of the spec's cases, for a call that comes from there."""
+    """A call to test.
+
+    `case` is the index of one of the spec's cases, for a call that comes from there.
+    """
 
     scalars: Scalars
     case: int | None = None
@@ -68,7 +71,7 @@ def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, li
 
 
 def _strided(search: BoundarySearch, calls: list[Call]) -> list[Call]:
-    """For a variant with views: most calls with gaps drawn, and the first few also dense."""
+    """The calls of a variant with views: each with gaps drawn, and the first few also dense."""
     if not search.variant.view_attributes():
         return calls
     dense = [call for call in calls if call.case is None][:_DENSE_CALLS]

@@ -19,6 +19,8 @@ _SMALLEST_NORMAL = float(np.finfo(np.float32).tiny)
 
 @dataclass(frozen=True)
 class Tolerance:
+    """The error allowed in a float: `absolute + relative * |expected|`."""
+
     relative: float = 1e-5
     absolute: float = 1e-6
 

@@ -10,13 +10,10 @@ from shadergen.harness.contents import (
     ReferenceData,
     first_fault,
     initial_bytes,
-    make_reference_data,
 )
 from shadergen.pack.plan import Plan
 from shadergen.runtime.buffers import allocated
 from shadergen.runtime.device import Device, Memory
-
-__all__ = ["GuardedRun", "ReferenceData", "guarded_run", "make_reference_data"]
 
 GUARD_BYTES = 1024
 

@@ -73,7 +73,7 @@ def requested(tested: OpUnderTest, request: VariantRequest) -> list[Variant]:
 
 
 def for_workloads(workloads: Sequence[Workload]) -> VariantFilter:
-    """Only the axes that will be timed."""
+    """The filter that keeps only the axes that will be timed."""
     wanted = sorted({repr((workload.op, workload.axes)) for workload in workloads})
     return VariantFilter(
         key_of(wanted),

@@ -42,7 +42,9 @@ QUICK = Sampling(0, 0, samples=3, copy_bytes=1 << 20, uncached_bytes=0)
 
 
 @dataclass(frozen=True)
-class Baseline:
+class DeviceBaseline:
+    """A device's copy rate, and the time of an empty dispatch."""
+
     copy_bytes_per_second: float
     empty_seconds: float
 
@@ -120,7 +122,7 @@ def teraflops(flops: float | None, seconds: float) -> float | None:
     return None if flops is None else float(f"{flops / seconds / 1e12:.4g}")
 
 
-def measure_baseline(device: Device, sampling: Sampling) -> Baseline:
+def measure_baseline(device: Device, sampling: Sampling) -> DeviceBaseline:
     """The best rate of a copy, bytes read plus bytes written, and the time of an empty dispatch."""
     pack = Pack(Path(__file__).parent / "baseline" / "pack")
     count = min(sampling.copy_bytes, device.target.binding_bytes // 2) // 16
@@ -137,4 +139,4 @@ def measure_baseline(device: Device, sampling: Sampling) -> Baseline:
                 raise ShadergenError(f"{device.name} cannot even copy a buffer: {fault}")
             else:
                 rates.append(2 * data.nbytes / seconds)
-    return Baseline(max(rates), empty)
+    return DeviceBaseline(max(rates), empty)

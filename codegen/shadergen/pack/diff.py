@@ -101,7 +101,7 @@ def _added_changed(subject: str, added: bool) -> Finding:
 
 
 def _selection_order(op: Op, shared: set[str]) -> set[tuple[str, ...]]:
-    """Only variants with the same axes compete."""
+    """The order of the variants within each choice of axes, since only those compete."""
     rivals: dict[str, list[str]] = {}
     for variant in op.variants:
         if variant.id in shared:

@@ -31,6 +31,8 @@ class BuildRecord(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Drift:
+    """How a folder differs from the pack that a build would write."""
+
     missing: list[str]
     stale: list[str]
     orphaned: list[str]

@@ -10,12 +10,12 @@ _NESTING = re.compile(r"/\*|\*/")
 
 
 def without_comments(text: str) -> str:
-    """For GLSL, whose block comments end at the first `*/`."""
+    """GLSL with its comments blanked. A block comment ends at the first `*/`."""
     return _C_COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
 
 
 def without_wgsl_comments(text: str) -> str:
-    """For WGSL, whose block comments nest. One that never ends is left for the compiler."""
+    """WGSL with its comments blanked. They nest, and one that never ends is left as it is."""
     kept, position = [], 0
     while opening := _OPENING.search(text, position):
         end, depth = opening.end(), int(opening[0] == "/*")

@@ -28,7 +28,10 @@ def template_error(
     folders: list[Path],
     context: Mapping[str, Any],
 ) -> ShadergenError:
-    """`files` are the templates that were read, and `whole` is the one that was asked for."""
+    """What Jinja raised, as an error at a template's line.
+
+    `files` are the templates that were read, and `whole` is the one that was asked for.
+    """
     if isinstance(error, ShadergenError) and not isinstance(error, OutsideError):
         return error
     if isinstance(error, jinja2.TemplateSyntaxError):

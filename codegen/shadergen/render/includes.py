@@ -53,7 +53,10 @@ class Inliner:
         self._size = 0
 
     def add(self, path: Path, stack: list[Path], certain: bool = True) -> None:
-        """`certain` says that no `#if` but a file's own guard stands around this one."""
+        """Append a file's lines, with its includes inlined.
+
+        `certain` says that no `#if` but a file's own guard stands around this one.
+        """
         text = self._read(path).removesuffix("\n")
         # Each inclusion counts for something, so that a tree of empty files is bounded too.
         self._size += max(len(text), 1024)

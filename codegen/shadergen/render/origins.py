@@ -22,6 +22,8 @@ _LINE_START = re.compile(r"^([ \t]*)(?=\S)", re.MULTILINE)
 
 
 class Tracer(Extension):
+    """The Jinja extension that marks each piece of output with its template line."""
+
     def __init__(self, *arguments: object) -> None:
         super().__init__(*arguments)  # type: ignore[arg-type]
         self.places: list[Location] = []

@@ -9,7 +9,9 @@ from shadergen.toolchain.driver import expose
 
 
 def open_device(backend: str, name: str | None = None, validate: bool = False) -> Device:
-    """With `validate`, a mistake in the use of Vulkan raises `DeviceError`. wgpu always checks.
+    """Open a device of a back end.
+
+    With `validate`, a mistake in the use of Vulkan raises `DeviceError`. wgpu always checks.
 
     Where the validation layer cannot be loaded, the device opens, and its `unvalidated` says why.
     """

@@ -15,7 +15,9 @@ Release = Callable[[], object]
 
 
 class SharedDevice:
-    """`with shared as device:` takes a turn at the device. Turns do not nest.
+    """A device that a runtime, its tensors and its programs share.
+
+    `with shared as device:` takes a turn at the device. Turns do not nest.
 
     The device closes on `close`, or once no runtime, tensor or program refers to this.
     """

@@ -22,7 +22,10 @@ OUT_OF_MEMORY = (vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory, vk.VkEr
 
 
 class Checked:
-    """Raises a failed call, or what the instance's validation layer reports, as `DeviceError`."""
+    """A guard around Vulkan calls.
+
+    Raises a failed call, or what the instance's validation layer reports, as `DeviceError`.
+    """
 
     def __init__(self, instance: Instance | None = None) -> None:
         self._instance = instance

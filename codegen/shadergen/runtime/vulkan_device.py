@@ -17,6 +17,8 @@ from shadergen.runtime.vulkan_recording import VulkanRecording
 
 
 class VulkanDevice(Device):
+    """The `vulkan` back end's device."""
+
     def __init__(self, wanted: str | None, validate: bool = False) -> None:
         with contextlib.ExitStack() as undo, Checked():
             context = self.context = Context(

@@ -64,6 +64,8 @@ class Allocation:
 
 
 class Allocator:
+    """The allocator of a Vulkan device's buffers."""
+
     def __init__(self, context: Context) -> None:
         self._context, self._device = context, context.device
         self._memory = vk.vkGetPhysicalDeviceMemoryProperties(context.physical)

@@ -45,6 +45,8 @@ def full_barrier(commands: Any) -> None:
 
 
 class Queue:
+    """A device's compute queue, and the work that is in flight on it."""
+
     def __init__(self, context: Context, allocator: Allocator) -> None:
         self._device, cleanup = context.device, context.cleanup
         self._queue = vk.vkGetDeviceQueue(self._device, context.family, 0)

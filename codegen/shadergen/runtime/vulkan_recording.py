@@ -34,6 +34,8 @@ def dispatch_barrier(commands: Any, indirect: bool) -> None:
 
 
 class VulkanRecording:
+    """Dispatches in a command buffer, which can be submitted many times."""
+
     def __init__(
         self,
         context: Context,

@@ -60,6 +60,8 @@ def _features(adapter: Any) -> set[str]:
 
 
 class WebGPUDevice(Device):
+    """The `webgpu` back end's device."""
+
     def __init__(self, wanted: str | None) -> None:
         found = [(a.info["device"], _KINDS.get(a.info["adapter_type"], "")) for a in _adapters()]
         adapter = _adapters()[choose(found, wanted, "WebGPU")]

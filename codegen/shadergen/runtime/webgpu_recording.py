@@ -43,6 +43,8 @@ def slots_of(step: Pass) -> list[tuple[int, int, str]]:
 
 
 class Pipeline:
+    """A pass as a wgpu compute pipeline."""
+
     def __init__(self, device: Any, step: Pass, code: str) -> None:
         self._device, self._slots = device, slots_of(step)
         # An automatic layout would drop the bindings that the shader does not use.

@@ -32,6 +32,8 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]{1,80}(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 @dataclass(frozen=True)
 class Scalar:
+    """A YAML scalar: its text as written, and what that means."""
+
     where: Location
     text: str
     value: bool | int | float | str | None
@@ -39,12 +41,16 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Items:
+    """A YAML sequence."""
+
     where: Location
     items: list[Node]
 
 
 @dataclass(frozen=True)
 class Table:
+    """A YAML mapping."""
+
     where: Location
     entries: dict[Text, Node]
 
@@ -174,7 +180,7 @@ def _check_count(count: int, where: Location) -> None:
 
 
 def check_size(root: Node) -> None:
-    """For a tree that was put together from several files."""
+    """Check the size of a tree that was put together from several files."""
     nodes = [root]
     for node in nodes:
         nodes += _children(node)

@@ -12,7 +12,7 @@ VariantNames = tuple[dict[str, list[str] | None], list[str]]
 
 @dataclass(frozen=True)
 class VariantRequest:
-    """`--set`, `--where`, and whether to add all that is built only on request."""
+    """The variants that a command asks for: `--set`, `--where` and `--all`."""
 
     settings: tuple[tuple[str, tuple[str, ...]], ...] = ()
     where: str | None = None

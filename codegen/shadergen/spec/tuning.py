@@ -18,6 +18,8 @@ from shadergen.spec.matrix import VariantConfig, check_tunable, make_config
 
 
 class Winner(Section, kw_only=True):
+    """The variant that was fastest for the calls that meet a condition."""
+
     op: Word
     axes: dict[Word, Value] = {}
     when: Expr
@@ -27,6 +29,8 @@ class Winner(Section, kw_only=True):
 
 
 class Tuning(Section, kw_only=True):
+    """The contents of a tuning file."""
+
     format: Literal[1] = 1
     device: Word | None = None
     winners: list[Winner] = []

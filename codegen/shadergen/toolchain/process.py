@@ -34,6 +34,8 @@ class ToolFault(ShadergenError):
 
 @dataclass(frozen=True)
 class Finished:
+    """A tool's exit status, and all that it printed."""
+
     status: int
     output: str
 

@@ -9,6 +9,8 @@ from shadergen.validate.profiles import Profile
 
 
 class BindingLimits(NamedTuple):
+    """A device's limits on what a shader may bind."""
+
     groups: int
     uniform_bytes: int
     uniform_buffers: int

@@ -29,6 +29,8 @@ class _Compiled:
 
 @dataclass(frozen=True)
 class Glslang:
+    """The GLSL validator: a compiler, and spirv-val for what it writes."""
+
     compiler: Tool
     checker: Tool | None
     identity: object

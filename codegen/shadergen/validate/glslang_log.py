@@ -93,7 +93,10 @@ def _unknown_type(code: str, text: str) -> str | None:
 
 
 def _reworded(message: str) -> str:
-    """`'gama' : undeclared identifier` reads better with the token last."""
+    """A message with its token last.
+
+    `'gama' : undeclared identifier` reads better with the token last.
+    """
     token, colon, rest = message.partition("' : ")
     if not colon or not token.startswith("'"):
         return message

@@ -26,6 +26,8 @@ _LABEL = re.compile(
 
 @dataclass(frozen=True)
 class Naga:
+    """The naga validator."""
+
     tool: Tool
     identity: object
     batch_sizes = (32, 400)

@@ -140,6 +140,8 @@ class Batch:
 
 
 class Validator(Protocol):
+    """A tool that checks a batch of shaders."""
+
     @property
     def identity(self) -> object:
         """All that a result depends on, apart from the shader."""

@@ -26,7 +26,10 @@ D = TypeVar("D", bound=Diagnostic)
 
 @dataclass(frozen=True)
 class Policy:
-    """`--allow` and `--deny`. A warning that is named outranks `all`."""
+    """What becomes of each named warning.
+
+    `--allow` and `--deny`. A warning that is named outranks `all`.
+    """
 
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
