@@ -38,6 +38,9 @@ translate: true
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:
+  - name: matrices
+    include: matmul/matrices.yaml
+
   - name: matvec
     include: matmul/product.yaml
     template: matmul/matvec
@@ -82,7 +85,7 @@ tests:
   calls:
     - {M: 3, N: 5, K: 256}
     - {M: 2, N: 37, K: 4352, epsilon: 0.1}
-  tolerance: {relative: 2e-6, absolute: 3e-6 + 1e-7 * K ** 0.5}
+  tolerance: {relative: 2e-6, absolute: 4e-3 if rounds else 3e-6 + 1e-7 * K ** 0.5}
   cases:
     - name: nibble order
       where: weights == "q4_0" and not (hasGamma or hasBias or hasUp or hasResidual)

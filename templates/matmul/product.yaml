@@ -2,6 +2,7 @@
 # and alignment, and derives `columns`, the columns of y that a workgroup computes.
 exclude:
   - ragged and quantized
+derive: {rounds: false}
 requires:
   - ragged or K % sliceValues == 0
 reads: [x, w, gamma, bias, w_up, residual]
