@@ -40,43 +40,10 @@ zeroWorkgroupMemory: false
 kernels:
   - name: matrices
     include: matmul/matrices.yaml
-
   - name: matvec
-    include: matmul/product.yaml
-    template: matmul/matvec
-    tunables:
-      ragged: [false, true]
-      batch: [1, 8]
-      lanes: [128, 32, 16]
-      rows: [4, 8]
-      workgroupSize: [128, 256]
-    tunings:
-      - {ragged: false, batch: 1, lanes: 128, rows: 4, workgroupSize: 128}
-      - {ragged: false, batch: 8, lanes: 16, rows: 4, workgroupSize: 128}
-      - {ragged: true, batch: 1, lanes: 128, rows: 4, workgroupSize: 128}
-    derive:
-      window: min(4096 // batch, 32 * lanes)
-      columns: workgroupSize // lanes * rows // (2 if hasUp else 1)
-    requires:
-      - K > 0
-      - lanes * sliceValues <= window and 4 * workgroupSize <= batch * window
-    when:
-      - M <= (1 if batch == 1 and not ragged else 16)
-    workgroups: ["ceilDiv(N, columns)", "ceilDiv(M, batch)", 1]
-
+    include: matmul/matvec.yaml
   - name: tiled
-    include: matmul/product.yaml
-    template: matmul/tiled
-    tunables:
-      ragged: [false, true]
-      tileRows: [64, 32]
-    tunings: [{tileRows: 64}]
-    derive:
-      columns: 64 if hasUp else 128
-    params:
-      rowTiles: ceilDiv(M, tileRows)
-    workgroupSize: 128
-    workgroups: ceilDiv(M, tileRows) * ceilDiv(N, columns)
+    include: matmul/tiled.yaml
 
 reference: weights.py:matmul
 

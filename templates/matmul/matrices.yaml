@@ -1,17 +1,23 @@
 # The kernel on cooperative matrices: Khronos's on Vulkan, and subgroup matrices on Dawn.
 tunables:
   shape: [16, 8]
-  tileRows: [128]
-  tileColumns: [128]
-  tileDepth: [64]
-  subgroupRows: [2]
-  subgroupColumns: [4]
-tunings: [{shape: 16}]
+  tile: [square, tall, small, tiny]
 exclude:
   - weights in ["f32", "bf16"]
+  # lavapipe, which has the matrices of 8, takes seconds to compile a larger tile.
+  - (shape == 8) != (tile == "tiny")
+onRequest:
+  - shape == 8
+  # q8_0 costs the most to fetch, so its large tile has more rows of x to share that cost.
+  - tile == ("square" if weights == "q8_0" else "tall")
 derive:
   rounds: true
   ragged: false
+  tileRows: '{"square": 128, "tall": 256, "small": 64, "tiny": 32}[tile]'
+  tileColumns: '{"square": 128, "tall": 64, "small": 64, "tiny": 32}[tile]'
+  tileDepth: '{"square": 64, "tall": 64, "small": 128, "tiny": 32}[tile]'
+  subgroupRows: 4 if tile == "tall" else 2
+  subgroupColumns: 4 // subgroupRows
   # Devices with matrices of 16 run subgroups of 32, and lavapipe has 8 and 8.
   lanes: 32 if shape == 16 else 8
   invocations: lanes * subgroupRows * subgroupColumns
@@ -24,10 +30,12 @@ requires:
   - K > 0 and K % sliceValues == 0
 when:
   - M > 16
+  # A large tile is twice as fast, once there are enough of them to fill the device.
+  - tileRows < 128 or (2 * M > tileRows and ceilDiv(M, tileRows) * ceilDiv(N, columns) > 64)
 let:
   steps: ceilDiv(K, tileDepth)
 scratch:
-  halves: {dtype: u32, shape: [M, steps * tileDepth // 2]}
+  halves: {dtype: u32, shape: [steps, M, tileDepth // 2]}
   factors: {dtype: f32, shape: [M]}
 passes:
   - name: round_x
