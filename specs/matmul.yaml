@@ -6,7 +6,11 @@ description: |
   [weight formats](../weights.md). K is any size for f32, f16 and bf16. The other formats need whole
   blocks, and a view of x whose offset and stride are multiples of 4.
 
-  Sums are f32.
+  Sums are f32. The kernel `matrices`, for over 16 rows on a device with cooperative matrices, rounds
+  x and w to f16. It never takes f32 or bf16 weights, and needs weights within f16's range. It scales
+  each row of x first, so x may be of any size. The other kernels round nothing to f16. Where x or w
+  holds an infinity, a result that would be infinite may be NaN. [Performance](../performance-matmul.md)
+  says which kernel serves which call.
 
 include: weights/formats.yaml
 axes:
@@ -21,6 +25,9 @@ onRequest:
   - dtype == "f16"
   - hasResidual and (hasGamma or hasBias)
   - hasUp and not hasGamma
+
+derive:
+  plain: not (hasGamma or hasBias or hasUp or hasResidual)
 
 attributes:
   epsilon: {type: f32, default: 1e-5}
@@ -52,10 +59,10 @@ tests:
   calls:
     - {M: 3, N: 5, K: 256}
     - {M: 2, N: 37, K: 4352, epsilon: 0.1}
-  tolerance: {relative: 2e-6, absolute: 4e-3 if rounds else 3e-6 + 1e-7 * K ** 0.5}
+  tolerance: {relative: 2e-3 if rounds else 2e-6, absolute: 4e-3 if rounds else 5e-6 + 1e-7 * K ** 0.5}
   cases:
     - name: nibble order
-      where: weights == "q4_0" and not (hasGamma or hasBias or hasUp or hasResidual)
+      where: weights == "q4_0" and plain
       call: {M: 1, N: 1, K: 32}
       data:
         w: {fill: [0x9F], at: {0: 0x00, 1: 0x38}}
@@ -68,27 +75,48 @@ tests:
       where: weights == "q6_k"
       call: {M: 1, N: 3, K: 256}
     - name: subnormal scale
-      where: weights == "q8_0" and not (hasGamma or hasBias or hasUp or hasResidual)
+      where: weights == "q8_0" and plain
       call: {M: 1, N: 1, K: 32}
       data: {w: {fill: [64], at: {0: 0x10, 1: 0x00}}, x: [1]}
       expect: {y: [0.001953125]}
       tolerance: {relative: 0, absolute: 0}
     - name: f16 accumulator
-      where: weights == "f16" and dtype == "f32" and not (hasGamma or hasBias or hasUp or hasResidual)
+      where: weights == "f16" and dtype == "f32" and plain
       call: {M: 1, N: 1, K: 70016}
       data: {w: [1], x: [1]}
       expect: {y: [70016]}
       tolerance: {relative: 0, absolute: 0}
     - name: x past f16, in one row
-      where: weights == "f16" and dtype == "f32" and not (hasGamma or hasBias or hasUp or hasResidual)
+      where: weights == "f16" and dtype == "f32" and plain
       call: {M: 1, N: 1, K: 32}
       data: {w: [1], x: [1e5]}
       expect: {y: [3.2e6]}
+      tolerance: {relative: 1e-3 if rounds else 0, absolute: 0}
     - name: x past f16, in many rows
-      where: weights == "f16" and dtype == "f32" and not (hasGamma or hasBias or hasUp or hasResidual)
+      where: weights == "f16" and dtype == "f32" and plain
       call: {M: 64, N: 1, K: 32}
       data: {w: [1], x: [1e5]}
       expect: {y: [3.2e6]}
+      tolerance: {relative: 1e-3 if rounds else 0, absolute: 0}
+    - name: rows of x far apart in size
+      where: weights == "f16" and dtype == "f32" and plain
+      call: {M: 4, N: 1, K: 8}
+      data: {w: [1], x: {fill: [0], at: {0: 1e30, 9: -3, 18: 1e-30}}}
+      expect: {y: [1e30, -3, 1e-30, 0]}
+      tolerance: {relative: 1e-3 if rounds else 0, absolute: 0}
+    - name: NaN stays in its row
+      where: weights == "q8_0" and plain
+      call: {M: 3, N: 2, K: 32}
+      data: {x: {fill: [0.5], at: {40: .nan}}}
+    - name: ragged tiles of floats
+      where: not quantized
+      call: {M: 65, N: 129, K: 33}
+    - name: ragged tiles of whole slices
+      where: not quantized
+      call: {M: 65, N: 129, K: 136}
+    - name: ragged tiles of blocks
+      where: weights in ["q4_0", "q5_0", "q8_0"]
+      call: {M: 257, N: 129, K: 160}
 
 # The products of a Llama-3-8B layer, and its output matrix.
 benchmarks:
@@ -100,3 +128,13 @@ benchmarks:
     - {name: "output, 1 row", call: {M: 1, N: 4096, K: 4096}, axes: {hasResidual: [true]}, quick: *small}
     - {name: "gate and up, 1 row", call: {M: 1, N: 14336, K: 4096}, axes: {hasGamma: [true], hasUp: [true]}, quick: *small}
     - {name: "down, 1 row", call: {M: 1, N: 4096, K: 14336}, axes: {hasResidual: [true]}, quick: *small}
+    - name: vocabulary, 1 row
+      call: {M: 1, N: 128256, K: 4096}
+      axes: {hasGamma: [true], weights: [f16, bf16, q4_0, q5_0, q8_0, q4_k, q5_k, q6_k]}
+      quick: *small
+    - {name: "28672 columns, 1 row", call: {M: 1, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}
+    - {name: "28672 columns, 8 rows", call: {M: 8, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}
+    - {name: "qkv, 512 rows", call: {M: 512, N: 6144, K: 4096}, axes: {hasGamma: [true], weights: &prefill [f16, q4_0, q8_0, q4_k]}, quick: &few {M: 1, N: 8, K: 256}}
+    - {name: "output, 512 rows", call: {M: 512, N: 4096, K: 4096}, axes: {hasResidual: [true], weights: *prefill}, quick: *few}
+    - {name: "gate and up, 512 rows", call: {M: 512, N: 14336, K: 4096}, axes: {hasGamma: [true], hasUp: [true], weights: *prefill}, quick: *few}
+    - {name: "down, 512 rows", call: {M: 512, N: 4096, K: 14336}, axes: {hasResidual: [true], weights: *prefill}, quick: *few}

@@ -8,8 +8,8 @@ exclude:
   - (shape == 8) != (tile == "tiny")
 onRequest:
   - shape == 8
-  # q8_0 costs the most to fetch, so its large tile has more rows of x to share that cost.
-  - tile == ("square" if weights == "q8_0" else "tall")
+  # These formats cost the most to fetch, and a tall tile shares that cost among more rows of x.
+  - tile == ("square" if weights in ["q5_0", "q8_0", "q6_k"] and not hasUp else "tall")
 derive:
   rounds: true
   ragged: false

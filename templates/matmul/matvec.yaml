@@ -7,22 +7,24 @@ tunables:
   batch: [1, 4, 8]
   lanes: [32, 64, 16]
   rows: [8, 4]
-tunings:
-  - {ragged: false, batch: 1, lanes: 64, rows: 8}
-  - {ragged: false, batch: 1, lanes: 64, rows: 4}
-  - {ragged: false, batch: 8, lanes: 16, rows: 4}
-  - {ragged: true, batch: 1, lanes: 64, rows: 4}
+onRequest:
+  - batch == 4
+  - ragged and (batch, lanes, rows) != (1, 64, 4)
+  - wide and (not quantized or (lanes, rows) != ((64, 8) if weights == "q4_k" else (32, 4)))
 exclude:
   - batch > 1 and (rows > 4 or batch * lanes != 128)
   - batch == 1 and lanes == 16
 derive:
   workgroupSize: 128
-  depth: 1 if quantized or ragged else 2
+  wide: batch == 1 and (lanes, rows) != (64, 4)
+  depth: 1 if quantized or ragged else 2 if lanes == 64 or weights == "f32" else 4
   columns: workgroupSize // lanes * rows // (2 if hasUp else 1)
 requires:
   - K > 0
 when:
+  # Until tiles can fill the device, groups of eight rows are faster.
   - M <= 16 if ragged else M <= batch or (batch == 8 and (M <= 48 or M * N * (2 if hasUp else 1) < 1500000))
-  - rows == 4 or N * (2 if hasUp else 1) > 4096
+  # A workgroup with more rows stages x for less, but leaves a narrow matrix too few workgroups.
+  - not wide or N * (2 if hasUp else 1) > 4096
 workgroupSize: workgroupSize
 workgroups: ["ceilDiv(M, batch)", "ceilDiv(N, columns)", 1]
