@@ -6,11 +6,11 @@ tunables:
   ragged: [false, true]
   batch: [1, 4, 8]
   lanes: [32, 64, 16]
-  rows: [8, 4]
+  rows: [4, 8]
 onRequest:
-  - batch == 4
-  - ragged and (batch, lanes, rows) != (1, 64, 4)
-  - wide and (not quantized or (lanes, rows) != ((64, 8) if weights == "q4_k" else (32, 4)))
+  - batch == 4 or rows == 8
+  - ragged and lanes != 64
+  - wide and not quantized
 exclude:
   - batch > 1 and (rows > 4 or batch * lanes != 128)
   - batch == 1 and lanes == 16

@@ -70,7 +70,7 @@ def cases():
     return [case for case in found if "_expanded" not in case.name]
 
 
-@pytest.fixture(scope="module", params=["webgpu", "vulkan"])
+@pytest.fixture(scope="module", params=[pytest.param("webgpu", marks=pytest.mark.heavy), "vulkan"])
 def gpu(request, library_pack):
     with Runtime(library_pack, request.param) as runtime:
         yield runtime

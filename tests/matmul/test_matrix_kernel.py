@@ -56,27 +56,32 @@ def tasks(tested):
     }
 
 
-def test_it_is_right_on_vulkan_for_every_hard_input_that_it_takes(tested, tasks):
+def test_the_forms_reach_every_hard_input_that_the_kernel_takes(tested, tasks):
     assert tasks.keys() == FORMS.keys()
     reached = {call.case for task in tasks.values() for call in task.calls}
     missed = [case.name for index, case in enumerate(tested.tests.cases) if index not in reached]
     assert missed == ["ragged tiles of floats"]
-    setup = Setup(tested.pack.folder, (), "cpu", 0)
-    reports = [report for _, report in run_tasks(list(tasks.values()), setup, 1, 300)]
-    assert [(each.status, each.message) for each in reports] == [("passed", "")] * len(FORMS)
 
 
+# lavapipe takes two seconds to compile each variant.
 @pytest.mark.parametrize(
     "formats",
-    [["q4_k"], pytest.param([each for each in FORMS if each != "q4_k"], marks=pytest.mark.heavy)],
+    [["f16", "q8_0", "q4_k"], pytest.param(["q4_0", "q5_0", "q6_k"], marks=pytest.mark.heavy)],
 )
-def test_it_is_right_on_dawn_through_vendored_typescript(tested, tasks, formats, tmp_path):
+def test_it_is_right_on_vulkan(tested, tasks, formats):
+    setup = Setup(tested.pack.folder, (), "cpu", 0)
+    reports = [report for _, report in run_tasks([tasks[each] for each in formats], setup, 1, 300)]
+    assert [(each.status, each.message) for each in reports] == [("passed", "")] * len(formats)
+
+
+@pytest.mark.heavy
+def test_it_is_right_on_dawn_through_vendored_typescript(tested, tasks, tmp_path):
     invoke("vendor", tested.pack.folder, "ops", "--lang", "ts", cwd=tmp_path)
     (tmp_path / "package.json").write_text('{"type": "module"}')
     tools.tsc(*hosts.TSC, *tmp_path.glob("ops/*.ts"), cwd=tmp_path)
 
     runs, calls = [], []
-    for variant in (each for each in tested.entry.variants if each.axes["weights"] in formats):
+    for variant in tested.entry.variants:
         for call in tasks[variant.axes["weights"]].calls:
             plan = BoundarySearch(variant, []).plan(call.scalars)
             case = None if call.case is None else tested.tests.cases[call.case]
@@ -92,7 +97,7 @@ def test_it_is_right_on_dawn_through_vendored_typescript(tested, tasks, formats,
     package = pins.TINT.folder / "node_modules/webgpu"
     printed = tools.run(tools.node(), script, package, cwd=tmp_path, **tools.lavapipe())
     assert json.loads(printed) == {"variants": [plan.variant.id for plan, _ in runs], "error": None}
-    assert len(runs) >= 10 * len(formats)
+    assert len(runs) >= 10 * len(FORMS)
     for index, (plan, data) in enumerate(runs):
         after = {n: np.fromfile(tmp_path / f"{index}-{n}.bin", np.uint8) for n in plan.buffers}
         assert first_fault(plan, data, after.__getitem__) is None, calls[index]
