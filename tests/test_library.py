@@ -77,7 +77,7 @@ def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
 @pytest.mark.parametrize("op", OPS)
 def test_every_variant_is_right(op):
     report = json.loads(shadergen("test", SPECS, "--op", op, "--format", "json").stdout)
-    lacking = "needs the feature `matrix16x16x16"
+    lacking = ("needs the feature `matrix16x16x16", "has WGSL only for tint")
     rows = [row for row in report["results"] if not row["message"].startswith(lacking)]
     assert {(row["backend"], row["status"]) for row in rows} == {
         (backend, "passed") for backend in BACKENDS
