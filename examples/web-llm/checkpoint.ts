@@ -1,0 +1,133 @@
+// A Llama model as a GGUF file holds it, checked against what the model can run.
+
+import { GGMLQuantizationType, gguf, type GGUFParseOutput } from "@huggingface/gguf";
+
+/** The values and the bytes of one block of each format. */
+const BLOCKS = {
+  f32: [1, 4], f16: [1, 2], bf16: [1, 2],
+  q4_0: [32, 18], q5_0: [32, 22], q8_0: [32, 34],
+  q4_k: [256, 144], q5_k: [256, 176], q6_k: [256, 210],
+};
+export type Format = keyof typeof BLOCKS;
+
+/** A tensor of the file. Its bytes stay on the disk until they are uploaded. */
+export interface Weight {
+  format: Format;
+  rows: number;
+  data: Blob;
+}
+
+/** A file's sizes, and its `weights` by their names in the file, less `.weight`. */
+export class Checkpoint {
+  readonly width: number;
+  readonly hidden: number;
+  readonly layers: number;
+  readonly context: number;
+  readonly heads: number;
+  readonly kvHeads: number;
+  readonly headSize: number;
+  readonly rotarySize: number;
+  readonly epsilon: number;
+  readonly weights: Record<string, Weight> = {};
+
+  static async open(file: File): Promise<Checkpoint> {
+    if ((await file.slice(0, 4).text()) !== "GGUF") throw new Error(`${file.name} is not a GGUF file`);
+    // The parser fetches ranges of an address. These come from the file, and nothing is sent.
+    const fetch = async (_: unknown, request?: RequestInit) => {
+      const [first, last] = new Headers(request?.headers).get("Range")!.match(/\d+/g)!.map(Number);
+      if (first >= file.size) throw new Error("it ends in its header");
+      return new Response(file.slice(first, last + 1));
+    };
+    const header = await gguf("https://file.invalid", { fetch }).catch((error) => {
+      throw new Error(`${file.name} is truncated or damaged (${error.message})`);
+    });
+    if (header.tensorDataOffset > file.size) throw new Error(`${file.name} is truncated in its header`);
+    if (!header.littleEndian) throw new Error(`${file.name} is big-endian, and the kernels read little-endian blocks`);
+    return new Checkpoint(file, header);
+  }
+
+  private constructor(readonly file: File, private readonly header: GGUFParseOutput) {
+    const architecture = this.field("general.architecture");
+    if (architecture !== "llama") {
+      throw new Error(`${file.name} has the architecture \`${architecture}\`; only \`llama\` is run`);
+    }
+    this.width = this.size("llama.embedding_length");
+    this.hidden = this.size("llama.feed_forward_length");
+    this.layers = this.size("llama.block_count");
+    this.context = this.size("llama.context_length");
+    this.heads = this.size("llama.attention.head_count");
+    this.kvHeads = this.size("llama.attention.head_count_kv", this.heads);
+    this.headSize = this.size("llama.attention.key_length", this.width / this.heads);
+    this.rotarySize = this.size("llama.rope.dimension_count", this.headSize);
+    this.epsilon = this.field("llama.attention.layer_norm_rms_epsilon");
+    this.findWeights();
+  }
+
+  /** A value of the file's metadata. Without a fallback, it must be there. */
+  field<T>(key: string, fallback?: T): T {
+    const value = (this.header.metadata as Record<string, unknown>)[key] ?? fallback;
+    if (value === undefined) throw new Error(`${this.file.name} has no \`${key}\``);
+    return value as T;
+  }
+
+  /** The angle by which each pair of a head's values turns from one position to the next. */
+  async frequencies(): Promise<number[]> {
+    const scaling = this.field<string>("llama.rope.scaling.type", "linear");
+    if (scaling !== "none" && scaling !== "linear") {
+      throw new Error(`${this.file.name} scales positions by \`${scaling}\`; only \`linear\` is run`);
+    }
+    const stretch = scaling === "linear" ? this.field("llama.rope.scaling.factor", 1) : 1;
+    const base = this.field("llama.rope.freq_base", 10000);
+    // Llama 3.1 and later stretch each pair by its own factor.
+    const factors = new Float32Array((await this.weights.rope_freqs?.data.arrayBuffer()) ?? []);
+    const frequency = (pair: number) => base ** ((-2 * pair) / this.rotarySize) / stretch / (factors[pair] ?? 1);
+    return Array.from({ length: this.rotarySize / 2 }, (_, pair) => frequency(pair));
+  }
+
+  private size(key: string, fallback?: number): number {
+    const size = Number(this.field(key, fallback));
+    if (Number.isInteger(size) && size > 0) return size;
+    throw new Error(`${this.file.name}: \`${key}\` is ${size}, not a positive integer`);
+  }
+
+  /** Every tensor that a Llama has. */
+  private shapes(vocabulary: number): Map<string, number[]> {
+    const { width, hidden } = this;
+    const [queries, keys] = [this.heads * this.headSize, this.kvHeads * this.headSize];
+    const layer = {
+      attn_norm: [width], attn_q: [queries, width], attn_k: [keys, width], attn_v: [keys, width],
+      attn_output: [width, queries],
+      ffn_norm: [width], ffn_gate: [hidden, width], ffn_up: [hidden, width], ffn_down: [width, hidden],
+    };
+    const shapes = new Map([["token_embd", [vocabulary, width]], ["rope_freqs", [this.rotarySize / 2]]]);
+    for (let index = 0; index < this.layers; index++) {
+      for (const [name, shape] of Object.entries(layer)) shapes.set(`blk.${index}.${name}`, shape);
+    }
+    return shapes.set("output_norm", [width]).set("output", [vocabulary, width]);
+  }
+
+  private findWeights(): void {
+    const { file, header: { tensorInfos, tensorDataOffset } } = this;
+    const shapes = this.shapes(Number(tensorInfos.find(({ name }) => name === "token_embd.weight")?.shape[1]));
+    for (const tensor of tensorInfos) {
+      const [name, subject] = [tensor.name.replace(/\.weight$/, ""), `${file.name}: \`${tensor.name}\``];
+      const format = (GGMLQuantizationType[tensor.dtype]?.toLowerCase() ?? `type ${tensor.dtype}`) as Format;
+      const [shape, wanted] = [tensor.shape.map(Number).reverse(), shapes.get(name)];
+      if (!wanted) throw new Error(`${subject} is no part of a plain Llama, and would be ignored`);
+      const formats = wanted.length === 1 ? ["f32"] : Object.keys(BLOCKS);
+      if (!formats.includes(format)) throw new Error(`${subject} is in ${format}; the formats are ${formats.join(", ")}`);
+      if (`${shape}` !== `${wanted}`) {
+        throw new Error(`${subject} has the shape [${shape.join(", ")}], and must have [${wanted.join(", ")}]`);
+      }
+      const [values, bytes] = BLOCKS[format];
+      const start = Number(tensorDataOffset + tensor.offset);
+      const end = start + (shape.reduce((a, b) => a * b) / values) * bytes;
+      if (end > file.size) throw new Error(`${file.name} is truncated in \`${tensor.name}\``);
+      this.weights[name] = { format, rows: shape[0], data: file.slice(start, end) };
+    }
+    for (const name of shapes.keys()) {
+      if (name in this.weights || name === "output" || name === "rope_freqs") continue;
+      throw new Error(`${file.name} has no tensor \`${name}.weight\``);
+    }
+  }
+}

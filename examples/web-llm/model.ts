@@ -1,0 +1,160 @@
+// A Llama on the device: its caches, and the program that runs tokens through it.
+
+import type { Checkpoint } from "./checkpoint.js";
+import * as attention from "./ops/attention.js";
+import * as gatherRows from "./ops/gather_rows.js";
+import * as glu from "./ops/glu.js";
+import * as kvAppend from "./ops/kv_append.js";
+import * as matmul from "./ops/matmul.js";
+import { type Buffers, prepare, type Prepared } from "./ops/shadergen-webgpu.js";
+import type { Device, Plan, Refusal } from "./ops/shadergen.js";
+import * as topK from "./ops/top_k.js";
+import { allocate, type Matrix, rowsOf, upload, type Weights } from "./weights.js";
+
+const BATCH = 128;
+// `attention` chooses its kernel by the size of the cache that it is given, and needs one dispatch
+// less for up to this many keys. So early tokens get a program that sees only that much of it.
+const SHORT_CONTEXT = 512;
+
+type Program = Prepared[];
+
+/** What `matmul` may fuse with a product. `xOffset` counts values. */
+interface Fused {
+  gamma?: GPUBuffer;
+  up?: Matrix;
+  residual?: GPUBuffer;
+  xOffset?: number;
+}
+
+export class Model {
+  readonly logits: GPUBuffer;
+  private readonly ids: GPUBuffer;
+  private readonly start: GPUBuffer;
+  private readonly cosSin: GPUBuffer;
+  private readonly caches: { k_cache: GPUBuffer; v_cache: GPUBuffer }[];
+  private readonly activations: Record<string, GPUBuffer> = {};
+  /** The decode step, by how much of the caches it sees. */
+  private readonly steps = new Map<number, Program>();
+
+  constructor(
+    private readonly device: GPUDevice,
+    private readonly limits: Device,
+    private readonly checkpoint: Checkpoint,
+    private readonly weights: Weights,
+    frequencies: number[],
+    readonly context: number,
+  ) {
+    const { width, hidden, heads, kvHeads, headSize } = checkpoint;
+    const cache = () => allocate(device, 2 * context * kvHeads * headSize);
+    this.caches = weights.layers.map(() => ({ k_cache: cache(), v_cache: cache() }));
+    const table = Array.from({ length: context }, (_, position) => {
+      const angles = frequencies.map((frequency) => frequency * position);
+      return [...angles.map(Math.cos), ...angles.map(Math.sin)];
+    });
+    this.cosSin = upload(device, new Float32Array(table.flat()).buffer);
+    [this.ids, this.start] = [allocate(device, 4 * BATCH), allocate(device, 4)];
+    this.logits = allocate(device, 4 * rowsOf(weights.output));
+    const [q, qkv] = [heads * headSize, (heads + 2 * kvHeads) * headSize];
+    const rows = { x: width, residual: width, qkv, q, attended: q, hidden, gate: hidden, up: hidden };
+    for (const [name, size] of Object.entries(rows)) this.activations[name] = allocate(device, 4 * BATCH * size);
+  }
+
+  /** The likeliest tokens after a prompt, one by one, until the context is full. */
+  async *generate(prompt: number[]): AsyncGenerator<number> {
+    if (prompt.length === 0) throw new Error("the prompt is empty");
+    if (prompt.length > this.context) {
+      throw new Error(`the prompt has ${prompt.length} tokens, and the context has room for ${this.context}`);
+    }
+    for (let position = 0; position < prompt.length; position += BATCH) {
+      const ids = new Int32Array(prompt.slice(position, position + BATCH));
+      const program = await this.prepare(ids.length, this.reach(position + ids.length));
+      this.device.queue.writeBuffer(this.ids, 0, ids);
+      this.run(program, position);
+      program.forEach((call) => call.destroy());
+    }
+    for (let position = prompt.length; position < this.context; position++) {
+      const reach = this.reach(position + 1);
+      if (!this.steps.has(reach)) this.steps.set(reach, await this.prepare(1, reach));
+      // A step finds its token on the device, so it can run while the page waits for that token.
+      const token = this.picked();
+      this.run(this.steps.get(reach)!, position);
+      yield await token;
+    }
+    yield await this.picked();
+  }
+
+  private reach(end: number): number {
+    return end <= SHORT_CONTEXT ? Math.min(this.context, SHORT_CONTEXT) : this.context;
+  }
+
+  private run(program: Program, position: number): void {
+    this.device.queue.writeBuffer(this.start, 0, new Int32Array([position]));
+    const commands = this.device.createCommandEncoder();
+    const pass = commands.beginComputePass();
+    for (const call of program) call.record(pass);
+    pass.end();
+    this.device.queue.submit([commands.finish()]);
+  }
+
+  private async picked(): Promise<number> {
+    const copy = this.device.createBuffer({ size: 4, usage: GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ });
+    const commands = this.device.createCommandEncoder();
+    commands.copyBufferToBuffer(this.ids, 0, copy, 0, 4);
+    this.device.queue.submit([commands.finish()]);
+    await copy.mapAsync(GPUMapMode.READ);
+    const [token] = new Int32Array(copy.getMappedRange());
+    copy.destroy();
+    return token;
+  }
+
+  /** The program that reads T ids, and replaces the first by the likeliest next one. */
+  private prepare(T: number, capacity: number): Promise<Program> {
+    const { device, limits, weights, ids, start, logits } = this;
+    const { width, hidden: hiddenWidth, heads, kvHeads, headSize: D, rotarySize: R, epsilon } = this.checkpoint;
+    const { x, residual, qkv, q, attended, hidden, gate, up } = this.activations;
+    const calls: Promise<Prepared>[] = [];
+
+    function add(plan: Plan | Refusal, buffers: Record<string, GPUBuffer | undefined>): void {
+      if (!plan.ok) throw new Error(plan.reason);
+      calls.push(prepare(device, plan, buffers as Buffers));
+    }
+
+    /** One `matmul` for each piece of w, which fills its own columns of y. */
+    function multiply(M: number, K: number, x: GPUBuffer, w: Matrix, y: GPUBuffer, fused: Fused): void {
+      const { gamma, up, residual, xOffset } = fused;
+      const form = { hasGamma: !!gamma, hasUp: !!up, hasResidual: !!residual, epsilon };
+      w.forEach(({ first, rows: N, format, buffer }, index) => {
+        const views = { xOffset, yOffset: first, yStride: rowsOf(w) };
+        const residualView = residual && { residualOffset: first, residualStride: rowsOf(w) };
+        const plan = matmul.plan({ weights: format, M, N, K, ...form, ...views, ...residualView }, limits);
+        add(plan, { x, w: buffer, gamma, w_up: up?.[index].buffer, residual, y });
+      });
+    }
+
+    for (const { first, rows: V, format, buffer } of weights.embedding) {
+      const call = { weights: format, V, H: width, T, first, total: rowsOf(weights.embedding) };
+      add(gatherRows.plan(call, limits), { w: buffer, ids, y: x });
+    }
+    weights.layers.forEach((layer, index) => {
+      const [sizes, caches, stride] = [{ T, heads, kvHeads, D, capacity }, this.caches[index], rowsOf(layer.qkv)];
+      multiply(T, width, x, layer.qkv, qkv, { gamma: layer.attentionNorm });
+      const views = { kOffset: heads * D, vOffset: (heads + kvHeads) * D, qStride: stride, kStride: stride, vStride: stride };
+      const append = kvAppend.plan({ ...sizes, ...views, P: this.context, R, interleaved: true }, limits);
+      add(append, { q: qkv, k: qkv, v: qkv, cos_sin: this.cosSin, start, ...caches, y: q });
+      add(attention.plan({ ...sizes, scale: D ** -0.5 }, limits), { q, start, ...caches, y: attended });
+      multiply(T, heads * D, attended, layer.output, residual, { residual: x });
+      const gamma = layer.feedForwardNorm;
+      if (layer.gate[0].format === layer.up[0].format) {
+        multiply(T, width, residual, layer.gate, hidden, { gamma, up: layer.up });
+      } else {
+        multiply(T, width, residual, layer.gate, gate, { gamma });
+        multiply(T, width, residual, layer.up, up, { gamma });
+        add(glu.plan({ n: T * hiddenWidth }, limits), { gate, up, y: hidden });
+      }
+      multiply(T, hiddenWidth, hidden, layer.down, x, { residual });
+    });
+    multiply(1, width, x, weights.output, logits, { gamma: weights.outputNorm, xOffset: (T - 1) * width });
+    add(topK.plan({ rows: 1, width: rowsOf(weights.output), k: 1 }, limits), { x: logits, values: hidden, indices: ids });
+    return Promise.all(calls);
+  }
+}

@@ -1,0 +1,105 @@
+// Text to tokens and back, by the vocabulary and the chat template in a GGUF file.
+
+import { Template } from "@huggingface/jinja";
+import { Tokenizer } from "@huggingface/tokenizers";
+import type { Checkpoint } from "./checkpoint.js";
+
+const [CONTROL, USER_DEFINED] = [3, 4];
+
+// A file only names the rule that cuts text into words. These are the rules, as in tokenizer.json.
+const BYTES = { type: "ByteLevel", add_prefix_space: false, use_regex: true };
+const LLAMA_3_WORDS =
+  String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}` +
+  String.raw`| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+const PRE_TOKENIZERS: Record<string, object[]> = {
+  "gpt-2": [BYTES],
+  smollm: [{ type: "Digits", individual_digits: true }, BYTES],
+  "llama-bpe": [
+    { type: "Split", pattern: { Regex: LLAMA_3_WORDS }, behavior: "Isolated", invert: false },
+    { ...BYTES, use_regex: false },
+  ],
+};
+
+export class Vocabulary {
+  /** The tokens that end an answer. */
+  readonly ends: Set<number>;
+  private readonly tokenizer: Tokenizer;
+  private readonly tokens: string[];
+  private readonly bos: number;
+  private readonly eos: number;
+  private readonly addsBos: boolean;
+
+  constructor(private readonly checkpoint: Checkpoint) {
+    const kind = checkpoint.field<string>("tokenizer.ggml.model");
+    const rule = kind === "gpt2" ? checkpoint.field<string>("tokenizer.ggml.pre") : kind;
+    const known = ["llama", ...Object.keys(PRE_TOKENIZERS)];
+    if (!known.includes(rule)) {
+      throw new Error(`${checkpoint.file.name} has the tokenizer \`${rule}\`; there are ${known.join(", ")}`);
+    }
+    this.tokens = checkpoint.field("tokenizer.ggml.tokens");
+    const vocab = Object.fromEntries(this.tokens.map((token, id) => [token, id]));
+    const types = checkpoint.field<number[]>("tokenizer.ggml.token_type");
+    const whole = [...types.keys()].filter((id) => types[id] === CONTROL || types[id] === USER_DEFINED);
+    const added_tokens = whole.map((id) => ({ id, content: this.tokens[id], normalized: false }));
+    const parts = kind === "llama" ? sentencePiece(checkpoint, vocab) : bpe(checkpoint, vocab, rule);
+    this.tokenizer = new Tokenizer({ added_tokens, post_processor: null, ...parts }, {});
+    this.bos = checkpoint.field("tokenizer.ggml.bos_token_id");
+    this.eos = checkpoint.field("tokenizer.ggml.eos_token_id");
+    this.addsBos = checkpoint.field("tokenizer.ggml.add_bos_token", rule === "llama" || rule === "llama-bpe");
+    this.ends = new Set([this.eos, ...whole.filter((id) => types[id] === CONTROL)]);
+  }
+
+  /** A user's message as the model was trained to see it, if the file says how that is. */
+  chat(message: string): string {
+    const template = this.checkpoint.field<string>("tokenizer.chat_template", "");
+    if (!template) return message;
+    try {
+      return new Template(template).render({
+        messages: [{ role: "user", content: message }],
+        add_generation_prompt: true,
+        bos_token: this.tokens[this.bos],
+        eos_token: this.tokens[this.eos],
+      });
+    } catch (error) {
+      throw new Error(`${this.checkpoint.file.name}: its chat template fails (${error}); turn off Chat`);
+    }
+  }
+
+  encode(text: string): number[] {
+    const { ids } = this.tokenizer.encode(text);
+    return this.addsBos && ids[0] !== this.bos ? [this.bos, ...ids] : ids;
+  }
+
+  decode(tokens: number[]): string {
+    return this.tokenizer.decode(tokens, { clean_up_tokenization_spaces: false });
+  }
+}
+
+/** Byte-level BPE, as in Llama 3 and SmolLM2. */
+function bpe(checkpoint: Checkpoint, vocab: Record<string, number>, rule: string): object {
+  const merges = checkpoint.field<string[]>("tokenizer.ggml.merges");
+  return {
+    model: { type: "BPE", vocab, merges, ignore_merges: rule === "llama-bpe" },
+    normalizer: null,
+    pre_tokenizer: { type: "Sequence", pretokenizers: PRE_TOKENIZERS[rule] },
+    decoder: BYTES,
+  };
+}
+
+/** SentencePiece's BPE, as in Llama 2 and Mistral. The best-scoring token merges first. */
+function sentencePiece(checkpoint: Checkpoint, vocab: Record<string, number>): object {
+  const scores = checkpoint.field<number[]>("tokenizer.ggml.scores");
+  const merges = Object.keys(vocab)
+    .sort((a, b) => scores[vocab[b]] - scores[vocab[a]])
+    .flatMap((token) => token.split("").map((_, cut) => [token.slice(0, cut), token.slice(cut)]))
+    .filter((pair) => pair.every((half) => Object.hasOwn(vocab, half)));
+  const normalizers: object[] = [{ type: "Replace", pattern: { String: " " }, content: "▁" }];
+  if (checkpoint.field("tokenizer.ggml.add_space_prefix", true)) normalizers.unshift({ type: "Prepend", prepend: "▁" });
+  const spaces = { type: "Replace", pattern: { String: "▁" }, content: " " };
+  return {
+    model: { type: "BPE", vocab, merges, byte_fallback: true },
+    normalizer: { type: "Sequence", normalizers },
+    pre_tokenizer: null,
+    decoder: { type: "Sequence", decoders: [spaces, { type: "ByteFallback" }] },
+  };
+}

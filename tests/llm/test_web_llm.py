@@ -1,0 +1,99 @@
+"""examples/web-llm, built as its README says and used in headless Chromium."""
+
+import dataclasses
+import json
+import os
+import re
+import shutil
+
+import pytest
+from examples.llm.checkpoint import Checkpoint
+from examples.llm.model import Model
+from examples.llm.text import Vocabulary
+
+from llm import tiny
+from shadergen.runtime import Runtime
+from support import ROOT
+from test_consumers import served, vendored_example
+from vendoring import tools
+
+pytestmark = pytest.mark.heavy
+
+PLAYWRIGHT = "playwright-core@1.66.1"
+
+
+@pytest.fixture(scope="module")
+def site(library_pack, tmp_path_factory):
+    folder = vendored_example("web-llm", library_pack, tmp_path_factory.mktemp("web"))
+    path = os.pathsep.join([str(tools.node().parent), os.environ["PATH"]])
+    options = ["--ignore-scripts", "--no-audit", "--no-fund"]
+    tools.run("npm", "install", *options, PLAYWRIGHT, cwd=folder, PATH=path)
+    tools.run("npx", "--no", "tsc", cwd=folder, PATH=path)
+    shutil.copy(ROOT / "tests/llm/drive.mjs", folder)
+    return folder
+
+
+@pytest.fixture
+def browse(site, tmp_path):
+    def run(*jobs):
+        chromium = shutil.which("chromium")
+        assert chromium, "there is no chromium on PATH; run tests/install-heavy.sh"
+        with served(site) as address:
+            given = {"executablePath": chromium, "address": address, "jobs": jobs}
+            text = json.dumps(given | {"screenshot": tmp_path / "page.png"}, default=str)
+            return json.loads(tools.run(tools.node(), "drive.mjs", cwd=site, given=text))
+
+    return run
+
+
+def test_the_page_gives_the_python_examples_tokens(browse, library_pack, tmp_path):
+    # SwiftShader takes seconds to compile each kernel, so one very small model takes every path:
+    # cut matrices, mixed formats, several batches, and steps on both sides of the short context.
+    shape = dataclasses.replace(tiny.SHAPE, width=64, hidden=96, context=516)
+    formats = {"token_embd": "f32", "0.attn_v": "q4_0", "1.ffn_gate": "q4_0"}
+    weights = tiny.tensors(formats, shape)
+    weights["output.weight"] = weights["token_embd.weight"][0][::-1].copy(), "f32"
+    path = tiny.write(tmp_path / "modèle 1.gguf", weights, shape=shape)
+    message = ("It's 1234, hello there. " * 40)[:-1]
+    vocabulary = Vocabulary(Checkpoint(path))
+    while len(prompt := vocabulary.encode(vocabulary.chat(message))) > 510:
+        message = message[:-1]
+    with Runtime(library_pack, "vulkan") as gpu:
+        tokens = list(Model(gpu, Checkpoint(path), shape.context).generate(prompt))
+    assert len(prompt) == 510 and len(tokens) == 7 and len(set(tokens)) > 2
+
+    [shown] = browse({"file": path, "prompt": message, "most": 100, "bindingBytes": 66_560})
+    assert shown["tokens"] == tokens, shown["status"]
+    assert re.fullmatch(r"510 tokens in, 7 out: \S+ tokens/s; the context is full", shown["status"])
+    assert len(set(shown["streamed"]) - {None}) == len(tokens)
+    assert shown["progress"] == sorted(shown["progress"]) and len(set(shown["progress"])) > 10
+    assert shown["descriptor"] in ({"requiredFeatures": []}, {"requiredFeatures": ["subgroups"]})
+
+
+@pytest.mark.parametrize("rule", ["llama", "llama-bpe", "smollm", "gpt-2"])
+def test_each_vocabulary_reads_text_as_in_python(site, tmp_path, rule):
+    path = tiny.write(tmp_path / "model.gguf", fields=tiny.vocabulary(rule))
+    text = "It's 12345, IT'S (a)  hello   there.\n\n é 🙂"
+    script = """
+        import { readFileSync } from "node:fs";
+        import { Checkpoint } from "./dist/checkpoint.js";
+        import { Vocabulary } from "./dist/text.js";
+        const [path, text] = JSON.parse(readFileSync(0, "utf8"));
+        const file = new File([readFileSync(path)], "model.gguf");
+        const vocabulary = new Vocabulary(await Checkpoint.open(file));
+        const ids = vocabulary.encode(vocabulary.chat(text));
+        console.log(JSON.stringify([ids, vocabulary.decode(ids)]));
+    """
+    command = tools.node(), "--input-type=module", "--eval", script
+    ids, decoded = json.loads(tools.run(*command, cwd=site, given=json.dumps([str(path), text])))
+    vocabulary = Vocabulary(Checkpoint(path))
+    assert ids == vocabulary.encode(vocabulary.chat(text)) and text in decoded
+
+
+def test_what_cannot_be_run_gets_a_clear_error(browse, tmp_path):
+    faults = tiny.write_faulty(tmp_path)
+    long = {"file": tmp_path / "whole.gguf", "prompt": "x" * 65, "chat": False}
+    *results, last = browse(*({"file": path, "prompt": "hello"} for path in faults), long)
+    for (path, message), shown in zip(faults.items(), results, strict=True):
+        assert shown["failed"] and path.name in shown["status"] and message in shown["status"]
+    assert last["status"] == "the prompt has 65 tokens, and the context has room for 64"
