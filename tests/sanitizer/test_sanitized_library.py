@@ -34,18 +34,20 @@ def one_for_each(variants, key):
     return list({key(variant): variant for variant in variants}.values())
 
 
-def assert_clean(tested, variants):
+def assert_clean(tested, variants, backends=("sanitizer",)):
     by_id = {variant.id: variant for variant in variants}
-    for task in plan_tasks(tested, variants, ["sanitizer"]):
+    for task in plan_tasks(tested, variants, backends):
         found = sanitized(tested, by_id[task.variant], task, brief=True)
         if "only for tint" not in found.message:
             assert (task.variant, found.status, found.message) == (task.variant, "passed", "")
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_each_kernel_is_clean_in_both_languages(library_pack, op):
+def test_each_kernel_is_clean(library_pack, op):
+    """In GLSL, which defines less than WGSL does. The heavy `shadergen test` has both."""
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(library_pack))
-    assert_clean(tested, one_for_each(tested.entry.variants, lambda variant: variant.kernel))
+    variants = one_for_each(tested.entry.variants, lambda variant: variant.kernel)
+    assert_clean(tested, variants, ["vulkan"])
 
 
 def test_layer_norm_in_place_is_clean(tmp_path):
@@ -60,7 +62,7 @@ def test_layer_norm_in_place_is_clean(tmp_path):
 def test_no_lint_fires_on_a_kernel_of_the_library(library_pack):
     pack = Pack(library_pack)
     for op in pack.manifest.ops.values():
-        for variant in one_for_each(op.variants, lambda variant: variant.kernel):
+        for variant in one_for_each(op.variants, lambda each: repr((each.kernel, each.tunables))):
             for step in (each for each in variant.passes if each.files.spirv):
                 constants = {str(each.id): each.value for each in step.constants}
                 assert lint(Module(pack.read(step.files.spirv)), constants) == []

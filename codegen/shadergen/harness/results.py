@@ -19,7 +19,10 @@ def with_sanitizer(tasks: Sequence[Task]) -> list[Task]:
 
 @dataclass(frozen=True)
 class Result:
-    """`alongside` is the report of the brief task that went along with a driver's."""
+    """A row of the report: a task, and how it ended.
+
+    `alongside` is the report of the brief task that went along with a driver's.
+    """
 
     task: Task
     report: Report

@@ -31,6 +31,8 @@ _SMALL_INVOCATIONS, _SMALL_ELEMENTS = 1 << 12, 1 << 15
 
 
 class PlannedCall(NamedTuple):
+    """A call, with the variant's plan for it."""
+
     call: Call
     plan: Plan
 

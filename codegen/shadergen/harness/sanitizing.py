@@ -41,7 +41,10 @@ _WORK_TO_PREPARE, _WORK_A_CALL = 12, 3000
 
 
 class _Unsanitizable(Exception):
-    """`str()` says why a variant cannot be sanitized, as a sentence about it."""
+    """A variant that the sanitizer cannot run.
+
+    `str()` says why a variant cannot be sanitized, as a sentence about it.
+    """
 
 
 def sanitize(

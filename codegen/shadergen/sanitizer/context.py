@@ -20,7 +20,10 @@ from shadergen.spirv.module import Module
 
 
 class Instruction(NamedTuple):
-    """`operands` are those after the result type and the result, which are 0 where absent."""
+    """An instruction of a function, with the line that it came from.
+
+    `operands` are those after the result type and the result, which are 0 where absent.
+    """
 
     opcode: int
     type: int
@@ -30,7 +33,9 @@ class Instruction(NamedTuple):
 
 
 class Context:
-    """`registers` holds the value of each id while a dispatch runs. Steps close over it.
+    """A module's types and constants, and the registers of its steps.
+
+    `registers` holds the value of each id while a dispatch runs. Steps close over it.
 
     `given` sets specialization constants. A module `from_wgsl` is held to WGSL's rules.
     """

@@ -38,6 +38,8 @@ class Allowance:
 
 
 class Interpreter:
+    """One run of a program on a machine."""
+
     def __init__(self, program: Program, machine: Machine, allowance: Allowance) -> None:
         self._program = program
         self._registers = program.context.registers

@@ -52,7 +52,10 @@ class Bindings:
 def declare_globals(
     context: Context, machine: Machine, bindings: Bindings, written: set[int]
 ) -> None:
-    """`written` holds the variables that the code stores to. The rest can have no races."""
+    """Put each global variable in its register.
+
+    `written` holds the variables that the code stores to. The rest can have no races.
+    """
     module, grid = context.module, machine.grid
     bound = bindings.of(module)
     shadows = {

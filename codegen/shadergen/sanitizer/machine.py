@@ -36,7 +36,10 @@ class Hindsight:
 
 
 class Machine:
-    """`lanes` are those that run the present block, and `alive` those that have not finished."""
+    """The state of a dispatch that is running.
+
+    `lanes` are those that run the present block, and `alive` those that have not finished.
+    """
 
     def __init__(self, grid: Grid, causes: Causes, earlier: Hindsight | None) -> None:
         self.grid = grid

@@ -31,7 +31,9 @@ class Edge(NamedTuple):
 
 @dataclass(eq=False)
 class Block:
-    """`steps` pairs each result id with its step, or with the instruction, for a function call.
+    """A basic block, ready to run.
+
+    `steps` pairs each result id with its step, or with the instruction, for a function call.
 
     `edges` follow the terminator's operands, and `cases` are the values of a switch's cases.
     """
@@ -43,6 +45,8 @@ class Block:
 
 
 class Function(NamedTuple):
+    """A function, with its blocks in structured order."""
+
     parameters: list[int]
     blocks: list[Block]
 

@@ -21,6 +21,8 @@ class _Read(NamedTuple):
 
 
 class Shadow:
+    """The accesses to one memory that a later access might race with."""
+
     def __init__(self, cells: int, lanes: int, ordering: Ordering) -> None:
         self._lanes = lanes
         self._ordering = ordering

@@ -32,7 +32,10 @@ class Place(NamedTuple):
 
 @dataclass(eq=False)
 class SharedVariable:
-    """`size` is in bytes. With `per_workgroup`, the memory holds a copy for each workgroup."""
+    """A variable's view of a shared memory.
+
+    `size` is in bytes. With `per_workgroup`, the memory holds a copy for each workgroup.
+    """
 
     name: str
     type: Type

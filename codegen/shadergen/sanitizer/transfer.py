@@ -19,7 +19,9 @@ _WORK, _WORK_A_CELL, _WORK_A_REMEMBERED_READ = 40, 0.02, 8
 
 
 class Transfer:
-    """`offsets` are in bytes, and shaped like the value, but with only the running lanes' columns.
+    """A load or a store of one scalar or vector by each running lane.
+
+    `offsets` are in bytes, and shaped like the value, but with only the running lanes' columns.
 
     `name` spells what a lane touches. The memory has no `shadow` where nothing can write it.
     """
@@ -59,7 +61,10 @@ class Transfer:
         return derived(data, self.stored_taint(cells), self._race_taint(cells, atomic))
 
     def write(self, value: Value, widened: Array | None = None) -> None:
-        """`widened` has the offsets that count as written, where they are more than are changed."""
+        """Store a value.
+
+        `widened` has the offsets that count as written, where they are more than are changed.
+        """
         cells = self.cells()
         self.check_write(cells if widened is None else self.cells(widened), widened is not None)
         self.scalars[self.elements] = self.lanes.pick(value.data)

@@ -16,6 +16,8 @@ from shadergen.spirv.layout import Layout, round_up
 
 
 class Kind(Enum):
+    """The ways in which the interpreter holds a value."""
+
     SCALAR = auto()
     VECTOR = auto()
     # An array, or a matrix as an array of columns.
@@ -25,11 +27,13 @@ class Kind(Enum):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Type:
-    """`parts` holds a struct's members, or the one element type of a vector or an array.
+    """A type, with its layout in memory.
 
-    Integers are held as unsigned, whatever their type says. A run-time array has a `count` of 0.
-    A cooperative matrix is a vector of the elements that one invocation holds, with a `matrix`
-    shape. `grain` is the size of the smallest scalar within.
+    `parts` holds a struct's members, or the one element type of a vector or an array.
+
+    Integers are held as unsigned, whatever their type says. A run-time array has a `count` of 0. A
+    cooperative matrix is a vector of the elements that one invocation holds, with a `matrix` shape.
+    `grain` is the size of the smallest scalar within.
     """
 
     kind: Kind

@@ -27,6 +27,8 @@ Words = tuple[int, list[int]]
 
 
 class EntryPoint(NamedTuple):
+    """A function that a pipeline can start at, with its execution model."""
+
     model: int
     function: int
     name: str

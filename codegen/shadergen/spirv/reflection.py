@@ -86,7 +86,10 @@ class Reflection(msgspec.Struct):
 
 
 def reflect(module: Module, given: Mapping[str, float]) -> Reflection:
-    """`given` holds values for specialization constants, by name or id."""
+    """Read what a module binds and needs.
+
+    `given` holds values for specialization constants, by name or id.
+    """
     values, constants = specialize(module, given)
     layout = Layout(module, values)
     written = functools.cache(lambda: pointers.written(module))

@@ -82,7 +82,10 @@ def _load(context: Context, instruction: Instruction) -> Step:
 
 
 def _updating(update: _Update, *, replaces: bool = False) -> Builder:
-    """With `replaces`, what the atomic leaves in memory does not depend on what was there."""
+    """The builder of an atomic that writes.
+
+    With `replaces`, what the atomic leaves in memory does not depend on what was there.
+    """
 
     def build(context: Context, instruction: Instruction) -> Step:
         # A compare-exchange has a second set of semantics before its values.

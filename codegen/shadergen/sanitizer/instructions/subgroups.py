@@ -119,7 +119,10 @@ def _all_equal(machine: Machine, data: Array) -> Array:
 
 
 def _shuffle(source_of: Callable[..., Array]) -> Builder:
-    """`source_of` takes the machine, each lane's place in its subgroup, and the other operands."""
+    """The builder of an operation that takes a value from another lane.
+
+    `source_of` takes the machine, each lane's place in its subgroup, and the other operands.
+    """
 
     def build(context: Context, instruction: Instruction) -> Step:
         def step(machine: Machine) -> Value:

@@ -49,7 +49,10 @@ def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
 
 
 def _has_array(module: Module, kind: int) -> bool:
-    """Only arrays count. glslang makes a variable of each named value, which lives in registers."""
+    """Whether a type holds an array.
+
+    Only arrays count. glslang makes a variable of each named value, which lives in registers.
+    """
     opcode, operands = module.type(kind)
     members = operands if opcode == Op.TypeStruct else []
     return opcode == Op.TypeArray or any(_has_array(module, member) for member in members)

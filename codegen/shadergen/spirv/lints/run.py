@@ -28,7 +28,10 @@ LINTS: dict[str, Callable[[Module, Layout], Iterable[Finding]]] = {
 
 
 class LintWarning(NamedTuple):
-    """`line` is 0 unless the module was compiled with debug information."""
+    """A lint's finding, by the name of its warning.
+
+    `line` is 0 unless the module was compiled with debug information.
+    """
 
     name: str
     message: str

@@ -70,7 +70,9 @@ class Uniformity(Dependence):
         return super().operands_of(instruction)
 
     def inputs_of_load(self, load: Words) -> list[Node]:
-        """`peak = max(peak, partial[i])`, over workgroup memory, is the end of a reduction.
+        """What a load depends on, which is less at the end of a reduction.
+
+        `peak = max(peak, partial[i])`, over workgroup memory, is the end of a reduction.
 
         An invocation's own part is among those in memory, so the result depends on them alone.
         """
