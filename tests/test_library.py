@@ -26,15 +26,15 @@ def uses_matrices(variant):
     return "cooperativeMatrix" in variant.spirv_features
 
 
-def without_folded_grids(tested, task):
-    """The calls that only fold a grid take seconds each on a CPU. The heavy test has them."""
+def without_wrapped_grids(tested, task):
+    """The calls that only wrap a grid take seconds each on a CPU. The heavy test has them."""
     variant = next(each for each in tested.entry.variants if each.id == task.variant)
 
-    def folds(call):
+    def wraps(call):
         launches = BoundarySearch(variant, []).plan(call.scalars).launches
         return any(each.grid[1] > 1 and len(each.step.workgroups) == 1 for each in launches)
 
-    return replace(task, calls=[c for c in task.calls if c.case is not None or not folds(c)])
+    return replace(task, calls=[c for c in task.calls if c.case is not None or not wraps(c)])
 
 
 def covering(tested, tasks):
@@ -70,7 +70,7 @@ def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
     tasks = covering(tested, plan_tasks(tested, variants, BACKENDS))
     reached = {call.case for task in tasks for call in task.calls}
     assert reached == {None, *range(len(tested.tests.cases))}
-    assert_pass(library_pack, [without_folded_grids(tested, task) for task in tasks])
+    assert_pass(library_pack, [without_wrapped_grids(tested, task) for task in tasks])
 
 
 @pytest.mark.heavy
@@ -98,7 +98,7 @@ def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
         tested = OpUnderTest(load(SPECS / f"{op}.yaml"), pack)
         # The last variant in f32 has every option on.
         found = [v for v in tested.entry.variants if v.features == ["subgroups"]][-1:]
-        tasks += [without_folded_grids(tested, t) for t in plan_tasks(tested, found, BACKENDS)]
+        tasks += [without_wrapped_grids(tested, t) for t in plan_tasks(tested, found, BACKENDS)]
     assert len(tasks) >= 10
     assert_pass(library_pack, tasks, "cpu")
 
@@ -118,7 +118,7 @@ def test_the_axes_on_request_are_right(tmp_path, op, settings):
     shadergen("build", SPECS / f"{op}.yaml", "-o", tmp_path, *narrowed, *few)
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(tmp_path))
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
-    assert_pass(tmp_path, [without_folded_grids(tested, task) for task in tasks])
+    assert_pass(tmp_path, [without_wrapped_grids(tested, task) for task in tasks])
 
 
 def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
@@ -128,7 +128,7 @@ def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
     tested = OpUnderTest(load(SPECS / "reduce.yaml"), Pack(tmp_path))
     assert {variant.kernel for variant in tested.entry.variants} == {"split_k", "direct"}
     tasks = plan_tasks(tested, tested.entry.variants, BACKENDS)
-    assert_pass(tmp_path, [without_folded_grids(tested, task) for task in tasks])
+    assert_pass(tmp_path, [without_wrapped_grids(tested, task) for task in tasks])
 
     refused = shadergen("build", SPECS / "rms_norm.yaml", "-o", tmp_path, *narrowed, status=1)
     assert "workgroupSize=96 breaks `workgroupSize % lanes == 0`" in refused.stderr
