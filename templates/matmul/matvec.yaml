@@ -9,11 +9,11 @@ tunables:
   rows: [4, 8]
 onRequest:
   - batch == 4 or rows == 8
-  - ragged and lanes != 64
   - wide and not quantized
 exclude:
   - batch > 1 and (rows > 4 or batch * lanes != 128)
   - batch == 1 and lanes == 16
+  - ragged and lanes != 64
 derive:
   workgroupSize: 128
   wide: batch == 1 and (lanes, rows) != (64, 4)
