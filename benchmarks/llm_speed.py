@@ -31,7 +31,7 @@ from shadergen.harness.clocks import timed_device
 from shadergen.runtime import Runtime
 
 MODELS = ["8b-q4_0", "8b-q4_k_m", "1b-q4_0"]
-# In standard deviations of the logits. A wrong kernel or a skipped layer gives 0.5 or more.
+# In standard deviations of the logits. It leaves room for the kernels that round to f16.
 TOLERANCE = 0.05
 
 
