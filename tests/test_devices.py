@@ -244,7 +244,9 @@ def test_an_optional_variant_stays_past_the_profile_for_devices_that_can_run_it(
     assert chosen(project, target(Language.SPIRV)) == "small"
     assert chosen(project, target(Language.SPIRV, profile="desktop")) == "fast"
     project.run("check", "out")
-    printed = project.error("build", "--where", "size > 64")
+    assert project.build("--where", "size > 384")["ops"] == {"op": 1}
+    project.edit("specs/op.yaml", "size: [64]", "size: [320]")
+    printed = project.error("build")
     assert "op-fast-size512 is optional" in printed and "no variant with its axes fits" in printed
 
 

@@ -55,7 +55,7 @@ def test_bench_reports_rates_against_a_copy_in_the_same_run(library_pack):
 
 
 def test_every_op_has_benchmarks_that_run(library_pack):
-    narrowed = ["--set", "dtype=f32,i32", "--set", "op=sum"]
+    narrowed = ["--set", "dtype=f32,i32", "--set", "op=sum,add"]
     found = report("bench", SPECS, "--pack", library_pack, *narrowed, *VULKAN)
     assert {row["op"] for row in found["results"]} == {path.stem for path in SPECS.glob("*.yaml")}
     assert found["ok"] and found["diagnostics"] == []

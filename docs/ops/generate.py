@@ -96,7 +96,8 @@ def index(ops: list[OpSpec]) -> list[str]:
         "- There is a kernel of at most 128 invocations, within WebGPU's default limits,",
         "  that uses no subgroup operations.",
         "- One input gives the same bits every time on one device.",
-        "- NaN and infinity are right on [the drivers tested](../testing.md#drivers-tested).",
+        "- NaN and infinity are right on [the drivers tested](../testing.md#drivers-tested),",
+        "  unless an op's page says otherwise.",
     ]
 
 

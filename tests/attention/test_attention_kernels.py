@@ -12,7 +12,7 @@ from shadergen.pack.selection import select
 from shadergen.spec.load import load
 from shadergen.validate.profiles import PROFILES
 from support import SPECS, shadergen
-from test_library import assert_pass, covering, without_folded_grids
+from test_library import assert_pass, covering, without_wrapped_grids
 
 CHROME = Target(
     Language.WGSL, frozenset(), PROFILES["webgpu"].limits, 128 << 20, dialect=Dialect.TINT
@@ -28,7 +28,7 @@ def assert_right(folder, settings, where):
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
     reached = {call.case for task in tasks for call in task.calls}
     assert reached == {None, *range(len(tested.tests.cases))}
-    assert_pass(folder, [without_folded_grids(tested, task) for task in tasks], "cpu")
+    assert_pass(folder, [without_wrapped_grids(tested, task) for task in tasks], "cpu")
 
 
 @pytest.mark.parametrize("dtype", ["f32", pytest.param("f16", marks=pytest.mark.heavy)])

@@ -49,7 +49,8 @@ def assemble(
         name, reason = next(iter(left_out.items()))
         message = f"no variant of {op.name} fits the profile `{profile}`: {name} {reason}"
         raise ShadergenError(message, op.name.where)
-    _check_fallbacks(op, records, profile)
+    if not resolved.narrowed:
+        _check_fallbacks(op, records, profile)
     contents, entries, files = store.contents(), (b"", b""), {}
     source, passed_over = find_license(op)
     if records:

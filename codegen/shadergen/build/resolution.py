@@ -23,7 +23,10 @@ Expander = Callable[[OpSpec, VariantRequest], list[VariantConfig]]
 
 @dataclass(frozen=True)
 class ResolvedOp:
-    """An op's variants as its spec describes them. `configs` also has those that failed."""
+    """An op's variants as its spec describes them. `configs` also has those that failed.
+
+    `narrowed` says that the user chose among kernels or tunings, and may have left fallbacks out.
+    """
 
     op: OpSpec
     renderer: Renderer
@@ -32,6 +35,7 @@ class ResolvedOp:
     prefer: list[Preference]
     languages: set[Language]
     errors: list[VariantDiagnostic]
+    narrowed: bool
 
 
 def resolve_op(
@@ -59,8 +63,18 @@ def resolve_op(
         message = "every variant is excluded, on request, or ruled out by `requires`"
         raise ShadergenError(message, op.name.where)
     prefer = [_preference(winner, variants[c.id]) for winner, c in winners if c.id in variants]
+    tunables = {name for kernel in op.kernels for name in kernel.spec.tunables}
+    retuned = any(name in tunables for name, _ in options.request.settings)
+    narrowed = retuned or bool(options.request.where) or expander is not expand
     return ResolvedOp(
-        op, renderer, list(configs.values()), list(variants.values()), prefer, languages, errors
+        op,
+        renderer,
+        list(configs.values()),
+        list(variants.values()),
+        prefer,
+        languages,
+        errors,
+        narrowed,
     )
 
 
