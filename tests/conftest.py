@@ -6,10 +6,16 @@ from filelock import FileLock
 
 import released
 from shadergen.toolchain.cxx_library import prefer_managed
+from shadergen.validate.runner import cores
 from support import SPECS, shadergen
 
 # The validation layer loads in this process only if this comes before NumPy.
 prefer_managed()
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since some tests only wait for a hung tool or for a lock."""
+    return cores() + 1
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,15 @@ from markdown_it import MarkdownIt
 
 from support import ROOT
 
+# These two run `test` several times over.
+LONG = ("add-a-weight-format", "write-a-fast-kernel")
+GUIDES = [
+    pytest.param(path, marks=[pytest.mark.heavy] * (path.stem in LONG))
+    for path in sorted(ROOT.glob("docs/guides/*.md"))
+]
 
-@pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guides/*.md")), ids=lambda p: p.stem)
+
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda p: p.stem)
 def test_a_guides_commands_succeed(guide, tmp_path):
     tokens = MarkdownIt().parse(guide.read_text(encoding="utf-8"))
     blocks = [token.content for token in tokens if token.type == "fence" and token.info == "sh"]

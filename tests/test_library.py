@@ -84,6 +84,7 @@ def test_every_variant_is_right(op):
     }
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("size", [4, 8, 16])
 def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
     monkeypatch.setenv("LP_NATIVE_VECTOR_WIDTH", str(32 * size))
@@ -103,6 +104,7 @@ def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
     assert_pass(library_pack, tasks, "cpu")
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("op", "settings"),
     [
@@ -121,6 +123,7 @@ def test_the_axes_on_request_are_right(tmp_path, op, settings):
     assert_pass(tmp_path, [without_wrapped_grids(tested, task) for task in tasks])
 
 
+@pytest.mark.heavy
 def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
     narrowed = ["--set", "workgroupSize=96", "--set", "dtype=f32"]
     only = ["--set", "op=sum", "--where", 'layout == "scalar"']
