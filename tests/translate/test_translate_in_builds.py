@@ -55,4 +55,6 @@ def test_no_shipped_kernel_has_a_twin():
     twins = {name for name in by_hand if (TEMPLATES / name.replace("glsl", "wgsl")).exists()}
     documented = "lib/activation lib/float lib/fold lib/fold_once lib/grid"
     documented += " row/skeleton row/sweep"
+    # Each language spells matrices its own way. These two hold that, and share the kernel itself.
+    twins.remove("matmul/matrices.glsl.jinja")
     assert twins == {f"{name}.glsl.jinja" for name in documented.split()}
