@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -24,6 +25,16 @@ BACKENDS = ["webgpu", "vulkan"]
 def uses_matrices(variant):
     """The default pack's matrices are too large for lavapipe. Each op's own tests shrink them."""
     return "cooperativeMatrix" in variant.spirv_features
+
+
+def beyond_the_cpu_drivers(row):
+    """Only a matrix kernel may be skipped, and only for what lavapipe or wgpu cannot give it."""
+    lacking = (
+        r"needs the feature `matrix16x16x16|has WGSL only for tint"
+        r"|needs [\d,]+ bytes of workgroup memory"
+    )
+    skipped = row["status"] == "skipped" and "-matrices-" in row["variant"]
+    return skipped and re.match(lacking, row["message"])
 
 
 def without_wrapped_grids(tested, task):
@@ -77,8 +88,7 @@ def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
 @pytest.mark.parametrize("op", OPS)
 def test_every_variant_is_right(op):
     report = json.loads(shadergen("test", SPECS, "--op", op, "--format", "json").stdout)
-    lacking = ("needs the feature `matrix16x16x16", "has WGSL only for tint")
-    rows = [row for row in report["results"] if not row["message"].startswith(lacking)]
+    rows = [row for row in report["results"] if not beyond_the_cpu_drivers(row)]
     assert {(row["backend"], row["status"]) for row in rows} == {
         (backend, "passed") for backend in BACKENDS
     }
