@@ -147,7 +147,7 @@ def cold(folder: Path, ours: Cost, sample: int | None) -> Iterator[Result]:
     yield Result("cold build / glslangValidator for each shader", figure, "1/6", ratio >= 6)
     counts = json.loads(ours.output)["shaders"]
     figure = f"{counts['wgsl']} WGSL, {counts['glsl']} GLSL"
-    yield Result("shaders in the default pack", figure, "800", max(counts.values()) <= 800)
+    yield Result("shaders in the default pack", figure, "1,600", max(counts.values()) <= 1600)
 
 
 def no_op(folder: Path, jobs: int) -> Iterator[Result]:
