@@ -27,6 +27,8 @@ class _Slot:
 
 @dataclass
 class _Wave:
+    """Dispatches that need no barrier between them, and the memory that they touch."""
+
     number: int = 0
     accesses: dict[Memory, list[Access]] = field(default_factory=lambda: defaultdict(list))
 
