@@ -44,6 +44,16 @@ def library_pack(run_folder, shared_cache):
     return pack
 
 
+@pytest.fixture(scope="module", params=["webgpu", "vulkan"])
+def gpu(request, library_pack):
+    """The library's runtime, on each back end."""
+    # This imports NumPy, so it must wait for `prefer_managed` above.
+    from shadergen.runtime import Runtime
+
+    with Runtime(library_pack, request.param) as runtime:
+        yield runtime
+
+
 @pytest.fixture(scope="session")
 def release(run_folder):
     """The files of the last release."""

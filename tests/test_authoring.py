@@ -1,11 +1,9 @@
 """From an empty folder to a tested op: `init`, `--watch`, suggestions and help."""
 
+import functools
 import json
 import re
 import shlex
-import signal
-import subprocess
-import threading
 
 import click
 import jsonschema
@@ -21,7 +19,8 @@ from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
 from shadergen.spec.request import Layout, VariantRequest
 from shadergen.spec.resolve import resolve
-from support import COMMAND, SPECS, TEMPLATES, contents, shadergen, write
+from support import SPECS, TEMPLATES, contents, shadergen, write
+from watch_mode import watching
 
 SPEC = "specs/scale_add.yaml"
 
@@ -109,26 +108,8 @@ def test_watch_rebuilds_on_save_and_survives_errors(tmp_path):
     body = "@compute @workgroup_size({{ size }}) fn main() {}\n"
     spec = "name: a\naxes: {size: [1]}\ntemplate: a\n"
     write(tmp_path, {"specs/a.yaml": spec})
-    watch = subprocess.Popen(
-        [*COMMAND, "build", "--watch", "--skip", "tint"],
-        cwd=tmp_path,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    watchdog = threading.Timer(180, watch.kill)
-    watchdog.start()
-
-    def expect(words):
-        seen = ""
-        for line in watch.stdout:
-            seen += line
-            if words in seen and line.startswith("watching"):
-                return
-        pytest.fail(f"no `{words}` in:\n{seen}")
-
-    try:
+    with watching(tmp_path, "build", "--skip", "tint") as after:
+        expect = functools.partial(after, {})
         expect("no template `a`")
         template = write(tmp_path, {"templates/a.wgsl.jinja": body}) / "templates/a.wgsl.jinja"
         expect("1 op, 1 variant")
@@ -146,13 +127,6 @@ def test_watch_rebuilds_on_save_and_survives_errors(tmp_path):
         expect("2 ops, 3 variants")
         (tmp_path / "specs/more").rename(tmp_path / "elsewhere")
         expect("1 op, 2 variants")
-        watch.send_signal(signal.SIGINT)
-        assert "Traceback" not in watch.stdout.read()
-        assert watch.wait() == 0
-    finally:
-        watchdog.cancel()
-        watch.kill()
-        watch.communicate()
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,6 @@ import onnxruntime
 import pytest
 from onnx import helper
 
-from shadergen.runtime import Runtime
-
-
-@pytest.fixture(scope="module", params=["webgpu", "vulkan"])
-def gpu(request, library_pack):
-    with Runtime(library_pack, request.param) as runtime:
-        yield runtime
-
 
 @pytest.fixture
 def random():

@@ -26,12 +26,6 @@ BACKENDS = ["webgpu", "vulkan"]
 MODEST = Target("wgsl", frozenset(), Limits(256, 16384, 8, 0), binding_bytes=1 << 27)
 
 
-@pytest.fixture(scope="module", params=BACKENDS)
-def gpu(request, library_pack):
-    with Runtime(library_pack, request.param) as runtime:
-        yield runtime
-
-
 @pytest.fixture(scope="module")
 def pack(library_pack):
     return Pack(library_pack)

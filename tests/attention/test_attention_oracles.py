@@ -11,7 +11,6 @@ import yaml
 from onnx import TensorProto, helper
 from onnx.backend.test.case import node as onnx_cases
 
-from shadergen.runtime import Runtime
 from test_onnxruntime import contrib, evaluate
 
 LEFT_OUT = yaml.safe_load(Path(__file__).with_name("onnx_left_out.yaml").read_text("utf-8"))
@@ -19,12 +18,6 @@ LEFT_OUT = yaml.safe_load(Path(__file__).with_name("onnx_left_out.yaml").read_te
 
 class NotCovered(Exception):
     """A case lies outside the op's contract, for this reason."""
-
-
-@pytest.fixture(scope="module", params=["webgpu", "vulkan"])
-def gpu(request, library_pack):
-    with Runtime(library_pack, request.param) as runtime:
-        yield runtime
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import gguf
 import numpy as np
 import pytest
 
-from shadergen.runtime import Runtime
 from support import SPECS
 
 REFERENCE = runpy.run_path(str(SPECS / "weights.py"))
@@ -26,12 +25,6 @@ def random_blocks(weights):
     normal = (values == 0) | (values >= np.finfo(np.float32).tiny)
     w = blocks[(np.isfinite(values) & normal).all(axis=1)][:603].reshape(201, 3 * size)
     return w, gguf.dequantize(w, kind)
-
-
-@pytest.fixture(scope="module", params=["webgpu", "vulkan"])
-def gpu(request, library_pack):
-    with Runtime(library_pack, request.param) as runtime:
-        yield runtime
 
 
 @pytest.mark.parametrize("weights", ENCODINGS)
