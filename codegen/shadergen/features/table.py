@@ -5,50 +5,9 @@ A need that has no row here still reaches the manifest, under its own name in SP
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS
-
-
-@dataclass(frozen=True)
-class VulkanSupport:
-    """How a Vulkan device offers a feature. The device must have all that is given.
-
-    `members` are of the feature structure `VkPhysicalDevice{structure}`. That is part of Vulkan
-    from the version `core`, and of `extension` before it. `subgroup_operations` are the ends of
-    `VK_SUBGROUP_FEATURE_*_BIT` names. With `full_subgroups`, a pipeline that uses the feature
-    must ask for full subgroups. Of `float_controls`, which are members of
-    `VkPhysicalDeviceFloatControlsProperties`, one is enough.
-    """
-
-    structure: str | None = None
-    members: tuple[str, ...] = ()
-    core: tuple[int, int] | None = None
-    extension: str | None = None
-    subgroup_operations: tuple[str, ...] = ()
-    full_subgroups: bool = False
-    float_controls: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Feature:
-    """A feature under its name in the manifest.
-
-    `spirv` lists the capabilities and extensions that it allows. `glsl` lists the extensions, and
-    `wgsl` is the directive, that a template gets when its kernel declares the feature. `webgpu` is
-    its name among a GPUDevice's features, and `wgpu` among wgpu's. `in_naga` marks a WGSL language
-    extension that naga always has.
-    """
-
-    name: str
-    vulkan: VulkanSupport | None = None
-    spirv: tuple[str, ...] = ()
-    glsl: tuple[str, ...] = ()
-    wgsl: tuple[str, str] | None = None
-    webgpu: str | None = None
-    wgpu: str | None = None
-    in_naga: bool = False
+from shadergen.features.feature import Feature, VulkanSupport
 
 
 def _vulkan(
@@ -60,6 +19,7 @@ def _vulkan(
 def _row(
     name: str, vulkan: VulkanSupport, spirv: str = "", glsl: str = "", wgpu: str | None = None
 ) -> Feature:
+    """A feature of Vulkan. `spirv` and `glsl` are lists of names, with spaces between them."""
     return Feature(name, vulkan, tuple(spirv.split()), tuple(glsl.split()), wgpu=wgpu)
 
 
@@ -400,40 +360,3 @@ SUBGROUP_SIZE_CONTROL = _vulkan(
     _1_3,
     "VK_EXT_subgroup_size_control",
 )
-
-# The types of a cooperative matrix's elements.
-MATRIX_TYPES = ("f16", "f32", "f64", "bf16", "i8", "u8", "i16", "u16", "i32", "u32")
-
-
-def subgroup_size_feature(size: int) -> str:
-    """The feature of a device that can run a compute pipeline in subgroups of exactly this size."""
-    return f"subgroupSize{size}"
-
-
-def matrix_feature(
-    m: int,
-    n: int,
-    k: int,
-    a: str,
-    b: str,
-    c: str,
-    result: str,
-    saturating: bool = False,
-    scope: str = "Subgroup",
-) -> str:
-    """The feature of a device that multiplies an m-by-k matrix by a k-by-n one, in these types."""
-    types = (a, c) if (a, c) == (b, result) else (a, b, c, result)
-    endings = ["saturating"] * saturating + [scope.lower()] * (scope != "Subgroup")
-    return "_".join([f"matrix{m}x{n}x{k}", *types, *endings])
-
-
-def version_feature(target_env: str) -> str | None:
-    """The feature that SPIR-V for a version of Vulkan needs. Every device has Vulkan 1.1."""
-    name = target_env.replace(".", "_")
-    return name if name in FEATURES else None
-
-
-def target_env_of(features: Collection[str]) -> str:
-    """The version of Vulkan that a variant with these features was compiled for."""
-    newest_first = (each for each in reversed(TARGET_ENVS) if version_feature(each) in features)
-    return next(newest_first, DEFAULT_TARGET_ENV)

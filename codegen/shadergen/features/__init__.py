@@ -1,0 +1,30 @@
+"""Device features: what a shader needs of a device, by the names that a manifest gives them."""
+
+from shadergen.features.families import (
+    MATRIX_TYPES,
+    matrix_feature,
+    subgroup_size_feature,
+    target_env_of,
+    version_feature,
+)
+from shadergen.features.feature import Feature, VulkanSupport
+from shadergen.features.table import (
+    FEATURES,
+    RELEASED_FEATURES,
+    SHARED_FEATURES,
+    SUBGROUP_SIZE_CONTROL,
+)
+
+__all__ = [
+    "FEATURES",
+    "MATRIX_TYPES",
+    "RELEASED_FEATURES",
+    "SHARED_FEATURES",
+    "SUBGROUP_SIZE_CONTROL",
+    "Feature",
+    "VulkanSupport",
+    "matrix_feature",
+    "subgroup_size_feature",
+    "target_env_of",
+    "version_feature",
+]
