@@ -71,6 +71,22 @@ def naming(path: Path) -> Iterator[None]:
         raise
 
 
+def write_whole(path: Path, data: bytes) -> None:
+    """Replace a file in one step, so that a full disk or a kill leaves what it held before."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise ShadergenError("this is not a regular file", Location(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 def refuse_merge_conflict(path: Path, way_out: str) -> None:
     """Check that a file holds none of the markers that Git leaves for a conflict."""
     with contextlib.suppress(OSError), path.open("rb") if path.is_file() else io.BytesIO() as file:

@@ -18,7 +18,7 @@ import msgspec
 from shadergen import limits
 from shadergen.check.report import Finding
 from shadergen.diagnostics import Location, ShadergenError
-from shadergen.files import naming, read_text, refuse_merge_conflict
+from shadergen.files import read_text, refuse_merge_conflict, write_whole
 
 # spirv-val and naga number the things that they name, and any edit changes the numbers.
 _TOOL_NUMBERS = re.compile(r"\d+(?=.*\(spirv-val\)$)|(?<=\[)\d+(?=\].*\(naga\)$)")
@@ -69,14 +69,7 @@ class Baseline:
         known = kept | Counter(map(self._key, findings))
         entries = [_Entry(key.file, key.message, key.code, known[key]) for key in sorted(known)]
         text = msgspec.json.format(msgspec.json.encode(_File(1, entries)), indent=2) + b"\n"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        partial = self.path.with_name(f".{self.path.name}.{os.getpid()}")
-        try:
-            with naming(self.path):
-                partial.write_bytes(text)
-            partial.replace(self.path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_whole(self.path, text)
 
     def _read(self) -> Counter[_Known]:
         text = read_text(self.path, limits.BASELINE_BYTES)

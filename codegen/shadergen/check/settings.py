@@ -21,7 +21,7 @@ from shadergen.spec.convert import convert
 from shadergen.spec.discover import absolute
 from shadergen.spec.document import Scalar, parse
 from shadergen.validate.profiles import Profile, load_profile
-from shadergen.validate.warnings import NAMES
+from shadergen.validate.warnings import WARNING_NAMES
 
 T = TypeVar("T")
 
@@ -163,8 +163,8 @@ def _profile(name: Text | None, folder: Path) -> Profile | None:
 
 
 def _warning(name: Text) -> str:
-    if name not in (*NAMES, "all"):
-        tail = suggest(name, NAMES) or f"; the warnings are {', '.join(NAMES)}"
+    if name not in (*WARNING_NAMES, "all"):
+        tail = suggest(name, WARNING_NAMES) or f"; the warnings are {', '.join(WARNING_NAMES)}"
         raise ShadergenError(f"unknown warning `{name}`{tail}", name.where)
     return str(name)
 

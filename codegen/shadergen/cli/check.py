@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from shadergen.cli import options, warnings
+from shadergen.cli import options
 from shadergen.cli.output import Output, pass_output
 from shadergen.languages import TARGET_ENVS
 from shadergen.spec.discover import absolute
 from shadergen.validate.tools import ValidationOptions
+from shadergen.validate.warnings import Policy
 
 if TYPE_CHECKING:
     from shadergen.check.report import Report
@@ -51,7 +52,7 @@ def _defines(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> d
 @options.jobs
 @options.compiler
 @options.skip
-@warnings.options
+@options.warnings
 @click.option(
     "--baseline", type=options.PATH, metavar="FILE", help="Report only what is not in it."
 )
@@ -103,7 +104,7 @@ def _check_once(output: Output, given: dict[str, Any]) -> tuple[Report, bool]:
     checks = ValidationOptions(
         flags.profile or settings.profile or given["profile"], given["compiler"], skip=given["skip"]
     )
-    policy = warnings.Policy(given["allow"], given["deny"])
+    policy = Policy(given["allow"], given["deny"])
     check = Check(given["paths"], settings, flags, checks, policy, given["jobs"])
     with output.progress() as progress:
         report = check.run(progress)

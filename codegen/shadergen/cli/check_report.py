@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shadergen.check.report import Finding, Report, listed
-from shadergen.cli.build import tool_lines
+from shadergen.cli.output import tool_lines
 from shadergen.diagnostics import counted, shown
 
 
@@ -70,8 +70,9 @@ def summary(
     if baseline and baseline.written:
         lines.append(f"recorded {counted(baseline.known, 'finding')} in {shown(baseline.path)}")
     elif baseline:
-        gone = f"; {baseline.gone:,} more can go, by --write-baseline" if baseline.gone else ""
-        lines.append(f"{shown(baseline.path)} hides {counted(baseline.known, 'finding')}{gone}")
+        gone = f"; --write-baseline would drop {baseline.gone:,} that no longer occur"
+        hidden = f"{shown(baseline.path)} hides {counted(baseline.known, 'finding')}"
+        lines.append(hidden + (gone if baseline.gone else ""))
     return [*lines, _totals(report, findings, new=bool(baseline and baseline.known))]
 
 

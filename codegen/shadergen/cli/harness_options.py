@@ -13,6 +13,8 @@ from shadergen.pack.manifest import Value
 from shadergen.spec.document import plain_value
 
 BACKENDS = ("webgpu", "vulkan")
+# `test` takes this as a third back end.
+SANITIZER = "sanitizer"
 
 backend = click.option(
     "--backend", type=click.Choice(BACKENDS), default="webgpu", show_default=True
@@ -34,6 +36,7 @@ def backends(*default: str) -> Callable[[options.F], options.F]:
 
 
 def value_of(word: str) -> Value:
+    """What a word of the command line means: the same as it would in a spec."""
     value = plain_value(word.strip())
     return word if value is None else value
 

@@ -31,7 +31,7 @@ def list_command(
     output: Output,
     specs: tuple[Path, ...],
     include: tuple[Path, ...],
-    settings: options.Settings,
+    settings: options.SetValues,
     where: str | None,
     everything: bool,
 ) -> None:
@@ -48,13 +48,13 @@ def list_command(
     rows = [(config.id, spell_values(config.axes | config.tunables)) for config in configs]
     variants = [
         {
-            "op": p.op.name,
-            "id": p.id,
-            "kernel": p.kernel.name,
-            "axes": p.axes,
-            "tunables": p.tunables,
+            "op": config.op.name,
+            "id": config.id,
+            "kernel": config.kernel.name,
+            "axes": config.axes,
+            "tunables": config.tunables,
         }
-        for p in configs
+        for config in configs
     ]
     output.result([*table(rows), counted(len(configs), "variant")], {"variants": variants})
 
@@ -77,7 +77,7 @@ def render_command(
     spec: Path,
     lang: str,
     dialect: str | None,
-    settings: options.Settings,
+    settings: options.SetValues,
     kernel: str | None,
     step: str | None,
     variant: str | None,

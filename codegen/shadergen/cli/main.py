@@ -24,7 +24,7 @@ _COMMANDS = {
     "check": "check",
     "test": "test",
     "run": "run",
-    "explain": "run",
+    "explain": "explain",
     "bench": "bench",
     "tune": "tune",
     "vendor": "vendor",

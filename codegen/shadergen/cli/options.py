@@ -9,15 +9,18 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from shadergen.check.settings_file import settings_path
 from shadergen.cli.output import Output
 from shadergen.spec.discover import absolute
 from shadergen.validate.profiles import PROFILES, Profile, is_profile_file, load_profile
 from shadergen.validate.tools import COMPILERS, SKIPPABLE
+from shadergen.validate.warnings import WARNING_NAMES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
-Settings = tuple[tuple[str, tuple[str, ...]], ...]
+# What `--set` gives: each name, with its values as they were typed.
+SetValues = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 class _ProfileType(click.Choice[str]):
@@ -28,6 +31,8 @@ class _ProfileType(click.Choice[str]):
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    """One decorator that applies several, as if they were written in this order."""
+
     def apply(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -61,7 +66,9 @@ def pairs(
     return [(name.strip(), value) for name, _, value in split]
 
 
-def _settings(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Settings:
+def _settings(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> SetValues:
     merged: dict[str, tuple[str, ...]] = {}
     for name, words in pairs(context, option, values):
         merged[name] = (*merged.get(name, ()), *(word.strip() for word in words.split(",")))
@@ -129,6 +136,16 @@ def chosen_profile(given: Profile) -> Profile | None:
     return load_profile(str(given.file), Path()) if given.file else given
 
 
+def profile_in_force(given: Profile) -> Profile:
+    """The profile of `--profile`, or else that of the project's settings, or else the default."""
+    profile = chosen_profile(given)
+    if profile is None and settings_path():
+        from shadergen.check.settings import find_settings
+
+        profile = find_settings().profile
+    return profile or given
+
+
 compiler = click.option(
     "--compiler", type=click.Choice(COMPILERS), help="For GLSL. [default: the first that is found]"
 )
@@ -138,6 +155,15 @@ skip = click.option(
     type=click.Choice(SKIPPABLE),
     callback=lambda _, __, names: tuple(sorted(set(names))),
     help="Leave a validator out. Repeatable.",
+)
+_WARNING = click.Choice([*WARNING_NAMES, "all"])
+warnings = together(
+    click.option(
+        "--allow", multiple=True, type=_WARNING, metavar="NAME|all", help="Turn a warning off."
+    ),
+    click.option(
+        "--deny", multiple=True, type=_WARNING, metavar="NAME|all", help="Make a warning an error."
+    ),
 )
 device = click.option(
     "--device", metavar="NAME", help="Part of the device's name, or `cpu`. [default: a GPU, if any]"

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import click
 
 from shadergen.diagnostics import Diagnostic, printable
+from shadergen.toolchain.locate import STAND_IN
 
 # GitHub shows this many errors of a step on their lines, and as many warnings.
 _ANNOTATIONS_A_STEP = 10
@@ -98,6 +99,14 @@ def table(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[str]
         ).rstrip()
         for row in rows
     ]
+
+
+def tool_lines(tools: dict[str, str], skipped: tuple[str, ...]) -> list[str]:
+    """The lines that say which validators ran, and which were left out."""
+    lines = [f"checked by {', '.join(tools)}"] if tools else []
+    if STAND_IN in tools:
+        lines.append(f"there is no naga-cli, so the {tools[STAND_IN]} stood in")
+    return lines + ([f"NOT checked by {', '.join(skipped)} (--skip)"] if skipped else [])
 
 
 pass_output = click.make_pass_decorator(Output, ensure=True)

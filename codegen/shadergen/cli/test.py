@@ -5,16 +5,18 @@ from __future__ import annotations
 import functools
 import re
 import shlex
-from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from shadergen.build.options import BuildOptions
 from shadergen.cli import harness_options, options
+from shadergen.cli.harness_options import SANITIZER
 from shadergen.cli.output import Output, pass_output
-from shadergen.diagnostics import Diagnostic, ShadergenError, counted, shown, suggest
+from shadergen.cli.test_report import facts, summary
+from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown, suggest
 from shadergen.extras import require_extra
 from shadergen.spec.matrix import expand
 from shadergen.spec.request import VariantRequest
@@ -23,8 +25,6 @@ from shadergen.validate.tools import ValidationOptions
 if TYPE_CHECKING:
     from shadergen.harness.results import Result
     from shadergen.harness.tasks import Report, Task
-
-_SANITIZER = "sanitizer"
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
@@ -41,7 +41,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
     "--backend",
     "backends",
     multiple=True,
-    type=click.Choice([*harness_options.BACKENDS, _SANITIZER]),
+    type=click.Choice([*harness_options.BACKENDS, SANITIZER]),
     callback=lambda _, __, names: tuple(dict.fromkeys(names or harness_options.BACKENDS)),
     help="Repeatable. `sanitizer` needs no driver. [default: webgpu and vulkan]",
 )
@@ -80,7 +80,7 @@ def test_command(output: Output, /, **given: Any) -> None:
     Example:
       shadergen test specs/ --op rms_norm --backend vulkan
     """
-    if given["no_sanitize"] and _SANITIZER in given["backends"]:
+    if given["no_sanitize"] and SANITIZER in given["backends"]:
         raise click.UsageError("--no-sanitize cannot go with --backend sanitizer")
     require_extra("run", "numpy")
     from shadergen.harness.junit import junit_xml
@@ -88,60 +88,24 @@ def test_command(output: Output, /, **given: Any) -> None:
 
     results, warnings = _run(output, given)
     repeat = functools.partial(_repeat, given)
-    if given["junit"]:
-        given["junit"].parent.mkdir(parents=True, exist_ok=True)
-        given["junit"].write_bytes(junit_xml(results, repeat))
     errors = failures(results, repeat)
+    if given["junit"]:
+        errors += _write_junit(given["junit"], junit_xml(results, repeat))
     if results and all(result.status == "skipped" for result in results):
         errors.append(Diagnostic("the device can run none of these variants"))
-    devices = {each.task.backend: each.report.device for each in results if each.report.device}
-    data = {"devices": devices, "results": [_row(result) for result in results]}
-    lines = [f"{backend}: {device}" for backend, device in sorted(devices.items())]
-    output.result([*lines, *_sanitizer_lines(results), *_totals(results)], data, warnings + errors)
+    output.result(summary(results), facts(results), warnings + errors)
     if errors:
         raise SystemExit(1)
 
 
-def _row(result: Result) -> dict[str, object]:
-    task, found = result.task, result.sanitized
-    return {
-        "op": task.op,
-        "variant": task.variant,
-        "backend": task.backend,
-        "language": task.source_language,
-        "status": result.status,
-        "calls": result.report.calls,
-        "message": result.message,
-        "sanitizer": found
-        and {"status": found.status, "calls": found.calls, "message": found.message}
-        | {"finding": found.finding},
-    }
-
-
-def _sanitizer_lines(results: list[Result]) -> list[str]:
-    reports = [result.sanitized for result in results if result.sanitized]
-    if not reports:
-        return []
-    counts = Counter(report.status for report in reports)
-    calls = counted(sum(report.calls for report in reports), "call")
-    if too_large := sum(report.too_large for report in reports):
-        calls += f" ({too_large:,} more were too large)"
-    totals = f"{counts['passed']} clean, {counts['failed']} failed, {counts['skipped']} skipped"
-    skipped = Counter(report.message for report in reports if report.status == "skipped")
-    return [f"sanitizer: {totals}, in {calls}", *(f"  {n:,} {why}" for why, n in skipped.items())]
-
-
-def _totals(results: list[Result]) -> list[str]:
-    counts = Counter(result.status for result in results)
-    on_drivers = [result for result in results if result.task.backend != _SANITIZER]
-    skipped = Counter(each.report.message for each in on_drivers if each.status == "skipped")
-    calls = sum(result.report.calls for result in results)
-    variants = len({result.task.variant for result in results})
-    return [
-        *(f"skipped {counted(count, 'variant')}; each {why}" for why, count in skipped.items()),
-        f"{counted(calls, 'call')} of {counted(variants, 'variant')}",
-        f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped",
-    ]
+def _write_junit(path: Path, xml: bytes) -> list[Diagnostic]:
+    """Write the file. A failure is returned, so that the run's results are still printed."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(xml)
+    except OSError as error:
+        return [Diagnostic(error.strerror or str(error), Location(path))]
+    return []
 
 
 def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diagnostic]]:
@@ -153,25 +117,19 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diag
     from shadergen.harness.testing import plan_tasks, run_tasks
     from shadergen.validate.runner import cores
 
-    request, only = (
-        VariantRequest(given["settings"], given["where"], given["everything"]),
-        given["variant"],
-    )
-    wanted = BuildOptions(
-        request,
-        checks=ValidationOptions(given["profile"], skip=given["skip"]),
-        include=given["include"],
-    )
+    request = VariantRequest(given["settings"], given["where"], given["everything"])
+    checks = ValidationOptions(options.profile_in_force(given["profile"]), skip=given["skip"])
+    wanted = BuildOptions(request, checks=checks, include=given["include"])
     ops = load_ops(given["specs"], given["include"], given["ops"], request)
     choice = VariantFilter("pairs", with_pairs)
-    if only:
+    if only := given["variant"]:
         ops = [op for op in ops if only.split("-")[0] == op.name] or ops
         everything = replace(request, everything=True)
         ids = [config.id for op in ops for config in expand(op, everything)]
         if only not in ids:
             raise ShadergenError(f"--variant: no variant `{only}`{suggest(only, ids)}")
         choice = VariantFilter(
-            only, lambda op, _: [p for p in expand(op, everything) if p.id == only]
+            only, lambda op, _: [each for each in expand(op, everything) if each.id == only]
         )
     with output.progress() as progress:
         tested_ops = ops_under_test(ops, given["pack"], wanted, choice, given["jobs"], progress)
@@ -183,7 +141,7 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diag
             raise ShadergenError("no variant is left to test")
         share, shares = given["shard"]
         tasks = tasks[share - 1 :: shares]
-        if not given["no_sanitize"] and _SANITIZER not in given["backends"]:
+        if not given["no_sanitize"] and SANITIZER not in given["backends"]:
             tasks = with_sanitizer(tasks)
         pack = tested_ops[0].pack
         setup = Setup(pack.folder, given["include"], given["device"], given["seed"])
@@ -202,7 +160,8 @@ def _repeat(given: dict[str, Any], task: Task, report: Report) -> list[str]:
         words += ["--set", f"{name}={','.join(values)}"]
     words += [word for folder in given["include"] for word in ("-I", shown(folder))]
     words += [word for name in given["skip"] for word in ("--skip", name)]
-    words += ["--profile", given["profile"].name] if given["profile"].name != "webgpu" else []
+    if profile := options.chosen_profile(given["profile"]):
+        words += ["--profile", shown(profile.file) if profile.file else profile.name]
     for name in ("pack", "device"):
         words += [f"--{name}", str(given[name])] if given[name] else []
     notes = [f"with {report.call}, seed {given['seed']}"] if report.call else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from shadergen.build.options import BuildOptions
+from shadergen.cli.options import profile_in_force
 from shadergen.diagnostics import ShadergenError
 from shadergen.harness.bench import Job
 from shadergen.harness.op_under_test import load_ops
@@ -23,7 +24,7 @@ def timed_calls(given: dict[str, Any], request: VariantRequest, progress: Progre
     loads = [load for op in ops for load in workloads(op, *choices)]
     if not loads:
         raise ShadergenError("there is nothing to time; give --call, or `benchmarks` in the spec")
-    checks = ValidationOptions(given["profile"], skip=given["skip"])
+    checks = ValidationOptions(profile_in_force(given["profile"]), skip=given["skip"])
     tuning = absolute(given["tuning"]) if given.get("tuning") else None
     wanted = BuildOptions(request, checks=checks, include=given["include"], tuning=tuning)
     tested_ops = ops_under_test(ops, given["pack"], wanted, for_workloads(loads), None, progress)

@@ -12,7 +12,7 @@ from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
 from shadergen.extras import require_extra
-from shadergen.files import Inputs
+from shadergen.files import Inputs, write_whole
 from shadergen.spec.request import VariantRequest
 from shadergen.spec.tuning import read_tuning, spell_tuning
 
@@ -56,7 +56,8 @@ def tune_command(output: Output, /, **given: Any) -> None:
 
     sampling = QUICK if given["quick"] else THOROUGH
     request = VariantRequest(given["settings"], everything=True)
-    rows, diagnostics = [["call", "tried", "µs", "TFLOP/s", "winner"]], []
+    rows: list[list[str]] = []
+    diagnostics: list[Diagnostic] = []
     results: list[dict[str, Any]] = []
     with (
         output.progress() as progress,
@@ -81,23 +82,18 @@ def tune_command(output: Output, /, **given: Any) -> None:
             best = right[0]
             entry = winner_entry(tested, load, best)
             warnings = [best.walk.shortfall] if best.walk.shortfall else []
-            if _subject_of(entry) in map(_subject_of, results):
+            if _key_of(entry) in map(_key_of, results):
                 warnings.append("an earlier call has the same sizes, and its winner is replaced")
             diagnostics += [Diagnostic(f"{load.name}: {w}", severity="warning") for w in warnings]
-            winners[_subject_of(entry)] = entry
+            winners[_key_of(entry)] = entry
             rate = teraflops(best.flops, best.seconds)
             figures = [str(len(tried)), f"{entry['microseconds']:,}", f"{rate:.4g}" if rate else ""]
             rows.append([load.name, *figures, best.variant.id])
             times = {each.variant.id: round(each.seconds * 1e6, 2) for each in right}
             results.append(entry | {"tried": times, "TFLOPps": rate})
-    if results:
-        _replace(given["out"], spell_tuning(device.name, list(winners.values())))
-    if not any(each["TFLOPps"] for each in results):
-        rows = [[*row[:3], row[-1]] for row in rows]
-    lines = [
-        *table(rows, right=tuple(range(1, len(rows[0]) - 1))),
-        f"{shown(given['out'])}: {counted(len(winners), 'winner')}",
-    ]
+            # Tuning takes long, so each winner is saved before the next call can be interrupted.
+            write_whole(given["out"], spell_tuning(device.name, list(winners.values())).encode())
+    lines = [*_table(rows), f"{shown(given['out'])}: {counted(len(winners), 'winner')}"]
     output.result(
         lines if results else [], {"device": device.name, "winners": results}, diagnostics
     )
@@ -105,7 +101,16 @@ def tune_command(output: Output, /, **given: Any) -> None:
         raise SystemExit(1)
 
 
-def _subject_of(entry: dict[str, Any]) -> str:
+def _table(rows: list[list[str]]) -> list[str]:
+    """The winners as a table, with a column for TFLOP/s only if some call has a figure."""
+    cells = [["call", "tried", "µs", "TFLOP/s", "winner"], *rows]
+    if not any(row[3] for row in rows):
+        cells = [[*row[:3], row[-1]] for row in cells]
+    return table(cells, right=range(1, len(cells[0]) - 1))
+
+
+def _key_of(entry: dict[str, Any]) -> str:
+    """What a winner is for. A later winner with the same key replaces it."""
     return repr((entry["op"], sorted(entry["axes"].items()), entry["when"]))
 
 
@@ -117,15 +122,4 @@ def _earlier_winners(path: Path, device: str) -> dict[str, dict[str, Any]]:
         message = f"this file is for `{tuning.device}`, not `{device}`; name another with -o"
         raise ShadergenError(message, Location(path))
     entries = msgspec.to_builtins(tuning.winners, enc_hook=str)
-    return {_subject_of(e): {k: v for k, v in e.items() if v is not None} for e in entries}
-
-
-def _replace(path: Path, text: str) -> None:
-    """Earlier winners must outlive a full disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    return {_key_of(e): {k: v for k, v in e.items() if v is not None} for e in entries}

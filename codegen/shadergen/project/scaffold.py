@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from shadergen.diagnostics import Location, ShadergenError
-from shadergen.files import file_sha256, read_text, sha256
+from shadergen.files import file_sha256, naming, read_text, sha256
 from shadergen.project.library import op_files
 
 WriteResult = Literal["wrote", "same", "kept"]
@@ -38,6 +38,7 @@ def project_files(ops: Sequence[str], schema: str) -> dict[str, str]:
 
 
 def write_new(folder: Path, files: Mapping[str, str]) -> dict[str, WriteResult]:
+    """Write the files that are not there yet, and say what became of each."""
     for name in files:
         parent = next(parent for parent in (folder / name).parents if parent.exists())
         if not parent.is_dir():
@@ -48,10 +49,16 @@ def write_new(folder: Path, files: Mapping[str, str]) -> dict[str, WriteResult]:
 def _write(path: Path, data: bytes) -> WriteResult:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with path.open("xb") as file:
-            file.write(data)
+        path.open("xb").close()
     except FileExistsError:
         return "same" if file_sha256(path) == sha256(data) else "kept"
+    try:
+        with naming(path):
+            path.write_bytes(data)
+    except BaseException:
+        # The next `init` would keep a part of a file as the user's own.
+        path.unlink()
+        raise
     return "wrote"
 
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, suggest
 from shadergen.files import read_text
 
-NAMES = (
+WARNING_NAMES = (
     *("writeonly-read", "signed-modulo", "divergent-barrier", "component-store"),
     *("private-memory", "binding-clash", "compiler", "binding-limit"),
     *("idle-axis", "unreflected", "left-out", "suspect-value", "license"),
@@ -26,10 +26,7 @@ D = TypeVar("D", bound=Diagnostic)
 
 @dataclass(frozen=True)
 class Policy:
-    """What becomes of each named warning.
-
-    `--allow` and `--deny`. A warning that is named outranks `all`.
-    """
+    """The flags `--allow` and `--deny`. In either, a warning's own name outranks `all`."""
 
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
@@ -45,8 +42,9 @@ class Policy:
             listed = _allowed_at(warning.where, lines)
             if name in listed or "all" in listed:
                 continue
-            if listed and listed[0] not in NAMES:
-                note = f"the comment's `{listed[0]}` is not a warning{suggest(listed[0], NAMES)}"
+            if listed and listed[0] not in WARNING_NAMES:
+                nearest = suggest(listed[0], WARNING_NAMES)
+                note = f"the comment's `{listed[0]}` is not a warning{nearest}"
                 warning = replace(warning, notes=(*warning.notes, note))
             result.append(replace(warning, severity="error") if subject in self.deny else warning)
         return result

@@ -25,7 +25,7 @@ writes: [y]
 params: {n: n, scale: scale}
 workgroups: ceilDiv(n, workgroupSize)
 
-# What `shadergen test` holds both languages to.
+# `shadergen test` compares both languages with this function.
 reference: scale_add.py:reference
 tests:
   calls:
@@ -36,3 +36,8 @@ tests:
       call: {n: 3, scale: 0.5}
       data: {x: [2, 4, -6], bias: [10]}
       expect: {y: [11, 12, 7]}
+
+# The calls that `shadergen bench` and `shadergen tune` time.
+benchmarks:
+  cases:
+    - {name: 16M elements, call: {n: 16777216}, quick: {n: 4096}}
