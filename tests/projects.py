@@ -133,6 +133,11 @@ class Project:
     def manifest(self):
         return json.loads((self.out / "manifest.json").read_bytes())
 
+    def built_variants(self):
+        """The manifest's variants, as JSON, of a pack that has one op."""
+        (op,) = self.manifest()["ops"].values()
+        return op["variants"]
+
     def variants(self, spec="specs/op.yaml"):
         """The variants as their spec describes them, with no compiler."""
         configs = expand(load(self.folder / spec), BuildOptions().request)

@@ -1,11 +1,10 @@
 """Plain shaders under a spec: `source`, `defines`, `constants`, and reflection."""
 
-import json
-
 import numpy as np
 import pytest
 
 from inprocess import invoke, places, report
+from projects import Project
 from shadergen.runtime import Runtime
 from support import write
 
@@ -144,8 +143,7 @@ def project(folder, spec):
 
 def variants(folder, spec):
     assert report("build", cwd=project(folder, spec))["diagnostics"] == []
-    (op,) = json.loads((folder / "out/manifest.json").read_text())["ops"].values()
-    return op["variants"]
+    return Project(folder).built_variants()
 
 
 def rows(records, *keys):

@@ -7,11 +7,11 @@ import subprocess
 import pytest
 
 from inprocess import invoke, places, report
+from sample_shaders import COMPUTE
 from shadergen.files import sha256
 from shadergen.toolchain import locate
 from support import SPECS, contents, write
 
-COMPUTE = "#version 450\nlayout(local_size_x = 1) in;\nvoid main() {}\n"
 WGSL = "@compute @workgroup_size(1) fn main() {}\n"
 RISKY = """
     #version 450
@@ -300,6 +300,18 @@ def test_a_packs_changed_missing_and_stray_files_are_named(pack):
     assert "does not match its hash" in found.pop(f"{changed.relative_to(pack)}:0")
     assert "is missing" in found.pop(f"{missing.relative_to(pack)}:0")
     assert list(found) == ["wgsl/stray.wgsl:1"]
+
+
+def test_a_pack_that_git_changed_gets_the_cause_from_every_reader(pack):
+    shader, manifest = first(pack, ".wgsl"), pack / "manifest.json"
+    shader.write_bytes(shader.read_bytes().replace(b"\n", b"\r\n"))
+    commands = [("check", "out"), ("vendor", "out", "v", "--lang", "ts")]
+    for command in commands:
+        assert "changed to CRLF" in invoke(*command, cwd=pack.parent, status=1).stderr
+    manifest.write_text(manifest.read_text().replace("\n", "\n<<<<<<< HEAD\n", 1))
+    for command in [*commands, ("diff", "out", "out")]:
+        refusal = invoke(*command, cwd=pack.parent, status=1).stderr
+        assert refusal.startswith("out/manifest.json:2: error: this file has an unresolved merge")
 
 
 def test_a_packs_own_spirv_is_validated(pack):

@@ -242,6 +242,21 @@ def test_a_signal_while_a_tool_runs_keeps_the_last_pack(tmp_path, number):
     assert tree(tmp_path / "out") == clean_build(tmp_path)
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=lambda n: n.name)
+def test_a_hung_tool_does_not_outlive_a_build_that_is_told_to_end(tmp_path, number):
+    arguments, env = faulty(tmp_path, "glslc", FAULTS["hangs"])
+    env["TMPDIR"] = str(tmp_path)
+    pids = tmp_path / "pids"
+    build = start(
+        *arguments, cwd=tmp_path, env=env, before=lambda: signal.signal(number, signal.SIG_DFL)
+    )
+    wait_until(lambda: pids.exists() and len(pids.read_text().split()) == 2)
+    build.send_signal(number)
+    finish(build, -number)
+    wait_until(lambda: not any(map(alive, pids.read_text().split())))
+    assert not [path for path in tmp_path.glob("shadergen-*") if path.is_dir()]
+
+
 @pytest.mark.parametrize("validated", [True, False], ids=["in the pack", "in a tool's folder"])
 def test_a_full_disk_keeps_the_last_pack(edited, validated):
     before = tree(edited / "out")

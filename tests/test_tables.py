@@ -26,8 +26,6 @@ COPY_WGSL = """
     @compute @workgroup_size(1)
     fn main(@builtin(workgroup_id) id: vec3<u32>) { y[id.x] = x[id.x]; }
     """
-BARE_GLSL = "layout(local_size_x = 1) in;\nvoid main() {}"
-BARE_WGSL = "@compute @workgroup_size(1)\nfn main() {}"
 
 
 def test_every_type_goes_through_a_build_and_both_back_ends(tmp_path):
@@ -65,9 +63,7 @@ def test_every_feature_that_a_kernel_can_declare_compiles_and_is_recorded(tmp_pa
     kernels += [
         f"  - {{name: w_{n}, template: t, dialects: [tint], features: [{n}]}}" for n in wgsl
     ]
-    project = Project(tmp_path).op(
-        "kernels:\n" + "\n".join(kernels), glsl=BARE_GLSL, wgsl=BARE_WGSL
-    )
+    project = Project(tmp_path).op("kernels:\n" + "\n".join(kernels))
     project.build()
     variants = Pack(project.out).op("op").variants
     assert len(variants) == len(glsl) + len(wgsl)

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 Severity = Literal["error", "warning"]
+LineReader = Callable[[Path], list[str]]
 
 _QUOTE_WIDTH = 200
+
+
+def _read_lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError:
+        return []
+
+
+def line_reader() -> LineReader:
+    """A reader for many diagnostics at once, which does not read a file again for each of them."""
+    return functools.lru_cache(maxsize=64)(_read_lines)
 
 
 @dataclass(frozen=True)
@@ -23,14 +37,13 @@ class Location:
     def __str__(self) -> str:
         return f"{shown(self.path)}:{self.line}" if self.line else shown(self.path)
 
-    def source_line(self) -> str | None:
-        if not self.line:
-            return None
-        try:
-            lines = self.path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-            return lines[self.line - 1].rstrip()[:_QUOTE_WIDTH]
-        except (OSError, IndexError):
-            return None
+    def whole_line(self, reader: LineReader = _read_lines) -> str:
+        """The text of this line, which is empty if there is no such line."""
+        return "".join(reader(self.path)[self.line - 1 : self.line]) if self.line else ""
+
+    def source_line(self, reader: LineReader = _read_lines) -> str:
+        """As much of this line as a message quotes."""
+        return self.whole_line(reader).rstrip()[:_QUOTE_WIDTH]
 
 
 class Text(str):
@@ -53,10 +66,10 @@ class Diagnostic:
     notes: tuple[str, ...] = ()
     severity: Severity = "error"
 
-    def as_text(self) -> str:
+    def as_text(self, reader: LineReader | None = None) -> str:
         prefix = f"{self.where}: " if self.where else ""
         lines = [f"{prefix}{self.severity}: {self.message}"]
-        if self.where and (quoted := self.where.source_line()):
+        if self.where and (quoted := self.where.source_line(reader or _read_lines)):
             lines.append(f"{self.where.line:5} | {quoted}")
         lines += [f"  {note}" for note in self.notes]
         return printable("\n".join(["", *lines]))[1:]
@@ -96,7 +109,8 @@ class ShadergenError(Exception):
         self.diagnostics = [Diagnostic(message, where, tuple(notes))]
 
     def __str__(self) -> str:
-        return "\n".join(diagnostic.as_text() for diagnostic in self.diagnostics)
+        reader = line_reader()
+        return "\n".join(diagnostic.as_text(reader) for diagnostic in self.diagnostics)
 
 
 class ManyErrors(ShadergenError):

@@ -10,7 +10,7 @@ import io
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 
 from shadergen import limits
@@ -114,6 +114,25 @@ def inside(folder: Path, name: str) -> Path:
     return folder / name
 
 
+def lies_under(path: Path, folders: Set[Path]) -> bool:
+    """Whether a path is one of these, or is inside one. The time does not grow with their count."""
+    return path in folders or any(parent in folders for parent in path.parents)
+
+
+def path_from(folder: Path, path: Path) -> Path | None:
+    """An absolute path relative to a folder, or None if it lies elsewhere.
+
+    Either may have been spelt through a link, as /tmp is one on macOS.
+    """
+    if path.is_relative_to(folder):
+        return path.relative_to(folder)
+    real = Path(os.path.realpath(folder))
+    for each in (Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))):
+        if each.is_relative_to(real):
+            return each.relative_to(real)
+    return None
+
+
 def library_folder() -> Path:
     """The folder that holds the shipped `specs/` and `templates/`: in a wheel, or a checkout."""
     package = Path(__file__).resolve().parent
@@ -149,8 +168,11 @@ class Inputs:
         for folder in folders:
             path = folder / name
             if os.path.isfile(path):
-                target = path.resolve()
-                if any(target.is_relative_to(root.resolve()) for root in roots or folders):
+                target, allowed = path.resolve(), roots or folders
+                # Resolving the roots is slow, and is needed only where one of them is a link.
+                if lies_under(target, set(allowed)) or any(
+                    target.is_relative_to(root.resolve()) for root in allowed
+                ):
                     return path
                 self.seen.setdefault(str(path), "")
                 raise OutsideError(f"`{name}` lies outside the search folders; add its own with -I")

@@ -14,7 +14,10 @@ from shadergen.files import sha256
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """A folder that is made only to be locked is removed again if it stays empty."""
+    """Hold a folder's lock, after waiting for any other holder.
+
+    A folder that is made only to be locked is removed again if it stays empty.
+    """
     made = [each for each in (folder, *folder.parents) if not each.exists()]
     with contextlib.ExitStack() as held:
         if not _lock_itself(folder, held):
@@ -31,7 +34,10 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def _lock_itself(folder: Path, held: contextlib.ExitStack) -> bool:
-    """This lock holds across users and containers. Windows and NFS do not have it."""
+    """Lock the folder's own descriptor, and say whether that worked.
+
+    Such a lock holds across users and containers. Windows and NFS do not have it.
+    """
     if sys.platform == "win32":
         return False
     import fcntl

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import watchfiles
 
-from shadergen.diagnostics import Diagnostic
+from shadergen.diagnostics import Diagnostic, line_reader
+from shadergen.files import lies_under
 
 _RESCAN_MILLISECONDS = 500
 
@@ -22,6 +23,7 @@ class Watcher(ABC):
 
     def __init__(self) -> None:
         self._inputs: set[Path] = set()
+        self._input_folders: set[Path] = set()
         self._stamps: dict[Path, _Stamp] = {}
         self._complaints = ""
 
@@ -30,10 +32,12 @@ class Watcher(ABC):
         """The folders to watch, to any depth."""
 
     @abstractmethod
-    def looks_like_input(self, path: Path) -> bool: ...
+    def looks_like_input(self, path: Path) -> bool:
+        """Whether a file that no run has read yet could change the next run."""
 
     @abstractmethod
-    def is_output(self, path: Path) -> bool: ...
+    def is_output(self, path: Path) -> bool:
+        """Whether a change to this path is to be ignored, as what a run writes must be."""
 
     def remember(self, paths: Iterable[Path]) -> None:
         """Add files that a run read, or looked for and did not find."""
@@ -41,7 +45,8 @@ class Watcher(ABC):
         for path in paths:
             real = Path(os.path.realpath(path))
             self._inputs.add(real)
-            if not any(map(real.is_relative_to, watched)):
+            self._input_folders.update(real.parents)
+            if not lies_under(real, watched.keys()):
                 self._stamps.setdefault(path, _stamp(path))
         self._complaints = ""
 
@@ -49,7 +54,8 @@ class Watcher(ABC):
         """A run that fails does not say what it read, but its errors name the files at fault."""
         found = list(diagnostics)
         self.remember(each.where.path for each in found if each.where)
-        self._complaints = "\n".join(each.as_text() for each in found)
+        reader = line_reader()
+        self._complaints = "\n".join(each.as_text(reader) for each in found)
 
     def saves(self) -> Iterator[None]:
         """Yields once it is watching, and then after each save, even one made during a run."""
@@ -80,7 +86,7 @@ class Watcher(ABC):
             return True
         if path.name.startswith(".") or self.is_output(path):
             return False
-        moved_away = any(each.is_relative_to(path) for each in self._inputs)
+        moved_away = path in self._input_folders
         missed = bool(path.suffix) and path.name in self._complaints
         return moved_away or missed or path.is_dir() or self.looks_like_input(path)
 

@@ -1,11 +1,10 @@
 """Adopting a family of shaders: named variants, computed names, preludes, stages and params."""
 
-import json
-
 import numpy as np
 import pytest
 
 from inprocess import invoke, places, report
+from projects import Project
 from shadergen.runtime import Runtime
 from support import write
 
@@ -49,8 +48,7 @@ FAMILY = {
 
 
 def built(folder):
-    (op,) = json.loads((folder / "out/manifest.json").read_text())["ops"].values()
-    return {variant["id"]: variant for variant in op["variants"]}
+    return {variant["id"]: variant for variant in Project(folder).built_variants()}
 
 
 def test_named_variants_and_computed_names_make_a_family(tmp_path):
@@ -76,6 +74,8 @@ def test_check_takes_an_adopted_shader_as_its_spec_s_variants(tmp_path):
         answer = report("check", path, cwd=tmp_path)
         assert (answer["checked"], answer["specs"]) == (count, {"specs/mul.yaml": 5})
     assert not (tmp_path / "out").exists()
+    (remark,) = report("check", "specs/fast.comp", "-D", "D_TYPE=no", cwd=tmp_path)["remarks"]
+    assert remark["remark"].endswith("and not those of -D")
     write(tmp_path, {"specs/formats.glsl": FAMILY["specs/formats.glsl"].replace("Q8", "Q9")})
     answer = report("check", ".", cwd=tmp_path, status=1)
     assert answer["failed"] == ["specs/fast.comp", "specs/mul_q8.comp"]

@@ -5,10 +5,10 @@ import subprocess
 import pytest
 
 from inprocess import invoke, places, report
+from sample_shaders import COMPUTE
 from shadergen.toolchain import locate
 from support import write
 
-COMPUTE = "#version 450\nlayout(local_size_x = 1) in;\nvoid main() {}\n"
 MESH = """
     #version 450
     #extension GL_EXT_mesh_shader : require
@@ -127,10 +127,12 @@ def test_a_linked_folder_is_checked_once_or_named(tmp_path):
     broken = "void main() { no }\n"
     write(tmp_path, {"s/real/a.comp": broken, "s/.store/b.comp": broken, "far/c.comp": broken})
     links = {"alias": "real", "kept": ".store", "loop": ".", "out": "../far", "gone.comp": "none"}
+    links |= {"lost": "../none", "compile_commands.json": "../none"}
     for name, target in links.items():
         (tmp_path / "s" / name).symlink_to(target)
     found = places(report("check", "s", cwd=tmp_path, status=1))
     assert found.pop("s/out:0").endswith("so it was not checked (unchecked)")
+    assert found.pop("s/lost:0").startswith("this link leads nowhere")
     assert found.keys() == {"s/real/a.comp:1", "s/kept/b.comp:1", "s/gone.comp:0"}
     assert "s/out/c.comp:1" in places(report("check", "s", "-I", "far", cwd=tmp_path, status=1))
 
@@ -175,3 +177,34 @@ def test_every_stage_of_both_languages_is_held_to_the_limits(tmp_path):
     assert report("check", ".", "--profile", "none", cwd=tmp_path)["diagnostics"] == []
     unreflected = report("check", "buffers.wgsl", "--skip", "naga", cwd=tmp_path)
     assert remarks(unreflected) == {"buffers.wgsl": "device limits not fully checked"}
+
+
+def test_a_rule_s_profile_and_a_small_profile_file_reach_wgsl(tmp_path):
+    def wgsl(size=1, declarations="", body=""):
+        return f"{declarations}\n@compute @workgroup_size({size}) fn main() {{ {body} }}\n"
+
+    def buffer(name, group=0):
+        return f"@group({group}) @binding({name}) var<storage> b{name}: array<f32>;"
+
+    five = wgsl(1, "".join(map(buffer, range(5))), "".join(f"_ = b{n}[0];" for n in range(5)))
+    refused = {
+        "phone/a.wgsl": (wgsl(256), "256 invocations a workgroup, of 128"),
+        "lanes.wgsl": (wgsl(128), "128 invocations a workgroup, of 64"),
+        "memory.wgsl": (wgsl(1, "var<workgroup> w: array<f32, 999>;", "w[0] = 1;"), "of 1,024"),
+        "buffers.wgsl": (five, "5 storage buffers, of 4"),
+        # The file has no keys for these limits, which come from the profile that it extends.
+        "group.wgsl": (wgsl(1, buffer(0, 7), "_ = b0[0];"), "group decoration (7)"),
+        "set.comp": (COMPUTE + "layout(set = 9, binding = 0) buffer B { int x; };", "10 bind"),
+    }
+    files = {name: text for name, (text, _) in refused.items()} | {
+        "fits.wgsl": wgsl(64),
+        "small.yaml": "{extends: webgpu, invocations: 64, workgroupBytes: 1024, storageBuffers: 4}",
+        ".shadergen.yaml": "check: {rules: [{files: '*', profile: small.yaml}, "
+        "{files: phone, profile: mobile}]}",
+    }
+    found = places(report("check", ".", cwd=write(tmp_path, files), status=1))
+    assert found.keys() == {f"{name}:0" for name in refused}
+    for name, (_, words) in refused.items():
+        assert words in found[f"{name}:0"], name
+    unreflected = report("check", "lanes.wgsl", "--skip", "naga", cwd=tmp_path)
+    assert remarks(unreflected) == {"lanes.wgsl": "device limits not fully checked"}

@@ -7,8 +7,10 @@ import pytest
 
 from inprocess import report
 from shadergen.check.baseline import Baseline
-from shadergen.check.report import Finding
-from shadergen.check.settings import read_settings
+from shadergen.check.discover import FoundFiles
+from shadergen.check.report import CheckReport, Finding
+from shadergen.check.settings_reader import read_settings
+from shadergen.check.wesl_package import package_root
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.files import Inputs
 from shadergen.render.plain import PlainFile, PlainWgsl
@@ -91,6 +93,13 @@ def test_baselines(tmp_path, count):
     baseline = Baseline(path, tmp_path, [tmp_path])
     baseline.write(findings)
     survives(path, mutants(path.read_text(), count), lambda: baseline.subtract(findings))
+
+
+def test_wesl_toml(tmp_path, count):
+    text = 'edition = "unstable_2025"\n[package]\nroot = "./src"\n[dependencies]\nnoise = {}\n'
+    shader, found = tmp_path / "src/a.wesl", FoundFiles({tmp_path}, {tmp_path})
+    path = tmp_path / "wesl.toml"
+    survives(path, mutants(text, count), lambda: package_root(shader, found, CheckReport()))
 
 
 def test_directives(tmp_path, count):

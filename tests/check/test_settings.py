@@ -1,25 +1,19 @@
-"""`.shadergen.yaml`, comments that allow a warning, and baselines."""
+"""`.shadergen.yaml`, and comments that allow a warning."""
 
+import itertools
 import json
+import random
 
 import jsonschema
 import pytest
 import yaml
 
 from inprocess import invoke, places, report
-from shadergen.check.globs import Glob
+from sample_shaders import COMPUTE, RISKY, WIDE
+from shadergen.check.globs import Glob, GlobIndex
 from shadergen.diagnostics import Location, Text
 from support import ROOT, contents, write
 
-COMPUTE = "#version 450\nlayout(local_size_x = 1) in;\nvoid main() {}\n"
-WIDE = COMPUTE.replace("= 1", "= 512")
-RISKY = """\
-#version 450
-layout(binding = 0) writeonly buffer Sums { float sums[]; };
-void main() {
-    sums[0] += 1.0;
-}
-"""
 SETTINGS = """
     profile: none
     check:
@@ -32,7 +26,7 @@ SETTINGS = """
           defines: {A_TYPE: nonsense}
         - files: "shaders/matmul*.comp"
           targetEnv: vulkan1.3
-          prelude: [{text: "const int TWO = 2;"}]
+          prelude: {text: "const int TWO = 2;"}
           defines: [{A_TYPE: float}, {A_TYPE: int, HALF, "TWICE(x)": x + x}]
         - files: "**/*.fs"
           stage: frag
@@ -136,6 +130,8 @@ def rule(text):
         ("profile: ../limits.yaml", 1, "outside the folder of the settings"),
         ("check: {baseline: ../known.json}", 1, "outside the folder of the settings"),
         ("check: {exclude: ['a\\b']}", 1, "write `/` between folders"),
+        ("check: {exclude: [s, '!s/ours']}", 1, "a glob cannot be negated"),
+        (rule("allow: all\n    - files: []"), 5, "`files` is empty"),
         ("check:\n  rules:\n    - stage: frag", 3, "the key `files` is missing"),
         ("check:\n  rules:\n    - files: *.comp", 3, "put a glob that starts with `*` in quotes"),
         (f"check: {{exclude: ['{'{a,b}' * 40}']}}", 1, "limit of 10,000"),
@@ -192,6 +188,7 @@ def test_the_published_schema_takes_the_settings_and_no_misspelling(tmp_path):
         ("**/*.comp", ["a.comp", "s/a.comp", "s/t/b.comp"]),
         ("s", ["s/a.comp", "s/t/b.comp", "s/c.frag"]),
         ("./s/**/?.{frag,vert}", ["s/c.frag"]),
+        ("*/*.{comp, frag}", ["s/a.comp", "s/c.frag"]),
         ("s/*/[a-b].*", ["s/t/b.comp"]),
         ("**/" * 300 + "x", []),
     ],
@@ -201,6 +198,16 @@ def test_globs(tmp_path, pattern, matched):
     glob = Glob(Text(pattern, Location(tmp_path)))
     paths = ["a.comp", "s/a.comp", "s/t/b.comp", "s/c.frag"]
     assert [path for path in paths if glob.matches(path.split("/"))] == matched
+
+
+def test_the_index_of_globs_finds_what_trying_each_would(tmp_path):
+    rng, names = random.Random(0), ["a", "b", "c"]
+    parts = [*names, "*", "**", "[ab]", "{a,c/b}", "{*,b}", "."]
+    patterns = ["/".join(rng.choices(parts, k=rng.randint(1, 4))) for _ in range(200)]
+    globs = [Glob(Text(pattern, Location(tmp_path))) for pattern in patterns]
+    index = GlobIndex(globs)
+    for path in (each for n in (1, 2, 3) for each in itertools.product(names, repeat=n)):
+        assert index.matching(path) == [n for n, glob in enumerate(globs) if glob.matches(path)]
 
 
 def test_a_comment_silences_its_own_line_in_check_and_build(tmp_path):
@@ -219,46 +226,3 @@ def test_a_comment_silences_its_own_line_in_check_and_build(tmp_path):
     assert "did you mean `writeonly-read`?" in answer["diagnostics"][-1]["notes"][0]
     write(tmp_path, {"a.yaml": "name: a\nsource: named.comp\n"})
     assert report("build", "a.yaml", "--deny", "all", cwd=tmp_path)["diagnostics"] == []
-
-
-BROKEN = "#version 450\nvoid main() {\n    float a = vec2(1);\n}\n"
-
-
-def test_a_baseline_hides_known_findings_though_their_lines_move(tmp_path):
-    write(tmp_path, {"s/broken.comp": BROKEN, "s/risky.comp": RISKY, "t/wide.comp": WIDE})
-    written = invoke("check", ".", "--write-baseline", "known.json", cwd=tmp_path)
-    assert "recorded 3 findings in known.json" in written.stdout
-    check = ("check", ".", "--baseline", "known.json", "--deny", "all")
-    write(tmp_path, {"s/broken.comp": BROKEN.replace("\n    ", "\n\n\n\t")})
-    assert report(*check, cwd=tmp_path)["baseline"] == {"file": "known.json", "known": 3, "gone": 0}
-    invoke("check", ".", "--baseline", "../known.json", cwd=tmp_path / "s")
-
-    # The same mistake again is new, whether it is in the same file or another.
-    again = BROKEN + BROKEN.replace("#version 450\n", "").replace("main", "other")
-    write(tmp_path, {"s/broken.comp": again, "s/copy.comp": BROKEN, "s/risky.comp": COMPUTE})
-    answer = report(*check, cwd=tmp_path, status=1)
-    assert list(places(answer)) == ["s/broken.comp:6", "s/copy.comp:3"]
-    assert answer["baseline"]["gone"] == 1
-
-    # Recording one folder keeps what is known of the others, and the settings can name the file.
-    invoke("check", "s", "--write-baseline", "known.json", cwd=tmp_path)
-    write(tmp_path, {".shadergen.yaml": "check: {baseline: known.json}"})
-    assert invoke("check", ".", cwd=tmp_path).stdout.endswith("4 shaders: no new problems\n")
-
-
-@pytest.mark.parametrize(
-    ("text", "line", "message"),
-    [
-        (None, None, "there is no such baseline"),
-        ('{"name": "a web app"}', None, "not a baseline"),
-        ('{"baseline": 1,\n"findings": [}', 2, "not a baseline"),
-        ("{\n<<<<<<< HEAD\n", 2, "merge conflict"),
-    ],
-)
-def test_a_bad_baseline_is_an_error_and_is_not_overwritten(tmp_path, text, line, message):
-    write(tmp_path, {"a.comp": COMPUTE} | ({"b.json": text} if text else {}))
-    for flag in ("--baseline", "--write-baseline")[: 2 if text else 1]:
-        (error,) = report("check", ".", flag, "b.json", cwd=tmp_path, status=1)["diagnostics"]
-        assert (error["file"], error["line"]) == ("b.json", line)
-        assert message in error["message"]
-    assert not text or (tmp_path / "b.json").read_text() == text

@@ -135,8 +135,17 @@ def test_without_a_wesl_toml_the_package_starts_at_the_folder_being_checked(tmp_
     write(tmp_path, {"mes shaders/app/a.wesl": "fn f() { _ = package::util::one(); }\n"})
     (tmp_path / "mes shaders/util.wesl").write_bytes(crlf)
     assert report("check", "mes shaders", "--skip", "tint", cwd=tmp_path)["checked"] == 2
+    above = invoke("check", ".", "--skip", "tint", cwd=tmp_path, status=1).stderr
+    assert "`package::` starts at `.`" in above
     (tmp_path / "wesl.toml").write_text('root = "../.."')
     assert "lies outside" in invoke("check", "mes shaders", cwd=tmp_path, status=1).stderr
+
+
+def test_a_wesl_package_past_its_size_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("shadergen.limits.WESL_BYTES", 1 << 20)
+    write(tmp_path / "s", {f"{name}.wesl": "//" * (1 << 19) for name in "ab"})
+    refusal = invoke("check", "s", cwd=tmp_path, status=1).stderr
+    assert refusal == "s: error: this WESL package is over the limit of 1 MiB\n"
 
 
 def preprocessed(folder, text, **defines):

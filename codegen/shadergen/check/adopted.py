@@ -10,9 +10,9 @@ from pathlib import Path
 
 from shadergen import limits
 from shadergen.build.options import BuildOptions
-from shadergen.check.discover import Found, files_under
-from shadergen.check.kinds import CHECKED, Kind, head
-from shadergen.check.report import UNCHECKED, Report
+from shadergen.check.discover import FoundFiles, files_under
+from shadergen.check.kinds import CHECKED, FileKind, head
+from shadergen.check.report import UNCHECKED, CheckReport
 from shadergen.check.rules import FileOptions
 from shadergen.check.settings import Settings
 from shadergen.diagnostics import LimitError, Location, ShadergenError
@@ -38,7 +38,7 @@ class Adoption:
     variants: int
 
 
-def find_specs_near(found: Found, settings: Settings) -> dict[Path, bytes]:
+def find_specs_near(found: FoundFiles, settings: Settings) -> dict[Path, bytes]:
     """The YAML files that look like specs, with their text.
 
     They are looked for under the paths being checked, in each folder from there up to the
@@ -54,7 +54,7 @@ def find_specs_near(found: Found, settings: Settings) -> dict[Path, bytes]:
     near = [path for folder in sorted(folders) for path in sorted(folder.glob("*.y*ml"))]
     near += files_under(project / "specs")
     paths = [path for path in near if path.suffix in (".yaml", ".yml") and not path.is_symlink()]
-    paths = [*filter(found.may_read, found.of_kind(Kind.YAML)), *paths]
+    paths = [*filter(found.may_read, found.of_kind(FileKind.YAML)), *paths]
     texts = {
         path: head(path, limits.SPEC_BYTES)
         for path in dict.fromkeys(paths)
@@ -76,7 +76,7 @@ def find_adoptions(
     shaders: Sequence[Path],
     options: Callable[[Path], FileOptions],
     runner: Runner,
-    report: Report,
+    report: CheckReport,
 ) -> list[Adoption]:
     """The specs that adopt any of these shaders."""
     by_real_path = {path.resolve(): path for path in shaders}
@@ -99,7 +99,7 @@ def find_adoptions(
 
 
 def _build_options(rules: Sequence[FileOptions], runner: Runner) -> BuildOptions:
-    """A spec has macros and a prelude of its own. The rules give it the rest."""
+    """The options to build a spec with. Its macros and prelude are its own, and not the rules'."""
     merged = FileOptions()
     for each in rules:
         merged = merged.then(each)
@@ -131,7 +131,7 @@ def _adoption(spec: Path, options: BuildOptions) -> Adoption | None:
     return Adoption(spec, options, sources, read - sources, len(resolved.variants))
 
 
-def check_adoption(adoption: Adoption, runner: Runner, report: Report) -> None:
+def check_adoption(adoption: Adoption, runner: Runner, report: CheckReport) -> None:
     """Do all that a build of the spec would, but write no pack."""
     from shadergen.build.compile import compile_ops
     from shadergen.build.licenses import LICENSE

@@ -17,14 +17,16 @@ import msgspec
 
 from shadergen import limits
 from shadergen.check.report import Finding
-from shadergen.diagnostics import Location, ShadergenError
-from shadergen.files import read_text, refuse_merge_conflict, write_whole
+from shadergen.diagnostics import Location, ShadergenError, line_reader
+from shadergen.files import lies_under, path_from, read_text, refuse_merge_conflict, write_whole
 
 # spirv-val and naga number the things that they name, and any edit changes the numbers.
 _TOOL_NUMBERS = re.compile(r"\d+(?=.*\(spirv-val\)$)|(?<=\[)\d+(?=\].*\(naga\)$)")
 
 
-class _Known(msgspec.Struct, frozen=True, order=True):
+class _Key(msgspec.Struct, frozen=True, order=True):
+    """What a finding is known by."""
+
     file: str
     message: str
     code: str
@@ -43,10 +45,11 @@ class _File(msgspec.Struct):
 
 
 class Baseline:
-    """Paths in the file start from `base`. `scope` holds the files and folders being checked."""
+    """A baseline's file, whose paths start from `base`. `scope` holds the paths being checked."""
 
     def __init__(self, path: Path, base: Path, scope: Sequence[Path]) -> None:
-        self.path, self._base, self._scope = path, base, scope
+        self.path, self._base, self._reader = path, base, line_reader()
+        self._scope = {self._absolute(self._name(each)) for each in scope}
 
     def subtract(self, findings: Sequence[Finding]) -> tuple[list[Finding], int]:
         """The findings that are new, and how many known ones in the scope are gone."""
@@ -71,7 +74,7 @@ class Baseline:
         text = msgspec.json.format(msgspec.json.encode(_File(1, entries)), indent=2) + b"\n"
         write_whole(self.path, text)
 
-    def _read(self) -> Counter[_Known]:
+    def _read(self) -> Counter[_Key]:
         text = read_text(self.path, limits.BASELINE_BYTES)
         refuse_merge_conflict(self.path, "take either side, and run `check --write-baseline`")
         try:
@@ -81,18 +84,24 @@ class Baseline:
             line = text.encode().count(b"\n", 0, int(byte[1])) + 1 if byte else 0
             message = f"this is not a baseline that shadergen can read: {error}"
             raise ShadergenError(message, Location(self.path, line)) from None
-        known: Counter[_Known] = Counter()
+        known: Counter[_Key] = Counter()
         for each in entries:
-            known[_Known(each.file, each.message, each.code)] += each.count
+            known[_Key(each.file, each.message, each.code)] += each.count
         return known
 
-    def _key(self, finding: Finding) -> _Known:
+    def _key(self, finding: Finding) -> _Key:
         where = finding.where or Location(self._base)
-        file = Path(os.path.relpath(where.path, self._base)).as_posix()
-        file = unicodedata.normalize("NFC", os.fsencode(file).decode(errors="replace"))
-        code = " ".join((where.source_line() or "").partition("//")[0].split())
-        return _Known(file, _TOOL_NUMBERS.sub("N", finding.message[:2000]), code)
+        code = " ".join(where.source_line(self._reader).partition("//")[0].split())
+        return _Key(self._name(where.path), _TOOL_NUMBERS.sub("N", finding.message[:2000]), code)
 
-    def _in_scope(self, key: _Known) -> bool:
-        path = Path(os.path.normpath(self._base / key.file))
-        return any(map(path.is_relative_to, self._scope))
+    def _name(self, path: Path) -> str:
+        """A path as the file has it, which is the same on every system and from every folder."""
+        relative = path_from(self._base, path) or Path(os.path.relpath(path, self._base))
+        text = os.fsencode(relative.as_posix()).decode(errors="replace")
+        return unicodedata.normalize("NFC", text)
+
+    def _in_scope(self, key: _Key) -> bool:
+        return lies_under(self._absolute(key.file), self._scope)
+
+    def _absolute(self, name: str) -> Path:
+        return Path(os.path.normpath(self._base / name))

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shadergen.check.checked_file import CheckedFile
-from shadergen.check.report import Report
+from shadergen.check.report import CheckReport
 from shadergen.diagnostics import Diagnostic, Location
 from shadergen.languages import Dialect, Language
 from shadergen.pack.plan import exceeded_limit
 from shadergen.validate.binding_limits import exceeded_binding_limit
 from shadergen.validate.profiles import PROFILES, Profile
 from shadergen.validate.runner import Runner
-from shadergen.validate.shader import Shader, ValidationResult
-
-Results = Mapping[Shader, ValidationResult]
+from shadergen.validate.shader import Results, Shader, ValidationResult
 
 _STORAGE = re.compile(r"\bvar\s*<\s*storage\b")
 _UNIFORM = re.compile(r"\bvar\s*<\s*uniform\b")
@@ -27,10 +25,13 @@ _UNMEASURED = "device limits not fully checked"
 
 
 def check_limits(
-    files: Sequence[CheckedFile], results: Results, runner: Runner, report: Report
+    files: Sequence[CheckedFile], results: Results, runner: Runner, report: CheckReport
 ) -> None:
-    """GLSL and SPIR-V come with a reflection. WGSL gets one where Tint's answer leaves a doubt."""
-    doubts = [_to_reflect(checked, results) for checked in files]
+    """Report each file that is past its profile.
+
+    GLSL and SPIR-V come with a reflection. WGSL gets one where Tint's answer leaves a doubt.
+    """
+    doubts = [_to_reflect(checked, results, runner) for checked in files]
     reflections = runner.reflect_wgsl(
         shader for shaders in doubts for shader in shaders if shader.dialect != Dialect.TINT
     )
@@ -59,11 +60,12 @@ def _reason(results: Sequence[ValidationResult], profile: Profile, loose: bool) 
     return None
 
 
-def _to_reflect(checked: CheckedFile, results: Results) -> list[Shader]:
+def _to_reflect(checked: CheckedFile, results: Results, runner: Runner) -> list[Shader]:
     """The WGSL to reflect, once for each entry point that is in doubt.
 
     Tint names only the first default limit that is passed, which the profile may allow. It says
-    nothing of vertex and fragment shaders, or of a uniform buffer's size.
+    nothing of vertex and fragment shaders, of a uniform buffer's size, or of a shader that is
+    within its defaults and past a smaller profile.
     """
     shader, last = checked.shaders[0], results[checked.shaders[-1]]
     if shader.language != Language.WGSL or checked.profile.name == "none":
@@ -75,6 +77,7 @@ def _to_reflect(checked: CheckedFile, results: Results) -> list[Shader]:
     everywhere = shader.loose and (
         (shader.dialect == Dialect.NAGA and len(checked.shaders) == 1)
         or (uniforms and _FIXED_ARRAY.search(text))
+        or not runner.tint_measures(checked.profile)
     )
     crowded = max(uniforms, len(_STORAGE.findall(text))) > _FEW_BUFFERS or _HIGH_GROUP.search(text)
     in_compute = last.measured_limits or last.error

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shadergen.check.kinds import CHECKED, Kind, head, kind_of
+from shadergen.check.kinds import CHECKED, FileKind, head, kind_of
 from shadergen.check.settings import Settings
 from shadergen.check.settings_file import SETTINGS
 from shadergen.diagnostics import Location, ShadergenError
+from shadergen.files import lies_under
 from shadergen.pack.manifest import MANIFEST
 from shadergen.pack.writer import RECORD
 from shadergen.spec.discover import absolute
@@ -31,34 +32,37 @@ _OURS = {
 
 
 @dataclass
-class Found:
+class FoundFiles:
     """What lies under the paths that were named.
 
     `roots` are the folders that were named, or that hold a named file. `readable` are the real
     folders that may be read: those, the `-I` folders and the folder of the settings. `outside`
-    holds the linked folders that lead elsewhere, and `idle_settings` the settings not in force.
+    holds the linked folders that lead elsewhere, `broken_links` the links that may once have led to
+    a folder, and `idle_settings` the settings files that are not in force.
     """
 
-    roots: list[Path]
-    readable: list[Path]
-    files: dict[Path, Kind] = field(default_factory=dict)
+    roots: set[Path]
+    readable: set[Path]
+    files: dict[Path, FileKind] = field(default_factory=dict)
     packs: list[Path] = field(default_factory=list)
     excluded: list[Path] = field(default_factory=list)
     outside: list[Path] = field(default_factory=list)
+    broken_links: list[Path] = field(default_factory=list)
     idle_settings: list[Path] = field(default_factory=list)
 
-    def of_kind(self, *kinds: Kind) -> list[Path]:
+    def of_kind(self, *kinds: FileKind) -> list[Path]:
         return [path for path, kind in self.files.items() if kind in kinds]
 
     def may_read(self, path: Path) -> bool:
-        return any(map(Path(os.path.realpath(path)).is_relative_to, self.readable))
+        return lies_under(Path(os.path.realpath(path)), self.readable)
 
 
-def discover(paths: Iterable[Path], settings: Settings, include: Sequence[Path]) -> Found:
+def discover(paths: Iterable[Path], settings: Settings, include: Sequence[Path]) -> FoundFiles:
+    """Search the named folders, and take the named files as they are."""
     named = list(dict.fromkeys(map(absolute, paths)))
-    roots = list(dict.fromkeys(path if path.is_dir() else path.parent for path in named))
+    roots = {path if path.is_dir() else path.parent for path in named}
     readable = [*roots, *include, *([settings.folder] if settings.path else [])]
-    walker = _Walker(Found(roots, [folder.resolve() for folder in readable]), settings)
+    walker = _Walker(FoundFiles(roots, {folder.resolve() for folder in readable}), settings)
     for path in named:
         if path.is_dir():
             walker.walk(path)
@@ -66,7 +70,7 @@ def discover(paths: Iterable[Path], settings: Settings, include: Sequence[Path])
             raise ShadergenError("there is no such file or folder", Location(path))
         elif path.name == MANIFEST:
             walker.found.packs.append(path.parent)
-        elif walker.add(path) in (None, Kind.YAML):
+        elif walker.add(path) in (None, FileKind.YAML):
             raise ShadergenError("this is not named as a shader", Location(path), HINTS)
     # Links come last, so that a folder which is also reached directly keeps its own name.
     for link in walker.links:
@@ -90,7 +94,7 @@ def _source_folders(names: Iterable[str]) -> list[str]:
 
 
 class _Walker:
-    def __init__(self, found: Found, settings: Settings) -> None:
+    def __init__(self, found: FoundFiles, settings: Settings) -> None:
         self.found = found
         self.links: list[Path] = []
         self._settings = settings
@@ -112,22 +116,28 @@ class _Walker:
             if any(marked) and not self._settings.excludes(folder / MANIFEST):
                 self.found.packs.append(folder)
             for path in (folder / file for file in sorted(files)):
-                if path.name[0] != ".":
-                    self.add(path)
-                elif path.name in (SETTINGS, ".shadergen.yml") and self._is_idle(path):
-                    self.found.idle_settings.append(path)
+                if path.name[0] == ".":
+                    if path.name in (SETTINGS, ".shadergen.yml") and self._is_idle(path):
+                        self.found.idle_settings.append(path)
+                elif not self.add(path) and self._is_broken_link(path):
+                    self.found.broken_links.append(path)
 
-    def add(self, path: Path) -> Kind | None:
+    def add(self, path: Path) -> FileKind | None:
+        """Record a file under its kind, or as excluded. Returns the kind."""
         kind = kind_of(path)
         if kind not in CHECKED.values() and self._settings.gives_stage(path):
-            kind = Kind.GLSL
-        if kind is Kind.UNSTAGED and self._settings.options(path).stage:
-            kind = Kind.GLSL
+            kind = FileKind.GLSL
+        if kind is FileKind.UNSTAGED and self._settings.options(path).stage:
+            kind = FileKind.GLSL
         if kind and not self._settings.excludes(path):
             self.found.files[path] = kind
-        elif kind not in (None, Kind.YAML):
+        elif kind not in (None, FileKind.YAML):
             self.found.excluded.append(path)
         return kind
+
+    def _is_broken_link(self, path: Path) -> bool:
+        named_as_a_folder = not path.suffix and path.name not in _NOT_SOURCE_FOLDERS
+        return named_as_a_folder and not path.exists() and not self._settings.excludes(path)
 
     def _is_idle(self, path: Path) -> bool:
         in_force = self._settings.path and path.resolve() == self._settings.path.resolve()

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from shadergen.check.checked_file import CheckedFile
 from shadergen.check.device_limits import check_limits
+from shadergen.check.foreign_syntax import name_foreign_syntax
 from shadergen.check.later_errors import later_errors
-from shadergen.check.report import Report
+from shadergen.check.report import CheckReport
 from shadergen.check.rules import FileOptions
 from shadergen.check.settings_file import SETTINGS
-from shadergen.check.template_dialects import name_dialect
 from shadergen.diagnostics import Diagnostic
 from shadergen.languages import DEFAULT_TARGET_ENV, Language
 from shadergen.validate.runner import Runner
-from shadergen.validate.shader import Shader, ToolMessage, ValidationResult
-
-Results = Mapping[Shader, ValidationResult]
+from shadergen.validate.shader import Results, Shader, ToolMessage
 
 _UNKNOWN_NAME = re.compile(
     r"(?:^|undeclared identifier: |function found: |in scope for |unresolved \w+ )"
@@ -34,15 +32,16 @@ def report_results(
     results: Results,
     options: Callable[[Path], FileOptions],
     runner: Runner,
-    report: Report,
+    report: CheckReport,
 ) -> None:
+    """Add the errors of each file that has any, and the warnings and limits of the others."""
     valid, failed = [], []
     for checked in files:
         shader, errors = _errors(checked, results)
         if not errors:
             valid.append(checked)
-        elif dialect := _dialect(checked, errors[0], options(checked.path)):
-            report.add(dialect, shader=checked.path)
+        elif foreign := _foreign_syntax(checked, errors[0], options(checked.path)):
+            report.add(foreign, shader=checked.path)
         else:
             failed.append((checked, shader, errors))
     wgsl = {s: errors[-1] for _, s, errors in failed if s.loose and s.language == Language.WGSL}
@@ -65,7 +64,7 @@ def report_results(
 
 def _errors(checked: CheckedFile, results: Results) -> tuple[Shader, list[ToolMessage]]:
     """The errors of the first tool that has any, and the shader that it was given."""
-    wide = checked.profile.name not in _NARROW_PROFILES
+    wide = checked.profile.family not in _NARROW_PROFILES
     for shader in checked.shaders:
         errors = [each for each in results[shader].errors if not (wide and each.device_limit)]
         if errors:
@@ -73,18 +72,20 @@ def _errors(checked: CheckedFile, results: Results) -> tuple[Shader, list[ToolMe
     return checked.shaders[0], []
 
 
-def _dialect(checked: CheckedFile, error: ToolMessage, options: FileOptions) -> Diagnostic | None:
+def _foreign_syntax(
+    checked: CheckedFile, error: ToolMessage, options: FileOptions
+) -> Diagnostic | None:
     shader = checked.shaders[0]
     if not shader.loose or shader.language == Language.SPIRV:
         return None
     first = error.diagnostic(checked.origin)
-    return name_dialect(
+    return name_foreign_syntax(
         checked.path, shader.language, first, preprocessed=options.preprocessor == "c"
     )
 
 
 def _with_advice(diagnostic: Diagnostic, shader: Shader) -> Diagnostic:
-    """The commonest errors of a first run come from what the project's own build supplies."""
+    """An error with a note on how to supply what the project's own build does, such as a macro."""
     if not shader.loose:
         return diagnostic
     if name := _UNKNOWN_NAME.search(diagnostic.message):

@@ -9,7 +9,7 @@ from pathlib import Path
 from shadergen.languages import GLSL_STAGES
 
 
-class Kind(Enum):
+class FileKind(Enum):
     """What a file's name says that it is."""
 
     WGSL = auto()
@@ -25,10 +25,10 @@ class Kind(Enum):
 
 
 CHECKED = {
-    ".wgsl": Kind.WGSL,
-    ".wesl": Kind.WGSL,
-    **dict.fromkeys((f".{each}" for each in ("glsl", *GLSL_STAGES)), Kind.GLSL),
-    ".spv": Kind.SPIRV,
+    ".wgsl": FileKind.WGSL,
+    ".wesl": FileKind.WGSL,
+    **dict.fromkeys((f".{each}" for each in ("glsl", *GLSL_STAGES)), FileKind.GLSL),
+    ".spv": FileKind.SPIRV,
 }
 OTHER_LANGUAGES = {
     **dict.fromkeys((".hlsl", ".hlsli", ".fx", ".fxh", ".usf", ".ush"), "HLSL"),
@@ -55,23 +55,23 @@ _SHADER_TEXT = re.compile(
 )
 
 
-def kind_of(path: Path) -> Kind | None:
+def kind_of(path: Path) -> FileKind | None:
     """A file's kind. None for a file that has nothing to do with shaders."""
     inner, suffix = ["", "", *(each.lower() for each in path.suffixes)][-2:]
     named_as_shader = inner in CHECKED
     if suffix in CHECKED:
         return CHECKED[suffix]
     if suffix in (".yaml", ".yml"):
-        return Kind.YAML
+        return FileKind.YAML
     if suffix in OTHER_LANGUAGES:
-        return Kind.OTHER_LANGUAGE
+        return FileKind.OTHER_LANGUAGE
     if suffix in _JINJA:
-        return Kind.JINJA if named_as_shader or _reads_like_a_shader(path) else None
+        return FileKind.JINJA if named_as_shader or _reads_like_a_shader(path) else None
     if suffix in _UNSTAGED or (suffix in _PERHAPS_UNSTAGED and _reads_like_a_shader(path)):
-        return Kind.UNSTAGED
+        return FileKind.UNSTAGED
     if suffix in _PERHAPS_HEADERS and (named_as_shader or _reads_like_a_shader(path)):
-        return Kind.HEADER
-    return Kind.HEADER if suffix in _HEADERS else None
+        return FileKind.HEADER
+    return FileKind.HEADER if suffix in _HEADERS else None
 
 
 def head(path: Path, size: int) -> bytes:

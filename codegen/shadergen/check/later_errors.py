@@ -69,10 +69,7 @@ def _without_body_at(text: str, line: int) -> str | None:
 
 
 def _outer_blocks(code: str) -> Iterator[tuple[int, int, int]]:
-    """The top-level blocks of a shader.
-
-    For each outermost pair of braces: where the last pair ended, and its own start and end.
-    """
+    """For each outermost pair of braces: where the last pair ended, and its own start and end."""
     depth = before = start = 0
     for brace in _BRACE.finditer(code):
         if brace[0] == "{":

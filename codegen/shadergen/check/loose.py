@@ -10,12 +10,12 @@ from pathlib import Path
 
 from shadergen import limits
 from shadergen.check.checked_file import CheckedFile
-from shadergen.check.discover import Found
-from shadergen.check.kinds import Kind, head
-from shadergen.check.report import UNUSED_SETTING, Report
+from shadergen.check.discover import FoundFiles
+from shadergen.check.foreign_syntax import name_foreign_syntax
+from shadergen.check.kinds import FileKind, head
+from shadergen.check.report import UNUSED_SETTING, CheckReport
 from shadergen.check.rules import FileOptions
 from shadergen.check.targets import target_of_module
-from shadergen.check.template_dialects import name_dialect
 from shadergen.check.wesl import WeslFile, is_wesl
 from shadergen.check.wgsl import checked_wgsl
 from shadergen.diagnostics import LimitError, Location, ShadergenError, shown
@@ -31,15 +31,14 @@ _ENTRY_POINT = re.compile(r"@\s*(compute|vertex|fragment)\b")
 
 
 @dataclass
-class Loose:
+class LooseReader:
     """Reads loose files. `included` gathers the real paths of all that some shader includes."""
 
-    found: Found
+    found: FoundFiles
     options: Callable[[Path], FileOptions]
-    report: Report
+    report: CheckReport
     included: set[Path] = field(default_factory=set)
     wesl: list[WeslFile] = field(default_factory=list)
-    _size: int = 0
 
     def read(self, paths: list[Path]) -> list[CheckedFile]:
         """The files to validate, but for those in WESL, which are left in `wesl` to be linked."""
@@ -49,17 +48,17 @@ class Loose:
                 opened[path] = self._open(path)
             except ShadergenError as error:
                 self._fail(path, error)
-        checked_files = []
+        checked_files, size = [], 0
         for path, file in opened.items():
             try:
                 for checked in self._variants(path, file):
                     checked_files.append(checked)
-                    self._size += sum(len(shader.text) for shader in checked.shaders)
-                    if self._size > limits.RENDERED_BYTES:
+                    size += sum(len(shader.text) for shader in checked.shaders)
+                    if size > limits.RENDERED_BYTES:
                         break
             except ShadergenError as error:
                 self._fail(path, error)
-            if self._size > limits.RENDERED_BYTES:
+            if size > limits.RENDERED_BYTES:
                 most = f"{limits.RENDERED_BYTES >> 20} MiB"
                 raise LimitError(f"this check is past the limit of {most} of text", Location(path))
         return checked_files
@@ -69,14 +68,15 @@ class Loose:
             message = "this is a link that leads outside the search folders; add its own with -I"
             raise ShadergenError(message, Location(path))
         kind, options, inputs = self.found.files[path], self.options(path), Inputs()
-        if kind is Kind.SPIRV:
+        if kind is FileKind.SPIRV:
             return _read_module(path)
         # A prelude may match its own rule.
         prelude = tuple(options.prelude)
         prelude = prelude[: prelude.index(path)] if path in prelude else prelude
-        file = PlainFile(path, options.include, self.found.readable, prelude, options.replace or {})
+        roots = list(self.found.readable)
+        file = PlainFile(path, options.include, roots, prelude, options.replace or {})
         try:
-            if kind is Kind.GLSL:
+            if kind is FileKind.GLSL:
                 return PlainGlsl(file, inputs)
             if is_wesl(path, inputs.read(path), options.preprocessor):
                 return WeslFile(path, options)
@@ -145,10 +145,13 @@ class Loose:
                 yield checked_wgsl(path, source, options.profile or WEBGPU, label, self.report)
 
     def _say_defines_are_unused(self, path: Path, file: PlainWgsl, names: set[str]) -> None:
-        """In a folder of both languages, macros are usually meant for the GLSL alone."""
+        """Remark on macros that WGSL does not get, and warn only if the file names one.
+
+        In a folder of both languages, macros are usually meant for the GLSL alone.
+        """
         if not names:
             return
-        self.report.remark(path, "macros reach WGSL only under `preprocessor: c`, so not")
+        self.report.remark(path, "checked without macros, which WGSL needs `preprocessor: c` for")
         if used := sorted(names.intersection(re.findall(r"\w+", file.code))):
             message = f"the macro `{used[0]}` is not applied to WGSL without `preprocessor: c`"
             self.report.warn(UNUSED_SETTING, message, Location(path))
@@ -157,15 +160,18 @@ class Loose:
         self, path: Path, error: ShadergenError, defines: Mapping[str, str] | None = None
     ) -> None:
         first, kind = error.diagnostics[0], self.found.files[path]
-        if kind is not Kind.SPIRV and self.found.may_read(path):
-            first = name_dialect(path, kind.name.lower(), first, preprocessed=True) or first
+        if kind is not FileKind.SPIRV and self.found.may_read(path):
+            first = name_foreign_syntax(path, kind.name.lower(), first, preprocessed=True) or first
         self.report.add(first, shader=path, defines=defines)
 
 
 def _is_header(
     path: Path, file: PlainGlsl, stage: str | None, has_main: bool, included: bool
 ) -> bool:
-    """Headers may be named `.comp`, and may hold `#version` or `main`, but hardly both."""
+    """Whether GLSL is only a piece of other shaders.
+
+    Headers may be named `.comp`, and may hold `#version` or `main`, but hardly both.
+    """
     if included:
         return not (has_main and file.versioned)
     named_as_a_shader = named_stage(path) or path.suffix.lower() != ".glsl"

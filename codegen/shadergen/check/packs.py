@@ -10,7 +10,7 @@ from shadergen.check.checked_file import CheckedFile
 from shadergen.check.rules import FileOptions
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
 from shadergen.features import target_env_of
-from shadergen.files import read_text, refuse_merge_conflict
+from shadergen.files import read_text
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import MANIFEST, File, Op, Pass
 from shadergen.pack.plan import exceeded_limit
@@ -34,10 +34,11 @@ class OpenedPack:
 
 
 def open_pack(folder: Path, flags: FileOptions) -> OpenedPack:
-    """Verify the schema and every hash. Unless a flag says otherwise, a pack is held to its own
-    profile, and each variant to its own version of Vulkan.
+    """Verify a pack's manifest and every hash, and read its shaders.
+
+    Unless a flag says otherwise, a pack is held to its own profile, and each variant to its own
+    version of Vulkan.
     """
-    refuse_merge_conflict(folder / MANIFEST, "take either side, and run `shadergen build`")
     pack = Pack(folder)
     opened, where = OpenedPack(warnings=pack.unread_warnings()), Location(folder / MANIFEST)
     profile = flags.profile or profile_of(pack.manifest)

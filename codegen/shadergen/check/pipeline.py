@@ -10,18 +10,19 @@ from pathlib import Path
 from shadergen.cache import Cache
 from shadergen.check.adopted import check_adoption, find_adoptions, find_specs_near
 from shadergen.check.checked_file import CheckedFile
-from shadergen.check.discover import HINTS, Found, discover
+from shadergen.check.discover import HINTS, FoundFiles, discover
 from shadergen.check.findings import report_results
-from shadergen.check.kinds import Kind
-from shadergen.check.loose import Loose
+from shadergen.check.kinds import FileKind
+from shadergen.check.loose import LooseReader
 from shadergen.check.packs import open_pack
 from shadergen.check.passed_over import report_unchecked, report_unused_settings
-from shadergen.check.report import UNCHECKED, Finding, Report, listed
+from shadergen.check.report import UNCHECKED, CheckReport, Finding, listed
 from shadergen.check.rules import FileOptions
 from shadergen.check.settings import Settings
 from shadergen.check.targets import validate_files
 from shadergen.check.wesl import link_wesl
 from shadergen.diagnostics import ManyErrors, ShadergenError, counted
+from shadergen.files import lies_under
 from shadergen.validate.runner import Progress, Runner
 from shadergen.validate.tools import Toolset, ValidationOptions
 from shadergen.validate.warnings import Policy
@@ -42,8 +43,8 @@ class Check:
     def options(self) -> Callable[[Path], FileOptions]:
         return functools.cache(lambda path: self.settings.options(path).under(self.flags))
 
-    def run(self, progress: Progress) -> Report:
-        cache, report = Cache(), Report()
+    def run(self, progress: Progress) -> CheckReport:
+        cache, report = Cache(), CheckReport()
         runner = Runner(Toolset(self.checks, cache), cache, self.jobs, progress)
         found = discover(self.paths, self.settings, self.flags.include)
         report.packs, report.excluded = found.packs, found.excluded
@@ -54,7 +55,10 @@ class Check:
         sources = {path for each in adoptions for path in each.sources}
         adopted = dict.fromkeys(path for path in shaders if sources and path.resolve() in sources)
 
-        loose = Loose(found, self.options, report)
+        for path in adopted if any(self.flags.defines or ()) else ():
+            report.remark(path, "checked with their specs' macros, and not those of -D")
+
+        loose = LooseReader(found, self.options, report)
         loose.included.update(*(each.included for each in adoptions))
         files += loose.read([path for path in shaders if path not in adopted])
         files += link_wesl(loose.wesl, found, runner, report)
@@ -73,14 +77,14 @@ class Check:
             check_adoption(adoption, runner, report)
         return report
 
-    def findings(self, report: Report) -> list[Finding]:
+    def findings(self, report: CheckReport) -> list[Finding]:
         """The errors, and the warnings that no flag, rule or comment turns off."""
         found = report.findings()
         warnings = [(each.name, each) for each in found if each.name and not self._allowed(each)]
         return [each for each in found if not each.name] + self.policy.apply(warnings)
 
     def _allowed(self, warning: Finding) -> bool:
-        """A rule may name the file that holds the line, or else every shader that includes it."""
+        """Whether rules allow it for the file that holds its line, or for every shader with it."""
         name = warning.name or ""
 
         def allows(path: Path) -> bool:
@@ -91,24 +95,27 @@ class Check:
             return True
         return bool(warning.shaders) and all(map(allows, warning.shaders))
 
-    def _open_packs(self, found: Found, report: Report) -> tuple[list[CheckedFile], list[Path]]:
+    def _open_packs(
+        self, found: FoundFiles, report: CheckReport
+    ) -> tuple[list[CheckedFile], list[Path]]:
         """The files of the packs, and the shaders that belong to none."""
-        files, shaders = [], found.of_kind(Kind.WGSL, Kind.GLSL, Kind.SPIRV)
+        files, shaders = [], found.of_kind(FileKind.WGSL, FileKind.GLSL, FileKind.SPIRV)
+        claimed: set[Path] = set()
         for folder in found.packs:
             try:
                 pack = open_pack(folder, self.flags)
             except ShadergenError as error:
                 report.fail(error.diagnostics)
-                shaders = [path for path in shaders if not path.is_relative_to(folder)]
+                claimed.add(folder)
             else:
                 files += pack.checked_files
                 report.fail(pack.errors)
                 for warning in pack.warnings:
                     report.add(warning, UNCHECKED)
-                shaders = [path for path in shaders if path not in pack.listed]
-        return files, shaders
+                claimed |= pack.listed
+        return files, [path for path in shaders if not (claimed and lies_under(path, claimed))]
 
-    def _require_something(self, report: Report) -> None:
+    def _require_something(self, report: CheckReport) -> None:
         if report.files or any(each.severity == "error" for each in report.findings()):
             return
         by_reason = report.not_checked_by_reason()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from shadergen.diagnostics import Diagnostic, Location, shown
+from shadergen.diagnostics import Diagnostic, LineReader, Location, shown
 
 UNCHECKED = "unchecked"
 UNUSED_SETTING = "unused-setting"
@@ -22,8 +22,8 @@ class Finding(Diagnostic):
     name: str | None = None
     shaders: tuple[Path, ...] = ()
 
-    def as_text(self) -> str:
-        return self._with_includers(_NAMED_IN_TEXT).as_text()
+    def as_text(self, reader: LineReader | None = None) -> str:
+        return self._with_includers(_NAMED_IN_TEXT).as_text(reader)
 
     def as_github(self, *, repeat_place: bool = False) -> str:
         return self._with_includers(_NAMED_IN_TEXT).as_github(repeat_place=repeat_place)
@@ -49,7 +49,7 @@ class _Sighting:
 
 
 @dataclass
-class Report:
+class CheckReport:
     """The outcome of a check.
 
     `not_checked` gives the reason for each file that looks like a shader and was passed over.
@@ -78,7 +78,10 @@ class Report:
         shader: Path | None = None,
         defines: Mapping[str, str] | None = None,
     ) -> None:
-        """A mistake in a header is one finding, however many shaders include it."""
+        """Add an error or, with a `name`, a warning.
+
+        A mistake in a header is one finding, however many shaders include it.
+        """
         message, where = diagnostic.message, diagnostic.where
         first = Finding(message, where, diagnostic.notes, "warning" if name else "error", name)
         sighting = self._sightings.setdefault((name, where, message), _Sighting(first))
@@ -112,6 +115,7 @@ class Report:
 
 
 def listed(paths: Sequence[Path], most: int = _NAMED_IN_TEXT) -> str:
+    """The first few of some paths, and a count of the rest."""
     more = f" and {len(paths) - most:,} more" if len(paths) > most else ""
     return ", ".join(map(shown, paths[:most])) + more
 

@@ -1,29 +1,17 @@
-"""Finding and reading `.shadergen.yaml`."""
+"""A project's settings, and what they say of each file."""
 
 from __future__ import annotations
 
-import os
+import functools
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-from shadergen import limits
-from shadergen.check.globs import Glob, check_count
+from shadergen.check.globs import Glob, GlobIndex
 from shadergen.check.rules import FileOptions, Rule
-from shadergen.check.settings_file import settings_path
-from shadergen.check.settings_schema import CheckKeys, PreludeText, RuleKeys, SettingsKeys
-from shadergen.diagnostics import LimitError, Location, ShadergenError, Text, suggest
-from shadergen.files import read_text
-from shadergen.spec.adoption import plain_macros
-from shadergen.spec.convert import convert
-from shadergen.spec.discover import absolute
-from shadergen.spec.document import Scalar, parse
-from shadergen.validate.profiles import Profile, load_profile
-from shadergen.validate.warnings import WARNING_NAMES
-
-T = TypeVar("T")
+from shadergen.files import path_from
+from shadergen.validate.profiles import Profile
 
 
 @dataclass(frozen=True)
@@ -34,154 +22,61 @@ class Settings:
     profile: Profile | None = None
     exclude: Sequence[Glob] = ()
     baseline: Path | None = None
-    rules: Sequence[Rule] = field(default_factory=list)
+    rules: Sequence[Rule] = ()
 
     @property
     def folder(self) -> Path:
         return self.path.parent if self.path else Path.cwd()
 
-    def names(self, path: Path) -> list[str]:
-        """The parts of a path as globs see them. There are none outside the settings' folder."""
-        if self.path is None:
-            return []
-        for each in (path, path.parent.resolve() / path.name):
-            if each.is_relative_to(self.folder):
-                parts = each.relative_to(self.folder).parts
-                return [unicodedata.normalize("NFC", part) for part in parts]
-        return []
-
     def excludes(self, path: Path) -> bool:
-        names = self.names(path) if self.exclude else []
-        return bool(names) and any(glob.matches(names) for glob in self.exclude)
+        return bool(self.exclude and self._exclude_index.matching(self._names(path)))
 
     def options(self, path: Path) -> FileOptions:
         """What the rules that match a file add up to."""
-        options, names = FileOptions(profile=self.profile), self.names(path)
-        for rule in self.rules if names else ():
-            if any(glob.matches(names) for glob in rule.globs):
-                options = options.then(rule.options)
+        options = FileOptions(profile=self.profile)
+        for rule in dict.fromkeys(rule for rule, _ in self._matches(path)):
+            options = options.then(self.rules[rule].options)
         return options
 
     def gives_stage(self, path: Path) -> bool:
         """Whether a rule with a `stage` picks this file out by name, which makes it a shader."""
-        globs = [glob for rule in self.rules if rule.options.stage for glob in rule.globs]
-        names = self.names(path) if globs else []
-        return bool(names) and any(glob.matches_by_name(names) for glob in globs)
+        return self._has_stages and any(
+            self.rules[rule].options.stage and glob.matches_by_name(self._names(path))
+            for rule, glob in self._matches(path)
+        )
 
+    def unmatched_globs(self, paths: Iterable[Path]) -> list[Glob]:
+        """The rules' globs that match none of these paths. It stops once all have matched."""
+        unmatched = dict.fromkeys(glob for _, glob in self._rule_globs)
+        for path in paths if unmatched else ():
+            for _, glob in self._matches(path):
+                unmatched.pop(glob, None)
+            if not unmatched:
+                break
+        return list(unmatched)
 
-def find_settings() -> Settings:
-    """The settings in the working folder, or in the nearest one above it."""
-    path = settings_path()
-    return read_settings(path) if path else Settings()
+    def _names(self, path: Path) -> list[str]:
+        """The parts of a path as globs see them. There are none outside the settings' folder."""
+        relative = path_from(self.folder, path)
+        return [unicodedata.normalize("NFC", part) for part in relative.parts] if relative else []
 
+    def _matches(self, path: Path) -> list[tuple[int, Glob]]:
+        """Each glob of the rules that matches a file, after the position of its rule."""
+        names = self._names(path) if self.rules else []
+        return [self._rule_globs[position] for position in self._rule_index.matching(names)]
 
-def read_settings(path: Path) -> Settings:
-    _inside(Text(path.name, Location(path)), path.parent)
-    text = read_text(path, limits.SETTINGS_BYTES)
-    if all(line.strip()[:1] in ("", "#") for line in text.split("\n")):
-        return Settings(path)
-    root = parse(text, path)
-    blank = isinstance(root, Scalar) and root.value is None
-    keys = SettingsKeys() if blank else convert(root, SettingsKeys)
-    check, folder = keys.check or CheckKeys(), path.parent
-    if len(check.rules) > limits.RULES:
-        raise LimitError(f"there are more rules than the limit of {limits.RULES:,}", Location(path))
-    globs = _Globs()
-    return Settings(
-        path,
-        _profile(keys.profile, folder),
-        globs.read(check.exclude),
-        _inside(check.baseline, folder) if check.baseline else None,
-        [Rule(globs.read(rule.files), _options(rule, folder)) for rule in check.rules],
-    )
+    @functools.cached_property
+    def _rule_globs(self) -> list[tuple[int, Glob]]:
+        return [(position, glob) for position, rule in enumerate(self.rules) for glob in rule.globs]
 
+    @functools.cached_property
+    def _rule_index(self) -> GlobIndex:
+        return GlobIndex([glob for _, glob in self._rule_globs])
 
-class _Globs:
-    """Reads the globs of one file, and counts them against the limit."""
+    @functools.cached_property
+    def _exclude_index(self) -> GlobIndex:
+        return GlobIndex(self.exclude)
 
-    def __init__(self) -> None:
-        self._count = 0
-
-    def read(self, patterns: Text | list[Text]) -> tuple[Glob, ...]:
-        globs = []
-        for pattern in _listed(patterns):
-            globs.append(Glob(pattern))
-            self._count += len(globs[-1].alternatives)
-            check_count(self._count, pattern)
-        return tuple(globs)
-
-
-def _options(rule: RuleKeys, folder: Path) -> FileOptions:
-    parts: list[Text | PreludeText] = _listed(rule.prelude)
-    return FileOptions(
-        tuple(_existing(name, folder, "folder") for name in _listed(rule.include)),
-        tuple(
-            each.text if isinstance(each, PreludeText) else _existing(each, folder, "file")
-            for each in parts
-        ),
-        tuple(map(_warning, _listed(rule.allow))),
-        None if rule.defines is None else _define_sets(_listed(rule.defines)),
-        None if rule.replace is None else _replacements(rule.replace),
-        rule.preprocessor,
-        rule.stage,
-        rule.target_env,
-        _profile(rule.profile, folder),
-    )
-
-
-def _listed(value: T | list[T]) -> list[T]:
-    return value if isinstance(value, list) else [value]
-
-
-def _inside(name: Text, folder: Path) -> Path:
-    """Settings may come with a stranger's pull request, so they reach only their own folder."""
-    if not name.isprintable() or len(name) > limits.GLOB_LENGTH:
-        raise ShadergenError("this is not a path", name.where)
-    path = absolute(folder / name)
-    if not Path(os.path.realpath(path)).is_relative_to(folder):
-        raise ShadergenError(f"`{name}` lies outside the folder of the settings", name.where)
-    return path
-
-
-def _existing(name: Text, folder: Path, kind: str) -> Path:
-    path = _inside(name, folder)
-    if not (os.path.isdir if kind == "folder" else os.path.isfile)(path):
-        raise ShadergenError(f"there is no {kind} `{name}`", name.where)
-    return path
-
-
-def _profile(name: Text | None, folder: Path) -> Profile | None:
-    if name is None:
-        return None
-    _inside(name, folder)
-    try:
-        return load_profile(name, folder)
-    except ShadergenError as error:
-        first = error.diagnostics[0]
-        where = first.where if first.where and first.where.line else name.where
-        raise ShadergenError(first.message, where, first.notes) from None
-
-
-def _warning(name: Text) -> str:
-    if name not in (*WARNING_NAMES, "all"):
-        tail = suggest(name, WARNING_NAMES) or f"; the warnings are {', '.join(WARNING_NAMES)}"
-        raise ShadergenError(f"unknown warning `{name}`{tail}", name.where)
-    return str(name)
-
-
-def _define_sets(sets: list[dict[Text, Text | None]]) -> tuple[Mapping[str, str], ...]:
-    first = next((name for macros in sets for name in macros), None)
-    if first and len(sets) > limits.DEFINE_SETS:
-        message = f"there are more sets of macros than the limit of {limits.DEFINE_SETS:,}"
-        raise LimitError(message, first.where)
-    distinct = {tuple(macros.items()): None for macros in map(plain_macros, sets)}
-    return tuple(map(dict, distinct))
-
-
-def _replacements(pairs: dict[Text, Text]) -> Mapping[str, str]:
-    for old, new in pairs.items():
-        if not old or "\n" in old + new:
-            raise ShadergenError("`replace` takes text within one line, on both sides", old.where)
-        if len(pairs) > limits.NAMES:
-            raise LimitError(f"`replace` is past the limit of {limits.NAMES:,} entries", old.where)
-    return {str(old): str(new) for old, new in pairs.items()}
+    @functools.cached_property
+    def _has_stages(self) -> bool:
+        return any(rule.options.stage for rule in self.rules)

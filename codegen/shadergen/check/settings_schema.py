@@ -35,7 +35,8 @@ class RuleKeys(Section, kw_only=True):
     files: Annotated[Words, _doc("Globs, from the folder of the settings.")]
     include: Annotated[Words, _doc("More folders to look in for includes.")] = []
     prelude: Annotated[
-        Word | list[Word | PreludeText], _doc("Put before the file, after its #version.")
+        Word | PreludeText | list[Word | PreludeText],
+        _doc("Put before the file, after its #version."),
     ] = []
     allow: Annotated[Words, _doc("Warnings to turn off.")] = []
     defines: Annotated[

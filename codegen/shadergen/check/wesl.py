@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,18 +13,18 @@ import msgspec
 
 from shadergen.cache import key_of
 from shadergen.check.checked_file import CheckedFile
-from shadergen.check.discover import Found
-from shadergen.check.report import UNCHECKED, Report
+from shadergen.check.discover import FoundFiles
+from shadergen.check.foreign_syntax import name_foreign_syntax
+from shadergen.check.report import UNCHECKED, CheckReport
 from shadergen.check.rules import FileOptions
-from shadergen.check.template_dialects import name_dialect
-from shadergen.check.wesl_package import Package, package_root
+from shadergen.check.wesl_package import WeslPackage, package_root
 from shadergen.check.wgsl import checked_wgsl
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown
-from shadergen.files import naming
 from shadergen.languages import Language
 from shadergen.render.comments import without_wgsl_comments
 from shadergen.render.source import Source
 from shadergen.toolchain import process
+from shadergen.toolchain.termination import unwinding_on_termination
 from shadergen.validate.profiles import WEBGPU
 from shadergen.validate.runner import Runner
 
@@ -59,7 +58,7 @@ class _Linked(msgspec.Struct):
 
 
 def is_wesl(path: Path, text: str, preprocessor: str | None) -> bool:
-    """A `.wesl` file is, and so is a `.wgsl` file that has WESL's syntax and no other setting."""
+    """Whether a file is WESL: by its name, by its `preprocessor`, or else by its syntax."""
     if path.suffix.lower() == ".wesl" or preprocessor:
         return path.suffix.lower() == ".wesl" or preprocessor == "wesl"
     return ("::" in text or "@if" in text) and bool(
@@ -68,9 +67,9 @@ def is_wesl(path: Path, text: str, preprocessor: str | None) -> bool:
 
 
 def link_wesl(
-    files: Sequence[WeslFile], found: Found, runner: Runner, report: Report
+    files: Sequence[WeslFile], found: FoundFiles, runner: Runner, report: CheckReport
 ) -> list[CheckedFile]:
-    """Each file is the root of a link, once for each of its sets of conditions."""
+    """Link each file with all that it imports, once for each of its sets of macros."""
     by_root = defaultdict(list)
     for file in files:
         try:
@@ -78,10 +77,10 @@ def link_wesl(
         except ShadergenError as error:
             report.fail(error.diagnostics, file.path)
         if file.options.prelude or file.options.replace:
-            report.remark(file.path, "`prelude` and `replace` do not apply to WESL, so not")
+            report.remark(file.path, "checked without `prelude` and `replace`, as they are WESL")
     checked_files = []
     for root, own in by_root.items():
-        package = Package(root, [file.path for file in own], report)
+        package = WeslPackage(root, [file.path for file in own], report)
         jobs = [(file, defines) for file in own for defines in file.options.defines or ({},)]
         answers = _link(package, [(file.path, defines) for file, defines in jobs], runner)
         for (file, defines), linked in zip(jobs, answers, strict=True):
@@ -97,9 +96,12 @@ def link_wesl(
 
 
 def _link(
-    package: Package, jobs: list[tuple[Path, Mapping[str, str]]], runner: Runner
+    package: WeslPackage, jobs: list[tuple[Path, Mapping[str, str]]], runner: Runner
 ) -> list[_Linked]:
-    """A macro is both a condition, false if it is `false` or 0, and a member of `constants`."""
+    """Run the linker on some root files, each with a set of macros.
+
+    A macro is both a condition, false if it is `false` or 0, and a member of `constants`.
+    """
     runner.tools.require(["wesl"])
     requests = [
         {
@@ -114,8 +116,7 @@ def _link(
     if known := runner.cache.get(key, list[_Linked]):
         return known
     answers = []
-    with tempfile.TemporaryDirectory(prefix="shadergen-") as name, naming(Path(name)):
-        folder = Path(name)
+    with unwinding_on_termination(), process.scratch_folder() as folder:
         (folder / "jobs.json").write_text(request)
         try:
             done = process.run([*runner.tools.tool("wesl").command, "jobs.json"], folder)
@@ -129,14 +130,13 @@ def _link(
                 written = (folder / f"{index}.json").read_bytes()
                 answers.append(msgspec.json.decode(written, type=_Linked))
             except (OSError, ValueError):
-                notes = [f"> {line[:200]}" for line in fault.output.strip().splitlines()[:5]]
-                raise ShadergenError(f"wesl {fault} on {shown(path)}", notes=notes) from None
+                raise fault.as_error("wesl", shown(path)) from None
     if not any(each.errors for each in answers):
         runner.cache.put(key, answers)
     return answers
 
 
-def _source(path: Path, linked: _Linked, package: Package) -> Source:
+def _source(path: Path, linked: _Linked, package: WeslPackage) -> Source:
     def origin(line: int, column: int) -> Location:
         # A line that the linker made up takes the place of the line before it.
         spans = next((each for each in reversed(linked.origins[:line]) if each), None)
@@ -149,7 +149,11 @@ def _source(path: Path, linked: _Linked, package: Package) -> Source:
 
 
 def _report_failure(
-    path: Path, linked: _Linked, package: Package, defines: Mapping[str, str], report: Report
+    path: Path,
+    linked: _Linked,
+    package: WeslPackage,
+    defines: Mapping[str, str],
+    report: CheckReport,
 ) -> None:
     if causes := [package.unreadable[name] for name in linked.asked if name in package.unreadable]:
         report.fail(causes, path)
@@ -160,12 +164,17 @@ def _report_failure(
         wanted = linked.asked[-1].split("::")[0] if linked.asked else "package"
         if package.depends_on(wanted):
             message = f"this imports the package `{wanted}`, which shadergen does not link"
-            report.not_checked[path] = "they import another WESL package"
+            report.not_checked[path] = "it imports another WESL package"
             report.warn(UNCHECKED, message, where)
             return
-        notes = ["a rule's `defines` give the members of `constants`"] * (wanted == "constants")
+        notes = []
+        if wanted == "constants":
+            notes.append("a rule's `defines` give the members of `constants`")
+        elif wanted == "package" and "module not found" in error.message:
+            root = shown(package.root)
+            notes.append(f"`package::` starts at `{root}`; a wesl.toml can give another `root`")
         diagnostic = Diagnostic(f"{error.message} (wesl)", where, tuple(notes))
-        if dialect := name_dialect(path, "wgsl", diagnostic, preprocessed=True):
-            report.add(dialect, shader=path)
+        if foreign := name_foreign_syntax(path, "wgsl", diagnostic, preprocessed=True):
+            report.add(foreign, shader=path)
             return
         report.add(diagnostic, shader=path, defines=defines)

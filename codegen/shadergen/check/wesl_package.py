@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shadergen import limits
-from shadergen.check.discover import Found, files_under
+from shadergen.check.discover import FoundFiles, files_under
 from shadergen.check.kinds import head
-from shadergen.check.report import Report
+from shadergen.check.report import CheckReport
 from shadergen.diagnostics import Diagnostic, LimitError, Location, ShadergenError
 from shadergen.files import read_text
 from shadergen.spec.discover import absolute
@@ -20,15 +20,14 @@ _DEPENDENCY_LISTS = (_TOML, "package.json", "Cargo.toml")
 _RESERVED = ("package", "super", "constants")
 
 
-def package_root(path: Path, found: Found, report: Report) -> Path:
+def package_root(path: Path, found: FoundFiles, report: CheckReport) -> Path:
     """The root that the nearest `wesl.toml` gives, or else the folder that is being checked."""
     toml = next((each / _TOML for each in path.parents if (each / _TOML).is_file()), None)
     if toml:
         report.inputs.add(toml)
         if path.is_relative_to(root := _root_in(toml)):
             return root
-    holders = [root for root in found.roots if path.is_relative_to(root)]
-    return min(holders, key=lambda root: len(root.parts))
+    return next(folder for folder in reversed(path.parents) if folder in found.roots)
 
 
 def _root_in(toml: Path) -> Path:
@@ -49,13 +48,13 @@ def _root_in(toml: Path) -> Path:
     return root
 
 
-class Package:
+class WeslPackage:
     """The `texts` and `paths` of the modules under a root, by their names in WESL.
 
     A module that cannot be read is an error only for the files that import it.
     """
 
-    def __init__(self, root: Path, checked: Sequence[Path], report: Report) -> None:
+    def __init__(self, root: Path, checked: Sequence[Path], report: CheckReport) -> None:
         self.root = root
         self.texts: dict[str, str] = {}
         self.paths: dict[str, Path] = {}

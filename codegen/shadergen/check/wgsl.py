@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from shadergen.check.checked_file import CheckedFile
-from shadergen.check.report import Report
+from shadergen.check.report import CheckReport
 from shadergen.diagnostics import shown
 from shadergen.languages import Dialect, Language
 from shadergen.render.comments import without_wgsl_comments
@@ -23,9 +23,9 @@ _OPEN_OVERRIDE = re.compile(
 
 
 def checked_wgsl(
-    path: Path, source: Source, profile: Profile, defines: Mapping[str, str], report: Report
+    path: Path, source: Source, profile: Profile, defines: Mapping[str, str], report: CheckReport
 ) -> CheckedFile:
-    """WGSL goes to both compilers, unless its name or an extension says that it is for one."""
+    """WGSL ready for both compilers, or for one if its name or an extension says so."""
     texts = wgsl_by_dialect(source.text)
     if named := [each for each in Dialect if path.name.endswith(f".{each}.wgsl")]:
         texts = {named[0]: source.text}
@@ -44,6 +44,6 @@ def checked_wgsl(
 
 
 def _stand_ins(text: str) -> tuple[tuple[str, float], ...]:
-    """A pipeline needs a value for every override. With 1, what it measures is a lower bound."""
+    """The value 1 for each override that has no default, since a pipeline needs some value."""
     found = _OPEN_OVERRIDE.findall(without_wgsl_comments(text)) if "override" in text else []
     return tuple((number or name, 1.0) for number, name in found)

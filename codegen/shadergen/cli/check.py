@@ -15,7 +15,7 @@ from shadergen.validate.tools import ValidationOptions
 from shadergen.validate.warnings import Policy
 
 if TYPE_CHECKING:
-    from shadergen.check.report import Report
+    from shadergen.check.report import CheckReport
 
 
 def _defines(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
@@ -85,12 +85,12 @@ def check_command(output: Output, /, **given: Any) -> None:
         raise SystemExit(1)
 
 
-def _check_once(output: Output, given: dict[str, Any]) -> tuple[Report, bool]:
+def _check_once(output: Output, given: dict[str, Any]) -> tuple[CheckReport, bool]:
     """Check and print. Returns the report, and whether the check failed."""
     from shadergen.check.baseline import Baseline
     from shadergen.check.pipeline import Check
     from shadergen.check.rules import FileOptions
-    from shadergen.check.settings import find_settings
+    from shadergen.check.settings_reader import find_settings
     from shadergen.cli.check_report import BaselineUse, facts, summary
 
     settings = find_settings()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from shadergen.check.report import Finding, Report, listed
+from shadergen.check.report import CheckReport, Finding, listed
 from shadergen.cli.output import tool_lines
 from shadergen.diagnostics import counted, shown
 
@@ -25,7 +25,7 @@ class BaselineUse(NamedTuple):
 
 
 def facts(
-    report: Report,
+    report: CheckReport,
     findings: Sequence[Finding],
     skipped: tuple[str, ...],
     baseline: BaselineUse | None,
@@ -57,7 +57,7 @@ def facts(
 
 
 def summary(
-    report: Report,
+    report: CheckReport,
     findings: Sequence[Finding],
     skipped: tuple[str, ...],
     baseline: BaselineUse | None,
@@ -76,7 +76,7 @@ def summary(
     return [*lines, _totals(report, findings, new=bool(baseline and baseline.known))]
 
 
-def _totals(report: Report, findings: Sequence[Finding], *, new: bool) -> str:
+def _totals(report: CheckReport, findings: Sequence[Finding], *, new: bool) -> str:
     what = counted(len(report.files), "shader")
     if report.packs:
         what += f" and {counted(len(report.packs), 'manifest')}"

@@ -11,15 +11,15 @@ import click
 from shadergen.cli import options
 from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, counted
-from shadergen.pack.diff import Change, Kind, compare
+from shadergen.pack.diff import Change, ChangeKind, compare
 from shadergen.pack.reader import Pack
 
-_NOUNS: dict[Kind, str] = {
+_NOUNS: dict[ChangeKind, str] = {
     "contract": "contract change",
     "body": "body change",
     "addition": "addition",
 }
-_FAILING: dict[str, list[Kind]] = {"contract": ["contract"], "any": list(_NOUNS), "never": []}
+_FAILING: dict[str, list[ChangeKind]] = {"contract": ["contract"], "any": list(_NOUNS), "never": []}
 
 
 @click.command("diff")

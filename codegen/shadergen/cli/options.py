@@ -140,7 +140,7 @@ def profile_in_force(given: Profile) -> Profile:
     """The profile of `--profile`, or else that of the project's settings, or else the default."""
     profile = chosen_profile(given)
     if profile is None and settings_path():
-        from shadergen.check.settings import find_settings
+        from shadergen.check.settings_reader import find_settings
 
         profile = find_settings().profile
     return profile or given

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import click
 
-from shadergen.diagnostics import Diagnostic, printable
+from shadergen.diagnostics import Diagnostic, line_reader, printable
 from shadergen.toolchain.locate import STAND_IN
 
 # GitHub shows this many errors of a step on their lines, and as many warnings.
@@ -25,13 +25,14 @@ class Output:
         self._annotations: Counter[str] = Counter()
 
     def diagnostics(self, diagnostics: Iterable[Diagnostic]) -> None:
+        reader = line_reader()
         for diagnostic in diagnostics:
             if self.format == "github":
                 self._annotations[diagnostic.severity] += 1
                 unshown = self._annotations[diagnostic.severity] > _ANNOTATIONS_A_STEP
                 click.echo(diagnostic.as_github(repeat_place=unshown))
             elif self.format == "text":
-                text = diagnostic.as_text()
+                text = diagnostic.as_text(reader)
                 colour = "red" if diagnostic.severity == "error" else "yellow"
                 word = f"{diagnostic.severity}:"
                 click.echo(text.replace(word, click.style(word, colour, bold=True), 1), err=True)

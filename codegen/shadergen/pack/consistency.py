@@ -12,6 +12,7 @@ from shadergen.pack.manifest import Op, Pass, Tensor, Variant
 
 
 def op_problems(op: Op) -> Iterator[str]:
+    """What is wrong with an op. Take only the first, since each check relies on those before."""
     integers = {name for name, attribute in op.attributes.items() if attribute.type != "f32"}
     ids = {variant.id for variant in op.variants}
     if not ids or len(ids) != len(op.variants):

@@ -11,8 +11,8 @@ from shadergen.pack.fingerprints import Fingerprints
 from shadergen.pack.manifest import Attribute, Manifest, Op, Pass, Variant, spell_value
 from shadergen.pack.plan import LIMIT_NAMES
 
-Kind = Literal["contract", "body", "addition"]
-Finding = tuple[Kind, str]
+ChangeKind = Literal["contract", "body", "addition"]
+_Difference = tuple[ChangeKind, str]
 
 _CONSUMERS = [(Language.SPIRV, None), *((Language.WGSL, dialect) for dialect in Dialect)]
 
@@ -21,7 +21,7 @@ _CONSUMERS = [(Language.SPIRV, None), *((Language.WGSL, dialect) for dialect in 
 class Change:
     """One difference, and the variants that have it. With none, it concerns the whole op."""
 
-    kind: Kind
+    kind: ChangeKind
     op: str
     what: str
     variants: list[str]
@@ -41,21 +41,23 @@ def compare(old: Manifest, new: Manifest) -> list[Change]:
 
 def _compare_ops(name: str, old: Op, new: Op) -> list[Change]:
     before, after = ({variant.id: variant for variant in op.variants} for op in (old, new))
-    found: dict[Finding, list[str]] = {finding: [] for finding in _op_findings(old, new)}
+    found: dict[_Difference, list[str]] = {
+        difference: [] for difference in _op_differences(old, new)
+    }
     for key in before | after:
-        findings: list[Finding]
+        differences: list[_Difference]
         if key not in after:
-            findings = [("contract", "variant removed")]
+            differences = [("contract", "variant removed")]
         elif key not in before:
-            findings = [("addition", "variant added")]
+            differences = [("addition", "variant added")]
         else:
-            findings = list(_variant_findings(before[key], after[key]))
-        for finding in dict.fromkeys(findings):
-            found.setdefault(finding, []).append(key)
+            differences = list(_variant_differences(before[key], after[key]))
+        for difference in dict.fromkeys(differences):
+            found.setdefault(difference, []).append(key)
     return [Change(kind, name, what, variants) for (kind, what), variants in found.items()]
 
 
-def _op_findings(old: Op, new: Op) -> Iterator[Finding]:
+def _op_differences(old: Op, new: Op) -> Iterator[_Difference]:
     for name, axis in old.axes.items():
         if name not in new.axes:
             yield "contract", f"axis `{name}` removed"
@@ -75,10 +77,10 @@ def _op_findings(old: Op, new: Op) -> Iterator[Finding]:
         if name not in new.attributes:
             yield "contract", f"attribute `{name}` removed"
         elif name not in old.attributes:
-            kind: Kind = "contract" if attribute.default is None else "addition"
+            kind: ChangeKind = "contract" if attribute.default is None else "addition"
             yield kind, f"attribute `{name}` added"
         else:
-            yield from _attribute_findings(name, old.attributes[name], attribute)
+            yield from _attribute_differences(name, old.attributes[name], attribute)
     shared = {v.id for v in old.variants} & {v.id for v in new.variants}
     if _selection_order(old, shared) != _selection_order(new, shared) or old.prefer != new.prefer:
         yield "body", "the order of selection changed"
@@ -86,7 +88,7 @@ def _op_findings(old: Op, new: Op) -> Iterator[Finding]:
         yield "body", "the licence changed"
 
 
-def _attribute_findings(name: str, old: Attribute, new: Attribute) -> Iterator[Finding]:
+def _attribute_differences(name: str, old: Attribute, new: Attribute) -> Iterator[_Difference]:
     if (old.type, old.default) != (new.type, new.default):
         yield "contract", f"attribute `{name}` has another type or default"
     if old.view_of != new.view_of:
@@ -95,7 +97,7 @@ def _attribute_findings(name: str, old: Attribute, new: Attribute) -> Iterator[F
         yield _added_changed(f"attribute `{name}`", new.added)
 
 
-def _added_changed(subject: str, added: bool) -> Finding:
+def _added_changed(subject: str, added: bool) -> _Difference:
     """Either way, a vendored `Call` may gain or lose the field."""
     return "contract", f"{subject} is {'now' if added else 'no longer'} `added`"
 
@@ -109,7 +111,7 @@ def _selection_order(op: Op, shared: set[str]) -> set[tuple[str, ...]]:
     return set(map(tuple, rivals.values()))
 
 
-def _variant_findings(old: Variant, new: Variant) -> Iterator[Finding]:
+def _variant_differences(old: Variant, new: Variant) -> Iterator[_Difference]:
     was, now = Fingerprints(old.let), Fingerprints(new.let)
     if any(new.axes.get(name, value) != value for name, value in old.axes.items()):
         yield "contract", "axis values changed"
@@ -137,11 +139,11 @@ def _variant_findings(old: Variant, new: Variant) -> Iterator[Finding]:
         return
     for first, second in zip(old.passes, new.passes, strict=True):
         place = f" of pass `{first.name}`" if len(old.passes) > 1 else ""
-        for kind, subject, verb in _pass_findings(first, second, was, now):
+        for kind, subject, verb in _pass_differences(first, second, was, now):
             yield kind, f"{subject}{place} {verb}"
 
 
-def _needs(old: Variant, new: Variant) -> Iterator[Finding]:
+def _needs(old: Variant, new: Variant) -> Iterator[_Difference]:
     for name, where in _features_gained(old, new):
         yield "contract", f"needs the feature `{name}`{where}"
     for name, where in _features_gained(new, old):
@@ -155,7 +157,7 @@ def _needs(old: Variant, new: Variant) -> Iterator[Finding]:
     for name, words in LIMIT_NAMES.items():
         growth = getattr(new.limits, name) - getattr(old.limits, name)
         if growth:
-            kind: Kind = "contract" if growth > 0 else "body"
+            kind: ChangeKind = "contract" if growth > 0 else "body"
             yield kind, f"needs {'more' if growth > 0 else 'fewer'} {words}"
 
 
@@ -174,9 +176,9 @@ def _features_gained(old: Variant, new: Variant) -> Iterator[tuple[str, str]]:
             yield name, " in WGSL" + (f" for {dialects[0]}" if len(dialects) == 1 else "")
 
 
-def _pass_findings(
+def _pass_differences(
     old: Pass, new: Pass, was: Fingerprints, now: Fingerprints
-) -> Iterator[tuple[Kind, str, str]]:
+) -> Iterator[tuple[ChangeKind, str, str]]:
     aspects: dict[str, Callable[[Pass, Fingerprints], object]] = {
         "bindings": lambda step, _: [
             (each.name, each.set, each.binding, each.kind, each.access) for each in step.bindings

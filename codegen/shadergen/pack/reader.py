@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from shadergen import limits
 from shadergen.diagnostics import Diagnostic, LimitError, Location, ShadergenError, suggest
-from shadergen.files import inside, read_text, sha256
+from shadergen.files import inside, read_text, refuse_merge_conflict, sha256
 from shadergen.pack.consistency import op_problems
 from shadergen.pack.extensions import EXTENSIONS
 from shadergen.pack.manifest import (
@@ -21,6 +21,11 @@ from shadergen.pack.manifest import (
     Name,
     Op,
     Record,
+)
+
+_CRLF_ADVICE = (
+    "its line ends were changed to CRLF, as Git does on Windows; mark the pack `-text` in "
+    ".gitattributes, and check it out again"
 )
 
 
@@ -98,13 +103,14 @@ class Pack:
             message = f"this file is over the size limit of {limits.PACK_FILE_BYTES:,} bytes"
             raise LimitError(message, Location(path))
         if sha256(data) != file.sha256:
-            raise ShadergenError(
-                "this file does not match its hash in the manifest", Location(path)
-            )
+            message = "this file does not match its hash in the manifest"
+            only_crlf = sha256(data.replace(b"\r\n", b"\n")) == file.sha256
+            raise ShadergenError(message, Location(path), [_CRLF_ADVICE] if only_crlf else [])
         return data
 
 
 def check_format(found: int, what: str, where: Location) -> None:
+    """Refuse a file of another format. `what` names its kind, such as "pack"."""
     if found != FORMAT:
         advice = "; upgrade shadergen" if found > FORMAT else ""
         raise ShadergenError(
@@ -124,6 +130,7 @@ def _read_stored(path: Path) -> _StoredManifest:
         check_format(msgspec.json.decode(text, type=_Header).format, "pack", Location(path))
         stored = msgspec.json.decode(text, type=_StoredManifest)
     except (msgspec.DecodeError, RecursionError) as error:
+        refuse_merge_conflict(path, "take either side, and run `shadergen build`")
         raise ShadergenError(f"the manifest is damaged: {error}", Location(path)) from None
     for name, op in stored.ops.items():
         for problem in op_problems(op):

@@ -30,9 +30,8 @@ def select(
     candidates = {variant.id: variant for variant in op.variants if variant.axes == axes}
     if not candidates:
         raise Refusal(f"the pack has no variant with {spell_values(axes)}")
-    values = {name: 0 for name, each in op.attributes.items() if each.view_of} | integers_of(
-        scalars
-    )
+    dense_views = {name: 0 for name, each in op.attributes.items() if each.view_of}
+    values = dense_views | integers_of(scalars)
     order: list[tuple[Variant, list[Tree], str]] = [
         (candidates[entry.variant], [entry.when], "listed under `prefer` for this shape")
         for entry in op.prefer

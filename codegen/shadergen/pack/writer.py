@@ -102,11 +102,15 @@ def _is_pack_file(name: str) -> bool:
 
 
 def write(out: Path, files: Mapping[str, bytes | None]) -> list[str]:
+    """Make a folder hold this pack. Returns the names of the files that changed."""
     return folder.update(out, files, owned(out), MANIFEST, _is_pack_file)
 
 
 def drift(out: Path, files: Mapping[str, bytes | None]) -> Drift:
-    """The build record is left out: other tool versions that give the same pack are no drift."""
+    """How a folder differs from these files, where None stands for one that is known to be right.
+
+    The build record is left out, since other tool versions that give the same pack are no drift.
+    """
     found = {
         name: file_sha256(inside(out, name))
         for name, data in files.items()

@@ -15,45 +15,45 @@ from shadergen.extras import require_extra
 from shadergen.toolchain import locate, pins
 from shadergen.toolchain.pins import Component
 
-Report = Callable[[str], None]
+# Prints one line of progress.
+Say = Callable[[str], None]
 
 
-def install(report: Report, *, driver: bool = True, require_naga_cli: bool = False) -> None:
+def install(say: Say, *, driver: bool = True, require_naga_cli: bool = False) -> None:
+    """Install each tool that is missing. With `driver`, the CPU driver is among them."""
     pins.home().mkdir(parents=True, exist_ok=True)
     with FileLock(pins.home() / "lock"):
-        _ensure(pins.COMPILERS, _from_conda, report)
+        _ensure(pins.COMPILERS, _from_conda, say)
         if not (locate.program("node") and shutil.which("npm")):
-            _ensure(pins.NODE, _from_conda, report)
-        _ensure(pins.TINT, _from_npm, report)
-        _ensure(pins.WESL, _from_npm, report)
-        _ensure_naga(report, require_naga_cli)
+            _ensure(pins.NODE, _from_conda, say)
+        _ensure(pins.TINT, _from_npm, say)
+        _ensure(pins.WESL, _from_npm, say)
+        _ensure_naga(say, require_naga_cli)
         naga = locate.find("naga")
         standing_in = naga is not None and naga.name == locate.STAND_IN
         # The stand-in validates only on a device.
         if driver or standing_in:
-            _ensure(pins.DRIVER, _from_conda, report)
+            _ensure(pins.DRIVER, _from_conda, say)
     if standing_in:
-        report("the naga inside wgpu stands in for naga-cli")
+        say("the naga inside wgpu stands in for naga-cli")
     elif naga is None:
-        report("WGSL needs naga: install Rust, or the extra `shadergen[run]` as a stand-in")
+        say("WGSL needs naga: install Rust, or the extra `shadergen[run]` as a stand-in")
 
 
-def _ensure(
-    component: Component, fetch: Callable[[Component, Report], None], report: Report
-) -> None:
+def _ensure(component: Component, fetch: Callable[[Component, Say], None], say: Say) -> None:
     if component.installed():
         return
     if fetch is _from_conda:
         require_extra("toolchain", "rattler")
-    report(f"installing {', '.join(component.packages + component.optional)}")
+    say(f"installing {', '.join(component.packages + component.optional)}")
     # Conda packages cannot be moved once installed, so a marker takes the place of a rename.
     shutil.rmtree(component.folder, ignore_errors=True)
     component.folder.mkdir(parents=True)
-    fetch(component, report)
+    fetch(component, say)
     component.marker.touch()
 
 
-def _ensure_naga(report: Report, required: bool) -> None:
+def _ensure_naga(say: Say, required: bool) -> None:
     """Build naga-cli, unless the pinned version is at hand or a build has already failed."""
     found = locate.program("naga")
     if found and _call([str(found), "--version"]).strip() == pins.NAGA_VERSION:
@@ -64,17 +64,17 @@ def _ensure_naga(report: Report, required: bool) -> None:
     try:
         if not shutil.which("cargo"):
             raise ShadergenError("naga-cli is built with cargo, and there is no cargo on PATH")
-        _ensure(pins.NAGA, _from_cargo, report)
+        _ensure(pins.NAGA, _from_cargo, say)
     except ShadergenError as error:
         if required:
             raise
         if pins.NAGA.folder.is_dir():
             failed.touch()
-        report(f"not building naga-cli: {error.diagnostics[0].message}")
-        report("to try again, pass --require-naga-cli")
+        say(f"not building naga-cli: {error.diagnostics[0].message}")
+        say("to try again, pass --require-naga-cli")
 
 
-def _from_conda(component: Component, report: Report) -> None:
+def _from_conda(component: Component, say: Say) -> None:
     import asyncio
 
     import rattler
@@ -91,7 +91,7 @@ def _from_conda(component: Component, report: Report) -> None:
             if not component.optional:
                 raise
             records = await solve(component.packages)
-            report(f"going without {', '.join(component.optional)}, which this platform lacks")
+            say(f"going without {', '.join(component.optional)}, which this platform lacks")
         await rattler.install(records, component.folder, show_progress=False)
 
     try:
@@ -103,7 +103,7 @@ def _from_conda(component: Component, report: Report) -> None:
         ) from None
 
 
-def _from_npm(component: Component, _: Report) -> None:
+def _from_npm(component: Component, _: Say) -> None:
     folders = (
         [str(pins.NODE.prefix / "bin"), str(pins.NODE.folder)] if pins.NODE.installed() else []
     )
@@ -112,7 +112,7 @@ def _from_npm(component: Component, _: Report) -> None:
     _call([shutil.which("npm", path=path) or "npm", "install", *options, *component.packages], path)
 
 
-def _from_cargo(component: Component, _: Report) -> None:
+def _from_cargo(component: Component, _: Say) -> None:
     _call(["cargo", "install", "--locked", "--root", str(component.folder), *component.packages])
 
 

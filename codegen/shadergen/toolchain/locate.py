@@ -6,7 +6,6 @@ import importlib.util
 import os
 import shutil
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,11 +58,12 @@ class Tool:
         return identity
 
     def _ask_version(self) -> str:
-        from shadergen.toolchain.process import ToolFault, run
+        from shadergen.toolchain.process import ToolFault, run, scratch_folder
+        from shadergen.toolchain.termination import unwinding_on_termination
 
-        with tempfile.TemporaryDirectory(prefix="shadergen-") as folder:
+        with unwinding_on_termination(), scratch_folder() as folder:
             try:
-                finished = run([*self.command, "--version"], Path(folder))
+                finished = run([*self.command, "--version"], folder)
             except ToolFault as fault:
                 raise ShadergenError(f"{self.name} --version {fault}") from None
         lines = finished.output.strip().splitlines()
@@ -73,6 +73,7 @@ class Tool:
 
 
 def program(name: str) -> Path | None:
+    """The executable of that name, or None if there is none."""
     if chosen := os.environ.get(VARIABLES[name]):
         if found := shutil.which(chosen):
             return Path(found).absolute()

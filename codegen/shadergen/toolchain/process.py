@@ -7,14 +7,16 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from shadergen import limits
 from shadergen.diagnostics import ShadergenError
+from shadergen.files import naming
 
 _LOG = "output.log"
 _POLL_SECONDS = 0.1
@@ -31,6 +33,11 @@ class ToolFault(ShadergenError):
     def __str__(self) -> str:
         return self.what
 
+    def as_error(self, tool: str, subject: str) -> ShadergenError:
+        """The error for users, which names what the tool was given and quotes its first lines."""
+        notes = [f"> {line[:200]}" for line in self.output.strip().splitlines()[:5]]
+        return ShadergenError(f"{tool} {self} on {subject}", notes=notes)
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -38,6 +45,13 @@ class Finished:
 
     status: int
     output: str
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder for a tool to run in. A full disk there is reported with its path."""
+    with tempfile.TemporaryDirectory(prefix="shadergen-") as name, naming(Path(name)):
+        yield Path(name)
 
 
 def tool_timeout() -> float:

@@ -1,1 +1,1 @@
-"""A module for each validator, reflection of SPIR-V, and device limits."""
+"""A module for each validator, the runner that batches their work, and device limits."""

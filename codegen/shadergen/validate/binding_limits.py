@@ -1,4 +1,4 @@
-"""The limits on bindings that a built-in profile has besides those in a manifest."""
+"""The limits on bindings that a built-in profile, or a file that extends one, also has."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ BINDING_LIMITS = {
 
 def exceeded_binding_limit(reflection: Reflection, profile: Profile) -> str | None:
     """The first limit that is passed, in words."""
-    if profile.name not in BINDING_LIMITS:
+    if profile.family not in BINDING_LIMITS:
         return None
     uniforms = [each for each in reflection.resources if each.block]
     needed = BindingLimits(
@@ -36,7 +36,7 @@ def exceeded_binding_limit(reflection: Reflection, profile: Profile) -> str | No
         max((each.block.size for each in uniforms if each.block), default=0),
         sum({(u.binding.set, u.binding.binding): u.count or 1 for u in uniforms}.values()),
     )
-    for need, most, words in zip(needed, BINDING_LIMITS[profile.name], _WORDS, strict=True):
+    for need, most, words in zip(needed, BINDING_LIMITS[profile.family], _WORDS, strict=True):
         if need > most:
             return f"needs {need:,} {words}, of {most:,} allowed"
     return None

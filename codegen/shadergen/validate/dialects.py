@@ -8,7 +8,7 @@ from shadergen.languages import Dialect
 from shadergen.render.comments import without_wgsl_comments
 from shadergen.render.directives import wgsl_by_dialect
 
-_DIRECTIVE = re.compile(r"\b(?:enable|requires)\s++([\w\s,]{1,500}+);")
+_DIRECTIVE = re.compile(r"\b(?:enable|requires)\s++([\w\s,]{1,1000}+);")
 _IN_BOTH = {
     *("f16", "clip_distances", "dual_source_blending", "primitive_index"),
     *("packed_4x8_integer_dot_product", "pointer_composite_access"),

@@ -93,10 +93,7 @@ def _unknown_type(code: str, text: str) -> str | None:
 
 
 def _reworded(message: str) -> str:
-    """A message with its token last.
-
-    `'gama' : undeclared identifier` reads better with the token last.
-    """
+    """A message with its token last, where glslang has `'gama' : undeclared identifier`."""
     token, colon, rest = message.partition("' : ")
     if not colon or not token.startswith("'"):
         return message

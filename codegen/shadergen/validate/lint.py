@@ -10,6 +10,6 @@ from shadergen.validate.shader import ToolMessage
 
 
 def lint(module: Module, constants: Mapping[str, float]) -> list[ToolMessage]:
-    """Warnings have lines only where the module was compiled with debug information."""
+    """A module's warnings, which have lines only if it was compiled with debug information."""
     found = run.lint(module, constants)
     return [ToolMessage(each.message, each.name, each.line, warning=each.name) for each in found]

@@ -11,7 +11,7 @@ from shadergen.pack.manifest import Limits
 from shadergen.spec.convert import Section, Word, convert
 from shadergen.spec.document import Table
 from shadergen.spec.load import read_document
-from shadergen.validate.profiles import built_in_profile
+from shadergen.validate.profiles import Profile, built_in_profile
 
 
 class ProfileFile(Section, kw_only=True):
@@ -25,7 +25,7 @@ class ProfileFile(Section, kw_only=True):
     push_constant_bytes: int | None = None
 
 
-def read_profile(path: Path) -> Limits:
+def read_profile(path: Path) -> Profile:
     root = read_document(path, Inputs(), "profile")
     given = convert(root, ProfileFile)
     assert isinstance(root, Table)
@@ -43,4 +43,4 @@ def read_profile(path: Path) -> Limits:
             message = f"`{limit.encode_name}` must be from 0 to 2^32-1"
             raise ShadergenError(message, lines[limit.encode_name])
         figures.append(getattr(base, limit.name) if figure is None else figure)
-    return Limits(*figures)
+    return Profile(path.name, Limits(*figures), path, given.extends and str(given.extends))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shadergen.diagnostics import Location, ShadergenError, shown, suggest
+from shadergen.diagnostics import Location, ShadergenError, suggest
 from shadergen.pack.manifest import Limits, Manifest
 
 _UNLIMITED = 2**32 - 1
@@ -13,22 +13,32 @@ _UNLIMITED = 2**32 - 1
 
 @dataclass(frozen=True)
 class Profile:
-    """A set of limits. `name` is a built-in profile's, or else the path of its `file`."""
+    """A set of limits: a built-in one, or one from a `file`, whose `name` it then has.
+
+    `extends` names the built-in profile that the file starts from, if any.
+    """
 
     name: str
     limits: Limits = field(hash=False)
     file: Path | None = None
+    extends: str | None = None
+
+    @property
+    def family(self) -> str:
+        """The name under which to look up the limits that a file has no keys for."""
+        return self.extends or self.name
 
     def __str__(self) -> str:
         return self.name
 
 
 WEBGPU = Profile("webgpu", Limits(256, 16 << 10, 8, 128))
+MOBILE = Profile("mobile", Limits(128, 16 << 10, 8, 128))
 PROFILES = {
     profile.name: profile
     for profile in (
         WEBGPU,
-        Profile("mobile", Limits(128, 16 << 10, 8, 128)),
+        MOBILE,
         Profile("desktop", Limits(1024, 32 << 10, 16, 128)),
         Profile("none", Limits(_UNLIMITED, _UNLIMITED, _UNLIMITED, _UNLIMITED)),
     )
@@ -45,8 +55,7 @@ def load_profile(name: str, base: Path) -> Profile:
         return built_in_profile(name, getattr(name, "where", None))
     from shadergen.validate.profile_file import read_profile
 
-    path = (base / name).absolute()
-    return Profile(shown(path), read_profile(path), path)
+    return read_profile((base / name).absolute())
 
 
 def built_in_profile(name: str, where: Location | None) -> Profile:

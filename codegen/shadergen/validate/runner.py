@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import os
-import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from pathlib import Path
+
+from msgspec.structs import replace
 
 from shadergen.cache import Cache, key_of
-from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import ceil_div
-from shadergen.files import naming
 from shadergen.languages import Dialect, Language
+from shadergen.pack.plan import exceeded_limit
 from shadergen.toolchain.locate import STAND_IN
+from shadergen.toolchain.process import scratch_folder
+from shadergen.toolchain.termination import unwinding_on_termination
 from shadergen.validate.glslang import Glslang
 from shadergen.validate.naga import Naga, NagaReflection
-from shadergen.validate.profiles import WEBGPU
+from shadergen.validate.profiles import MOBILE, WEBGPU, Profile
 from shadergen.validate.shader import Batch, Shader, ValidationResult, Validator, ValidatorFault
 from shadergen.validate.spirv_val import SpirvVal
 from shadergen.validate.tint import Tint
@@ -62,7 +63,20 @@ class Runner:
     def reflects_wgsl(self) -> bool:
         return "naga" not in self.tools.checks.skip and self.tools.tool("naga").name != STAND_IN
 
+    def tint_measures(self, profile: Profile) -> bool:
+        """Whether Tint gives figures for every compute shader that is past this profile.
+
+        It gives them only for a shader that is past the limits of its own device.
+        """
+        own = MOBILE if self._tint_is_small else WEBGPU
+        return not exceeded_limit(replace(own.limits, push_constant_bytes=0), profile.limits)
+
+    @property
+    def _tint_is_small(self) -> bool:
+        return self.tools.checks.profile.limits.invocations < WEBGPU.limits.invocations
+
     def reflect_wgsl(self, shaders: Iterable[Shader]) -> dict[Shader, ValidationResult]:
+        """The reflection of each valid shader. There are none without naga-cli."""
         unique = list(dict.fromkeys(shaders))
         if not unique or not self.reflects_wgsl:
             return {}
@@ -74,7 +88,7 @@ class Runner:
         if role == "naga":
             return Naga(tools.tool(role), (role, tools.identity(role)))
         if role == "tint":
-            small = checks.profile.limits.invocations < WEBGPU.limits.invocations
+            small = self._tint_is_small
             return Tint(tools.tool(role), (role, tools.identity(role), small), small)
         if role == "spirv-val":
             identity = (role, tools.identity(role), target_env)
@@ -83,6 +97,7 @@ class Runner:
         settings = (tools.identities(Language.GLSL.validators), target_env, checks.optimize)
         return Glslang(tools.tool(role), checker, settings, target_env, checks.optimize)
 
+    @unwinding_on_termination()
     def _run(
         self, work: Sequence[tuple[Validator, list[Shader]]]
     ) -> list[dict[Shader, ValidationResult]]:
@@ -106,8 +121,7 @@ class Runner:
                 done += len(future.result())
                 self.progress("validating", done, total)
         except ValidatorFault as fault:
-            lines = [line[:200] for line in fault.output.strip().splitlines()[:5]]
-            raise ShadergenError(str(fault), notes=[f"> {line}" for line in lines]) from None
+            raise fault.error from None
         finally:
             cancel.set()
             pool.shutdown(cancel_futures=True)
@@ -121,8 +135,8 @@ class Runner:
     def _check(
         self, validator: Validator, shaders: list[Shader], cancel: threading.Event
     ) -> dict[Shader, ValidationResult]:
-        with tempfile.TemporaryDirectory(prefix="shadergen-") as folder, naming(Path(folder)):
-            results = validator.check(Batch(shaders, Path(folder), cancel))
+        with scratch_folder() as folder:
+            results = validator.check(Batch(shaders, folder, cancel))
         for shader, result in zip(shaders, results, strict=True):
             # A failure may be the tool's, so it is never remembered.
             if result.error is None:

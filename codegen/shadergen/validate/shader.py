@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -114,12 +114,15 @@ class ValidationResult(msgspec.Struct):
         return [each for each in self.messages if not each.warning]
 
 
+Results = Mapping[Shader, ValidationResult]
+
+
 class ValidatorFault(Exception):
     """A tool misbehaved while it held this shader."""
 
     def __init__(self, tool: str, shader: Shader, fault: ToolFault) -> None:
-        super().__init__(f"{tool} {fault} on {shader.label}")
-        self.output = fault.output
+        super().__init__(tool)
+        self.error = fault.as_error(tool, shader.label)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from shadergen.languages import Dialect
 from shadergen.render.comments import without_wgsl_comments
 from shadergen.spirv.needs import AtomicUse, MatrixShape
 from shadergen.spirv.reflection import Reflection
+from shadergen.validate.dialects import extensions
 
 # What every Vulkan 1.1 device allows.
 ALWAYS_ALLOWED = frozenset(
@@ -31,7 +32,6 @@ _EXTENDED_SUBGROUP_TYPES = {"i8", "u8", "i16", "u16", "i64", "u64", "f16"}
 _ATOMIC_EXTENSIONS = [f"SPV_EXT_shader_atomic_float{end}" for end in ("_add", "16_add", "_min_max")]
 _ATOMIC_OPERATIONS = {"basic": "Atomics", "add": "AtomicAdd", "minmax": "AtomicMinMax"}
 
-_WGSL_DIRECTIVE = re.compile(r"\b(?:enable|requires)\s([\w\s,]{1,1000}+);")
 # WGSL can use these with no directive.
 _WGSL_USES = {
     "subgroups": re.compile(r"builtin\s*\(\s*subgroup_(?:size|invocation_id)\s*\)"),
@@ -66,8 +66,7 @@ def wgsl_features(text: str, dialect: Dialect) -> set[str]:
 def _wgsl_features(text: str) -> set[str]:
     code = without_wgsl_comments(text)
     # Directives come before every declaration, and so before the first brace.
-    lists = _WGSL_DIRECTIVE.findall(code.partition("{")[0])
-    names = {name.strip() for each in lists for name in each.split(",")} - {""}
+    names = extensions(code.partition("{")[0])
     found = {_BY_WGSL_NAME.get(name) or _identifier(name) for name in names}
     return found | {name for name, use in _WGSL_USES.items() if use.search(code)}
 

@@ -40,7 +40,7 @@ class SpirvVal:
 
 
 def _reflect(module: bytes) -> Reflection | None:
-    """Other compilers write valid SPIR-V that the reflection does not know how to read."""
+    """A module's reflection, or None for valid SPIR-V that the reflection cannot read."""
     try:
         return reflect(Module(module), {})
     except (ValueError, LookupError, TypeError):

@@ -123,7 +123,10 @@ def _result(answer: _Answer, shader: Shader) -> ValidationResult:
 
 
 def _is_beside_the_point(refusal: str, shader: Shader) -> bool:
-    """A loose file need not be one pipeline, and its `constants` only stand in for real values."""
+    """Whether Dawn's refusal of a pipeline says nothing against the shader itself.
+
+    A loose file need not be one pipeline, and its `constants` only stand in for real values.
+    """
     if _NULL_DEVICE_ONLY in refusal:
         return True
     return shader.loose and bool(shader.constants or _NOT_ONE_PIPELINE.search(refusal))
@@ -143,7 +146,7 @@ def _messages(said: list[_Message]) -> list[ToolMessage]:
 
 
 def _without_repeats(messages: list[ToolMessage]) -> list[ToolMessage]:
-    """Tint warns at every use of something deprecated. One warning, with a count, says as much."""
+    """Each warning once, with a count. Tint warns at every use of something deprecated."""
     counts = Counter(each.message for each in messages if each.warning)
     kept = []
     for each in messages:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TypeVar
 
-from shadergen.diagnostics import Diagnostic, Location, ShadergenError, suggest
-from shadergen.files import read_text
+from shadergen.diagnostics import Diagnostic, LineReader, Location, line_reader, suggest
 
 WARNING_NAMES = (
     *("writeonly-read", "signed-modulo", "divergent-barrier", "component-store"),
@@ -33,13 +30,13 @@ class Policy:
 
     def apply(self, warnings: Iterable[tuple[str, D]]) -> list[D]:
         """The warnings that neither a flag nor a comment silences. Those denied are errors."""
-        lines = functools.cache(_lines)
+        reader = line_reader()
         result = []
         for name, warning in warnings:
             subject = name if name in self.allow + self.deny else "all"
             if subject in self.allow and subject not in self.deny:
                 continue
-            listed = _allowed_at(warning.where, lines)
+            listed = _allowed_at(warning.where, reader)
             if name in listed or "all" in listed:
                 continue
             if listed and listed[0] not in WARNING_NAMES:
@@ -54,17 +51,8 @@ class Policy:
         return name in self.deny or ("all" in self.deny and name not in allowed)
 
 
-def _allowed_at(where: Location | None, lines: Callable[[Path], list[str]]) -> list[str]:
+def _allowed_at(where: Location | None, reader: LineReader) -> list[str]:
     """The words after `shadergen: allow`, in a comment on this line."""
-    if where is None or not 0 < where.line <= len(lines(where.path)):
-        return []
-    line = lines(where.path)[where.line - 1]
+    line = where.whole_line(reader) if where else ""
     found = _COMMENT.search(line[-2000:]) if "shadergen:" in line else None
     return found[1].replace(",", " ").split() if found else []
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        return read_text(path).split("\n")
-    except ShadergenError:
-        return []

@@ -1,4 +1,4 @@
-"""Naming the dialect of a file that failed because it is not yet WGSL or GLSL."""
+"""Explaining a file that failed because it is not yet WGSL or GLSL, such as a Jinja template."""
 
 from __future__ import annotations
 
@@ -17,8 +17,11 @@ _JINJA = "this is a Jinja template, which only a spec can expand"
 JINJA_ADVICE = f"name it as a spec's `template`, for `shadergen build`, or {_EXCLUDE}"
 
 
-class _Dialect(NamedTuple):
-    """A `mark` that is not `certain` may be valid code, and counts only on a line that failed."""
+class _Syntax(NamedTuple):
+    """A syntax that shadergen does not expand, and the `mark` by which it is recognised.
+
+    A mark that is not `certain` may be valid code, and counts only on a line that failed.
+    """
 
     mark: re.Pattern[str]
     message: str
@@ -31,34 +34,34 @@ def _mark(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.MULTILINE)
 
 
-_C_DIRECTIVES = _Dialect(
+_C_DIRECTIVES = _Syntax(
     _mark(r"^[ \t]*#[ \t]*(include|define|undef|if|ifdef|ifndef|pragma)\b"),
     "this WGSL has the C preprocessor's directives",
     f"pass `--preprocessor c`, or give it a rule with `preprocessor: c` in {SETTINGS}",
     languages=("wgsl",),
 )
-_DIALECTS = (
-    _Dialect(
+_SYNTAXES = (
+    _Syntax(
         _mark(r"^[ \t]*#[ \t]*(import|define_import_path|else[ \t]+ifn?def)\b|#\{\w+\}"),
         "this is written for naga_oil (Bevy's preprocessor), which shadergen does not expand",
         f"check what naga_oil makes of it, and {_EXCLUDE}",
     ),
-    _Dialect(_mark(r"\{%[-+ ]|\{#[- ]"), _JINJA, JINJA_ADVICE),
-    _Dialect(
+    _Syntax(_mark(r"\{%[-+ ]|\{#[- ]"), _JINJA, JINJA_ADVICE),
+    _Syntax(
         _mark(r"\$\{"),
         "this has `${...}` placeholders (a JavaScript template), which shadergen does not expand",
         _REPLACE,
         certain=False,
     ),
-    _Dialect(_mark(r"\{\{-?\s*[A-Za-z_][^{};\n]*\}\}"), _JINJA, JINJA_ADVICE, certain=False),
-    _Dialect(
+    _Syntax(_mark(r"\{\{-?\s*[A-Za-z_][^{};\n]*\}\}"), _JINJA, JINJA_ADVICE, certain=False),
+    _Syntax(
         _mark(r"\{[A-Z][A-Z0-9_]*\}|%[A-Z][A-Z0-9_]*%|\$[A-Za-z_]"),
         "this has a placeholder for its host to fill in, which shadergen does not expand",
         _REPLACE,
         certain=False,
         languages=("wgsl",),
     ),
-    _Dialect(
+    _Syntax(
         _mark(
             r":\s*(SV_[A-Za-z]+|register\s*\(|TEXCOORD\d)|^[ \t]*(\[numthreads|\[shader\(|\[\[vk::)"
         ),
@@ -69,31 +72,31 @@ _DIALECTS = (
 )
 
 
-def name_dialect(
+def name_foreign_syntax(
     path: Path, language: str, error: Diagnostic, *, preprocessed: bool
 ) -> Diagnostic | None:
-    """One message in place of a file's errors, if its dialect is their cause.
+    """One message in place of a file's errors, if a foreign syntax is their cause.
 
     `error` is the first of them, which may lie in a file that this one includes.
     """
     failed = error.where or Location(path)
     codes = {file: _code(file) for file in (path, failed.path) if file.name != SETTINGS}
-    for dialect in (*_DIALECTS, *([] if preprocessed else [_C_DIRECTIVES])):
-        for file, code in codes.items() if language in dialect.languages else ():
-            lines = _marked_lines(dialect, code, failed.line if file == failed.path else 0)
+    for syntax in (*_SYNTAXES, *([] if preprocessed else [_C_DIRECTIVES])):
+        for file, code in codes.items() if language in syntax.languages else ():
+            lines = _marked_lines(syntax, code, failed.line if file == failed.path else 0)
             if lines:
-                doubt = [] if dialect.certain else [f"as it stands: {error.message}"]
-                notes = (dialect.advice, *doubt)
-                return Diagnostic(dialect.message, Location(file, lines[0]), notes)
+                doubt = [] if syntax.certain else [f"as it stands: {error.message}"]
+                notes = (syntax.advice, *doubt)
+                return Diagnostic(syntax.message, Location(file, lines[0]), notes)
     return None
 
 
-def _marked_lines(dialect: _Dialect, code: str, failed: int) -> list[int]:
-    if dialect.certain:
-        found = dialect.mark.search(code)
+def _marked_lines(syntax: _Syntax, code: str, failed: int) -> list[int]:
+    if syntax.certain:
+        found = syntax.mark.search(code)
         return [code.count("\n", 0, found.start()) + 1] if found else []
     line = code.split("\n")[failed - 1 : failed] if failed else []
-    return [failed] if line and dialect.mark.search(line[0][:2000]) else []
+    return [failed] if line and syntax.mark.search(line[0][:2000]) else []
 
 
 def _code(path: Path) -> str:
