@@ -126,7 +126,7 @@ def rule(text):
         (rule("defines: {A B: 1}"), 4, "cannot be a macro's name"),
         (rule('replace: {"": x}'), 4, "text within one line"),
         ("\nprofile: desktp", 2, "did you mean `desktop`?"),
-        ("\nprofile: lost.yaml", 2, "cannot read this file"),
+        ("\nprofile: lost.yaml", 2, "there is no file `lost.yaml`"),
         ("profile: ../limits.yaml", 1, "outside the folder of the settings"),
         ("check: {baseline: ../known.json}", 1, "outside the folder of the settings"),
         ("check: {exclude: ['a\\b']}", 1, "write `/` between folders"),
@@ -170,6 +170,12 @@ def test_build_takes_its_profile_from_the_settings(tmp_path):
     invoke("build", cwd=tmp_path)
     assert report("check", ".", cwd=tmp_path)["packs"] == ["out"]
     assert "`webgpu`" in invoke("build", "--profile", "webgpu", cwd=tmp_path, status=1).stderr
+
+
+def test_a_mistake_in_a_profile_file_is_blamed_on_that_file(tmp_path):
+    settings(tmp_path, "profile: limits.yaml", {"a.comp": COMPUTE, "limits.yaml": ""})
+    refusal = invoke("check", ".", cwd=tmp_path, status=1).stderr
+    assert refusal == "limits.yaml: error: this file is empty\n"
 
 
 def test_the_published_schema_takes_the_settings_and_no_misspelling(tmp_path):

@@ -19,7 +19,7 @@ from shadergen.spec.adoption import plain_macros
 from shadergen.spec.convert import convert
 from shadergen.spec.discover import absolute
 from shadergen.spec.document import Items, Node, Scalar, Table, parse
-from shadergen.validate.profiles import Profile, load_profile
+from shadergen.validate.profiles import Profile, is_profile_file, load_profile
 from shadergen.validate.warnings import WARNING_NAMES
 
 T = TypeVar("T")
@@ -126,13 +126,9 @@ def _existing(name: Text, folder: Path, kind: str) -> Path:
 def _profile(name: Text | None, folder: Path) -> Profile | None:
     if name is None:
         return None
-    _inside(name, folder)
-    try:
-        return load_profile(name, folder)
-    except ShadergenError as error:
-        first = error.diagnostics[0]
-        where = first.where if first.where and first.where.line else name.where
-        raise ShadergenError(first.message, where, first.notes) from None
+    if is_profile_file(name):
+        _existing(name, folder, "file")
+    return load_profile(name, folder)
 
 
 def _warning(name: Text) -> str:
