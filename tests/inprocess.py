@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+import click
 from click.testing import CliRunner
 
 from shadergen.cli.main import cli
@@ -19,6 +20,14 @@ def invoke(*arguments, cwd, env=None, status=0):
 
 def report(*arguments, **options):
     return json.loads(invoke(*arguments, "--format", "json", **options).stdout)
+
+
+def flags_of(name):
+    """A command's options and arguments, by each of their spellings."""
+    command = cli
+    for word in name.split():
+        command = command.get_command(click.Context(command), word)
+    return {flag: each for each in command.params for flag in (*each.opts, *each.secondary_opts)}
 
 
 def places(answer):

@@ -1,18 +1,18 @@
 """What the first release promised: its files open, and its commands and names stand.
 
 Entries may be added here, and never changed or removed. test_vendor.py has the lock file.
+What came later is in test_format1_additions.py and test_added_names.py.
 """
 
 import inspect
 import json
 import shutil
 
-import click
 import numpy as np
 import pytest
 
+from inprocess import flags_of
 from shadergen import runtime
-from shadergen.cli.main import cli
 from shadergen.diagnostics import ShadergenError
 from shadergen.pack.reader import Pack
 from support import ROOT, shadergen
@@ -103,16 +103,9 @@ CHOICES = {
 }
 
 
-def command(name):
-    found = cli
-    for word in name.split():
-        found = found.get_command(click.Context(found), word)
-    return found
-
-
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_flags_stand(name):
-    flags = {flag: option for option in command(name).params for flag in option.opts}
+    flags = flags_of(name)
     assert set(COMMANDS[name].split()) <= flags.keys()
     for flag, values in CHOICES.get(name, {}).items():
         assert set(values.split()) <= set(flags[flag].type.choices)
@@ -124,33 +117,6 @@ def test_the_python_names_stand():
     assert list(parameters)[:3] == ["pack", "backend", "device"]
     assert (parameters["backend"].default, parameters["device"].default) == ("webgpu", None)
     assert {"run", "close", "__enter__", "__exit__"} <= set(dir(runtime.Runtime))
-
-
-ADDED_FLAGS = {
-    "build": "--target-env",
-    "render": "--dialect --variant",
-    "check": "--baseline --write-baseline --watch --preprocessor",
-    "test": "--no-sanitize",
-    "bench": "--data",
-    "tune": "--data",
-    "vendor": "--compress",
-}
-
-
-@pytest.mark.parametrize("name", ADDED_FLAGS)
-def test_the_later_flags_stand(name):
-    options = command(name).params
-    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
-    assert set(ADDED_FLAGS[name].split()) <= flags
-
-
-def test_the_later_python_names_stand():
-    assert {"Tensor", "Program", "StepTime", "DeviceError", "OutOfMemoryError"} <= {
-        *runtime.__all__
-    }
-    assert {"upload", "empty", "program", "wait"} <= set(dir(runtime.Runtime))
-    assert {"read", "write", "reshape", "__getitem__"} <= set(dir(runtime.Tensor))
-    assert {"add", "run", "profile"} <= set(dir(runtime.Program))
 
 
 def test_the_pack_reader_stands(tmp_path):

@@ -84,6 +84,9 @@ def test_an_install_works_outside_the_checkout(clone, tmp_path, origin):
     shutil.rmtree(project / "templates/lib")
     assert "2 ops" in shadergen("build")
     shadergen("check", "out")
+    # The script that links WESL must have come with the package too.
+    write(project, {"web/a.wesl": "@if(FAST) const a = 1;\n"})
+    assert "wesl" in shadergen("check", "web")
     for language in ("c", "ts", "rust"):
         shadergen("vendor", "out", tmp_path / language, "--lang", language)
         shadergen("vendor", "--check", tmp_path / language)

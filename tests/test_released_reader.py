@@ -1,4 +1,4 @@
-"""Today's packs under the released reader, and tomorrow's under today's."""
+"""Today's packs under the released code, and the release's files and tomorrow's under today's."""
 
 import json
 import shutil
@@ -10,6 +10,7 @@ from projects import Project
 from shadergen.diagnostics import ShadergenError
 from shadergen.pack.reader import Pack
 from support import SPECS, shadergen
+from test_mutations import diagnostics_of
 from test_tensor_kinds import SPECS as KINDS
 from test_tensor_kinds import project_of
 
@@ -81,6 +82,23 @@ def test_a_copy_of_a_released_spec_still_gets_glsl(release, tmp_path):
     only = ["--set", "dtype=f16", "--set", "hasMask=false", "--set", "log=false"]
     shaders = Project(tmp_path).build(*only)["shaders"]
     assert shaders["glsl"] == shaders["wgsl"] > 0
+
+
+def test_every_released_spec_and_template_gives_the_variants_that_it_did(release, released_pack):
+    for name, op in Pack(released_pack).manifest.ops.items():
+        spec = release / "specs" / f"{name}.yaml"
+        assert Project(release).ids(spec) == [variant.id for variant in op.variants]
+        assert diagnostics_of(spec) == []
+
+
+@pytest.mark.heavy
+def test_today_s_code_builds_the_released_library_and_tests_its_pack(
+    release, released_pack, tmp_path
+):
+    shadergen("build", release / "specs", "-o", tmp_path / "out")
+    shadergen("diff", released_pack, tmp_path / "out", "--fail-on", "contract")
+    some = ["--shard", "1/41", "--no-sanitize"]
+    assert " 0 failed" in shadergen("test", "--pack", released_pack, *some, cwd=release).stdout
 
 
 def test_the_released_reader_gets_what_it_can_plan_and_no_more(release, tmp_path):

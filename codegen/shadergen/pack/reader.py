@@ -53,10 +53,10 @@ class Pack:
     the reason for each op that it left out, or left variants out of.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
         self.unread: dict[str, str] = {}
-        stored = _read_stored(folder / MANIFEST)
+        stored = _read_stored(self.folder / MANIFEST)
         ops = stored.ops
         for name, entry in stored.extended_ops.items():
             op, reason = _read_extended(entry)
