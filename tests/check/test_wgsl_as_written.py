@@ -62,6 +62,16 @@ FILES = {
     """,
     "one/tint.wgsl": "enable chromium_experimental_subgroup_matrix;\n" + MAIN,
     "one/naga.wgsl": "enable wgpu_ray_query;\n" + MAIN,
+    "module.wgsl": """
+        const a = gama;
+        struct S { x: f23 }
+        fn uses(s: S) -> f32 { return a; }
+        fn wrong(x: i23) {}
+        var<private> b: u32 = 1.5;
+        fn f() { wrong(1); _ = b; }
+        fn g() { _ = delta; }
+    """,
+    "nameless.wgsl": "const = 1;\nconst b = a;\n",
     "twice.wgsl": "fn f() -> f32 {\n    return gama;\n}\nfn g() {}\nfn h() {\n    _ = delta;\n}\n",
 }
 
@@ -126,7 +136,9 @@ def test_one_compiler_s_extension_goes_to_it_alone_and_the_report_says_so(answer
     assert alone["one/tint.wgsl"].startswith("checked by tint alone")
 
 
-def test_each_function_s_error_is_reported(answer):
+def test_each_declaration_s_error_is_reported_without_its_echoes(answer):
+    assert set(under("module", answer)) == {f"module.wgsl:{line}" for line in (1, 2, 4, 5, 7)}
+    assert list(under("nameless", answer)) == ["nameless.wgsl:1"]
     assert list(under("twice", answer)) == ["twice.wgsl:2", "twice.wgsl:6"]
 
 
