@@ -25,8 +25,14 @@ SHAPES = {
     "1b": Shape(2048, 8192, 16, 32, 8, 128256),  # Llama-3.2-1B, with an output matrix of its own
     "tiny": Shape(256, 512, 2, 4, 2, 320),
 }
-# Where each block keeps the f16 numbers that scale it.
-_SCALES = {"q4_0": [0], "q5_0": [0], "q8_0": [0], "q4_k": [0, 2], "q5_k": [0, 2], "q6_k": [208]}
+# The f16 numbers that scale a block: each one's offset, and its size as a multiple of the first.
+# In q4_k and q5_k the second scales what is subtracted, so it is the middle of the integers' range.
+_SCALES = {
+    **dict.fromkeys(["q4_0", "q5_0", "q8_0"], ((0, 1),)),
+    "q4_k": ((0, 1), (2, 7.5)),
+    "q5_k": ((0, 1), (2, 15.5)),
+    "q6_k": ((208, 1),),
+}
 
 
 def q4_k_m(name):
@@ -46,16 +52,29 @@ def random_matrix(rows, columns, format, seed):
     count = rows * columns // values
     blocks = random.integers(0, 2**64, -(-count * size // 8), np.uint64).view(np.uint8)
     blocks = blocks[: count * size].reshape(count, size)
+    if format in ("q4_k", "q5_k"):
+        _match_minimums_to_scales(blocks)
     signs = random.choice(np.float32([-1, 1]), (count, 1))
 
     def scaled(blocks, scale):
-        halves = (signs[: len(blocks)] * scale).astype(np.float16).view(np.uint8)
-        for offset in _SCALES[format]:
-            blocks[:, offset : offset + 2] = halves
+        for offset, multiple in _SCALES[format]:
+            halves = (signs[: len(blocks)] * scale * multiple).astype(np.float16)
+            blocks[:, offset : offset + 2] = halves.view(np.uint8)
         return blocks
 
     spread = gguf.dequantize(scaled(blocks[:1024], 1), kind).std()
     return scaled(blocks, columns**-0.5 / spread).reshape(rows, -1)
+
+
+def _match_minimums_to_scales(blocks):
+    """Give each sub-block of q4_k or q5_k a minimum equal to its scale, but for the lowest bit.
+
+    That centres its values on zero, as a quantiser does. With unrelated minimums, half of a
+    matrix's variance lies in the means of its blocks, and the model magnifies every rounding.
+    """
+    scales, minimums, nibbles = blocks[:, 4:8], blocks[:, 8:12], blocks[:, 12:16]
+    minimums[:] = scales & 0xFE | minimums & 0x01
+    nibbles[:] = nibbles << 4 & 0xE0 | nibbles & 0x1F
 
 
 def random_tensors(shape, format_of, alike_layers=False):
