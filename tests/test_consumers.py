@@ -1,12 +1,8 @@
 """The programs under examples/, each vendored as its README says, then built and run."""
 
 import contextlib
-import functools
-import http.server
 import os
 import re
-import shlex
-import shutil
 import signal
 import subprocess
 import threading
@@ -15,10 +11,10 @@ import pytest
 
 from inprocess import invoke
 from shadergen.pack.reader import Pack
-from support import ROOT, SPECS
+from support import SPECS
 from vendoring import tools
+from vendoring.examples import chromium, served, vendored_example
 
-LEFTOVERS = shutil.ignore_patterns("build", "third_party", "ops", "target", "dist", "node_modules")
 BROWSER_SECONDS = 300
 
 
@@ -40,23 +36,15 @@ def pack(request):
     return request.getfixturevalue(request.param)
 
 
-def vendored_example(name, pack, tmp_path, root=ROOT):
-    folder = shutil.copytree(root / "examples" / name, tmp_path / name, ignore=LEFTOVERS)
-    readme = (folder / "README.md").read_text().replace("\\\n", "")
-    [arguments] = re.findall(r"^shadergen vendor \.\./\.\./out (.*)", readme, re.MULTILINE)
-    invoke("vendor", pack, *shlex.split(arguments), cwd=folder)
-    return folder
-
-
 def assert_ran_both(lines, pack, dtype="f32"):
     """The programs check their own numbers. This checks which kernels they ran."""
     variants = {v.id: v for op in Pack(pack).manifest.ops.values() for v in op.variants}
     reports = [re.fullmatch(r"ok: (\S+), launches: (\d+)", line) for line in lines]
     assert len(reports) == 2 and all(reports), lines
-    (norm, norm_launches), (fold, fold_launches) = ((variants[r[1]], int(r[2])) for r in reports)
+    (norm, norm_launches), (total, sum_launches) = ((variants[r[1]], int(r[2])) for r in reports)
     assert norm.id.startswith("rms_norm") and norm_launches == 1
-    assert fold.id.startswith("reduce") and fold.scratch and fold_launches == 2
-    assert norm.axes["dtype"] == fold.axes["dtype"] == dtype
+    assert total.id.startswith("reduce") and total.scratch and sum_launches == 2
+    assert norm.axes["dtype"] == total.axes["dtype"] == dtype
 
 
 def test_build_options_reach_every_pass(fitted_pack):
@@ -86,23 +74,10 @@ def test_rust_on_wgpu(pack, tmp_path):
     assert_ran_both(tools.cargo_example(folder).splitlines(), pack)
 
 
-@contextlib.contextmanager
-def served(folder):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/"
-        finally:
-            server.shutdown()
-
-
 def console_of(address, profile):
     """What the page logs in headless Chromium, up to its last word."""
-    chromium = shutil.which("chromium")
-    assert chromium, "there is no chromium on PATH; run tests/install-heavy.sh"
     command = [
-        *(chromium, "--headless", "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"),
+        *(chromium(), "--headless", "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"),
         *("--enable-logging=stderr", f"--user-data-dir={profile}", "--no-first-run"),
         *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
         *("--disable-quic", "--no-proxy-server", "--disable-dev-shm-usage"),

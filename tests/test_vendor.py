@@ -11,6 +11,7 @@ from support import ROOT, contents, shadergen
 from vendoring.project import SCALE, built
 
 LOCK = "shadergen.lock"
+PLAIN = "scale-plain-workgroupSize64"
 FORMAT_1 = ROOT / "tests/fixtures/format1/vendored"
 
 
@@ -81,6 +82,15 @@ def test_writes_only_what_was_asked_for(pack, tmp_path, language, suffix):
     assert lock["files"] == {name: sha256(data) for name, data in files.items()}
 
 
+def test_variants_are_taken_by_id_and_stay_chosen(pack, tmp_path):
+    ids = [PLAIN, "scale-add_one-negate-workgroupSize64"]
+    vendor(pack, tmp_path, "--lang", "ts", *(f"--variant={each}" for each in ids))
+    assert vendor(pack, tmp_path)["changed"] == []
+    assert json.loads((tmp_path / LOCK).read_text())["ops"] == {
+        "scale": {"spec": "scale.yaml", "variants": ids}
+    }
+
+
 def test_output_is_the_same_anywhere(pack, pristine, tmp_path):
     moved = shutil.copytree(pack, tmp_path / "a pack é")
     env = {"PYTHONHASHSEED": 7, "LC_ALL": "C"}
@@ -107,6 +117,11 @@ def test_an_op_without_the_shaders_is_left_out_aloud(pack, tmp_path):
         (["--where", "mode =="], "in `mode ==`"),
         (["--where", "mode == 'other'"], "no variant in the pack matches `mode == 'other'`"),
         (["--op", "scale", "--op", "twin", "--where", "negate"], "no variant of twin in the pack"),
+        (["--variant", PLAIN[:-1]], f"no variant `{PLAIN[:-1]}`; did you mean `{PLAIN}`?"),
+        (["--variant", PLAIN, "--op", "twin"], "which --op or --where leaves out"),
+        (["--variant", PLAIN, "--where", "negate"], "which --op or --where leaves out"),
+        (["--variant", PLAIN, "--op", "scale", "--op", "twin"], "no variant of twin is named by"),
+        (["--variant", "twin"], "left out 1 variant of twin with no SPIR-V"),
     ],
 )
 def test_a_bad_choice_writes_nothing(pack, tmp_path, arguments, message):
@@ -235,7 +250,8 @@ def test_a_lock_cannot_lead_outside_its_folder(pack, dest, tmp_path, name):
     ("old", "new", "message"),
     [
         ('"format": 1', '"format": 2', "has format 2, and this shadergen reads format 1; upgrade"),
-        ('"files": {', "<<<<<<< HEAD\n", "the lock file is damaged"),
+        ('  "files": {', "<<<<<<< HEAD\n", "unresolved merge conflict"),
+        ('"files": {', "files\n", "the lock file is damaged"),
         ('"files": {', '"files": {"shadergen.lock": "' + "0" * 64 + '",', "it lists itself"),
         ('"language": "c"', '"language": "ts"', "the lock file is damaged"),
         ('"prefix": "shadergen"', '"prefix": "../up"', "the lock file is damaged"),

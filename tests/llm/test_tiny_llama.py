@@ -12,14 +12,7 @@ from examples.llm.model import SHORT_CONTEXT, Model, upload_matrix
 from examples.llm.text import Vocabulary
 
 from llm import tiny
-from llm.checks import BACKENDS, assert_matches, generated
-from shadergen.runtime import Runtime
-
-
-@pytest.fixture(scope="module", params=BACKENDS)
-def gpu(request, library_pack):
-    with Runtime(library_pack, request.param) as gpu:
-        yield gpu
+from llm.checks import assert_matches, generated
 
 
 def check(gpu, path, prompt, count, context=tiny.SHAPE.context, **options):

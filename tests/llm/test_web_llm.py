@@ -14,8 +14,8 @@ from examples.llm.text import Vocabulary
 from llm import tiny
 from shadergen.runtime import Runtime
 from support import ROOT
-from test_consumers import served, vendored_example
 from vendoring import tools
+from vendoring.examples import chromium, served, vendored_example
 
 pytestmark = pytest.mark.heavy
 
@@ -36,10 +36,8 @@ def site(library_pack, tmp_path_factory):
 @pytest.fixture
 def browse(site, tmp_path):
     def run(*jobs):
-        chromium = shutil.which("chromium")
-        assert chromium, "there is no chromium on PATH; run tests/install-heavy.sh"
         with served(site) as address:
-            given = {"executablePath": chromium, "address": address, "jobs": jobs}
+            given = {"executablePath": chromium(), "address": address, "jobs": jobs}
             text = json.dumps(given | {"screenshot": tmp_path / "page.png"}, default=str)
             return json.loads(tools.run(tools.node(), "drive.mjs", cwd=site, given=text))
 

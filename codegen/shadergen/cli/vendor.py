@@ -39,6 +39,13 @@ def _prefix(_: click.Context, __: click.Parameter, value: str | None) -> str | N
 @options.ops
 @options.where
 @click.option(
+    "--variant",
+    "variants",
+    metavar="ID",
+    multiple=True,
+    help="Take only this variant, as `explain` names it. Repeatable.",
+)
+@click.option(
     "--shaders",
     type=click.Choice(FORMS["c"]),
     help="What to embed. [default: spirv in C, wgsl in TypeScript, wgsl-naga in Rust]",
@@ -63,8 +70,8 @@ def vendor_command(
 ) -> None:
     """Export ops of a pack as C, TypeScript or Rust.
 
-    Without --lang, the options that DEST was last vendored with stand, but for those given here.
-    With --check, PACK is optional: given it, what is out of date is named too.
+    Without --lang, DEST keeps the options that it was last vendored with, except those given here.
+    With --check, PACK is optional. If it is given, files that are out of date are named too.
 
     \b
     Example:
@@ -72,8 +79,8 @@ def vendor_command(
       shadergen vendor --check third_party/ops
     """
     given = {name: value for name, value in chosen.items() if value not in (None, ())}
-    if "ops" in given:
-        given["ops"] = tuple(sorted(set(given["ops"])))
+    for name in given.keys() & {"ops", "variants"}:
+        given[name] = tuple(sorted(set(given[name])))
     if len(paths) > 2 or (len(paths) == 1 and not check):
         raise click.UsageError("give PACK and DEST; only --check can do without PACK")
     if check and force:
@@ -88,29 +95,29 @@ def vendor_command(
     if check:
         _check(output, pack, destination, lock, given)
     elif pack:
-        _write(output, pack, destination, _request(given, lock), force)
+        _write(output, pack, destination, _vendor_options(given, lock), force)
 
 
-def _request(given: dict[str, Any], lock: Lock | None) -> VendorOptions:
+def _vendor_options(given: dict[str, Any], lock: Lock | None) -> VendorOptions:
     if "language" in given:
-        request = VendorOptions(**{"shaders": FORMS[given["language"]][0], **given})
+        wanted = VendorOptions(**{"shaders": FORMS[given["language"]][0], **given})
     elif lock:
-        request = msgspec.structs.replace(lock.options, **given)
+        wanted = msgspec.structs.replace(lock.options, **given)
     else:
         raise click.UsageError(f"give --lang: there is no {LOCK} in DEST to take it from")
-    if request.shaders not in FORMS[request.language]:
-        raise click.UsageError(f"--lang {request.language} cannot embed {request.shaders}")
-    if "prefix" in given and request.language != "c":
+    if wanted.shaders not in FORMS[wanted.language]:
+        raise click.UsageError(f"--lang {wanted.language} cannot embed {wanted.shaders}")
+    if "prefix" in given and wanted.language != "c":
         raise click.UsageError("--prefix is for --lang c; the other languages have modules")
-    if request.compress and not request.can_compress:
+    if wanted.compress and not wanted.can_compress:
         raise click.UsageError("--compress is for SPIR-V in C; give --no-compress to drop it")
-    return request
+    return wanted
 
 
 def _write(
-    output: Output, pack: Pack, destination: Path, request: VendorOptions, force: bool
+    output: Output, pack: Pack, destination: Path, wanted: VendorOptions, force: bool
 ) -> None:
-    export = generate(pack, request)
+    export = generate(pack, wanted)
     changed = sync.write(destination, export, force=force)
     outcome = f"changed {counted(len(changed), 'file')}" if changed else "up to date"
     output.result(
@@ -128,7 +135,7 @@ def _check(
             f"nothing is vendored here: there is no {LOCK}; `shadergen vendor` makes one",
             Location(destination),
         )
-    export = generate(pack, _request(given, lock)) if pack else None
+    export = generate(pack, _vendor_options(given, lock)) if pack else None
     drift = dataclasses.asdict(sync.drift(destination, lock, export))
     diagnostics = [
         Diagnostic(_DRIFT[kind], Location(destination / name))

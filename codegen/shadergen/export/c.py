@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from shadergen.dtypes import DTYPES
 from shadergen.export import compression, emit, names, vulkan
 from shadergen.export.device_features import check_bits
-from shadergen.export.routines import Param, Step, formula_operators
+from shadergen.export.routines import Param, PassRoutine, formula_operators
 from shadergen.export.signature import Axis
 from shadergen.export.subset import VendorOptions
 from shadergen.export.syntax import HostSyntax
@@ -52,9 +52,9 @@ class Member:
     size: int
 
 
-def export(ops: list[Tables], features: list[str], request: VendorOptions) -> dict[str, bytes]:
+def export(ops: list[Tables], features: list[str], options: VendorOptions) -> dict[str, bytes]:
     check_bits(features)
-    prefix = request.prefix
+    prefix = options.prefix
     spelling = CSpelling(prefix)
     names.check_distinct(pair for tables in ops for pair in spelling.public_names(tables))
     routines = [routine for tables in ops for routine in tables.routines.items.values()]
@@ -74,8 +74,8 @@ def export(ops: list[Tables], features: list[str], request: VendorOptions) -> di
         PREFIX=prefix.upper(),
         FEATURES=features,
         formula_operators=set[str]().union(*map(formula_operators, routines)),
-        compression=compression if request.compress else None,
-        spirv=request.shaders == "spirv",
+        compression=compression if options.compress else None,
+        spirv=options.shaders == "spirv",
     )
     files = {
         f"{prefix}.h": write("shared.h", most=capacities(ops)),
@@ -83,7 +83,7 @@ def export(ops: list[Tables], features: list[str], request: VendorOptions) -> di
         f"{prefix}-planner.c": write("planner.c"),
         "CMakeLists.txt": write("CMakeLists.txt", ops=ops),
     }
-    if request.shaders == "spirv":
+    if options.shaders == "spirv":
         files[f"{prefix}-vulkan.h"] = write("vulkan.h", probes=vulkan.Probes(features))
     for tables in ops:
         stem = f"{prefix}_{tables.name}"
@@ -154,7 +154,7 @@ class CSpelling:
             return f"(int64_t){value}"
         return f'{self._prefix}_{param.type}(p, "{param.name}", (int64_t){value})'
 
-    def members(self, step: Step) -> tuple[Member, ...]:
+    def members(self, step: PassRoutine) -> tuple[Member, ...]:
         members, end = [], 0
         for param in step.params:
             if param.offset > end:
@@ -184,7 +184,7 @@ def _scalar(value: float, kind: str) -> str:
 
 
 def _string(text: str | None) -> str:
-    """Octal escapes end after three digits, and `?` is escaped for fear of trigraphs."""
+    """A C string. Its escapes are octal, since hex ones have no end. `?` could start a trigraph."""
     if text is None:
         return "NULL"
     data = text.encode()[:_LONGEST_STRING]

@@ -25,12 +25,12 @@ class Export:
     warnings: list[Diagnostic]
 
 
-def generate(pack: Pack, request: VendorOptions) -> Export:
-    subset = narrow(pack, request)
-    ops = [Tables(pack, name, variants, request) for name, variants in subset.ops.items()]
+def generate(pack: Pack, options: VendorOptions) -> Export:
+    subset = narrow(pack, options)
+    ops = [Tables(pack, name, variants, options) for name, variants in subset.ops.items()]
     rows = [variant for tables in ops for variant in tables.variants.items.values()]
     features = folder_features(name for variant in rows for name in variant.features)
-    files = _EXPORTERS[request.language](ops, features, request)
+    files = _EXPORTERS[options.language](ops, features, options)
     for tables in ops:
         files |= tables.files
     # Some disks ignore letter case.
@@ -40,5 +40,5 @@ def generate(pack: Pack, request: VendorOptions) -> Export:
         for name, variants in subset.ops.items()
     }
     digests = {name: digest(files[name]) for name in sorted(files)}
-    lock = Lock(1, f"shadergen {__version__}", request, origins, digests)
+    lock = Lock(1, f"shadergen {__version__}", options, origins, digests)
     return Export(files, lock, [*pack.unread_warnings(), *subset.warnings])

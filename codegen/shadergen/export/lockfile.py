@@ -10,7 +10,7 @@ import msgspec
 from shadergen import limits
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.export.subset import FORMS, VendorOptions
-from shadergen.files import inside, read_text, sha256
+from shadergen.files import inside, read_text, refuse_merge_conflict, sha256
 from shadergen.pack.manifest import Name
 from shadergen.pack.reader import check_format
 
@@ -58,6 +58,7 @@ def read_lock(folder: Path) -> Lock | None:
         if LOCK in lock.files:
             raise msgspec.ValidationError("it lists itself")
     except (msgspec.DecodeError, RecursionError) as error:
+        refuse_merge_conflict(path, "take either side, and run `shadergen vendor --force`")
         message = f"the lock file is damaged: {error}"
         raise ShadergenError(message, Location(path), [_ADVICE]) from None
     for name in lock.files:
@@ -66,7 +67,7 @@ def read_lock(folder: Path) -> Lock | None:
 
 
 def digest(data: bytes) -> str:
-    """Every vendored file is text, and a checkout that adds CRLF or a BOM has not edited it."""
+    """A vendored file's hash. It ignores CRLF and a BOM, which a checkout may add to text."""
     return sha256(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
 
 

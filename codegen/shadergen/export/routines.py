@@ -44,7 +44,7 @@ class Sizing:
 
 
 @dataclass(frozen=True)
-class Step:
+class PassRoutine:
     """The arithmetic of one pass. An indirect pass has no `workgroups`."""
 
     name: str
@@ -68,22 +68,22 @@ class Routine:
     requires: list[tuple[Tree, str]] = field(default_factory=list)
     lets: list[tuple[str, Tree]] = field(default_factory=list)
     tensors: list[Sizing] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[PassRoutine] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Test:
-    """A variant's `when`, or a condition of `prefer`."""
+class Predicate:
+    """A condition on a call: a variant's `when`, or that of an entry of `prefer`."""
 
     reads_call: bool
     dimensions: list[str]
     tree: Tree
 
 
-def conjunction(op: manifest.Op, trees: list[Tree]) -> Test:
+def conjunction(op: manifest.Op, trees: list[Tree]) -> Predicate:
     used = _names(trees)
     whole = functools.reduce(lambda first, second: ["and", first, second], trees)
-    return Test(bool(used), [name for name in op.dimensions if name in used], whole)
+    return Predicate(bool(used), [name for name in op.dimensions if name in used], whole)
 
 
 def routine_of(
@@ -154,7 +154,7 @@ def _reason(condition: manifest.Condition) -> str:
     return f"{condition.message} ({rule})" if condition.message else rule
 
 
-def _step(op: manifest.Op, step: manifest.Pass) -> Step:
+def _step(op: manifest.Op, step: manifest.Pass) -> PassRoutine:
     params: list[Param] = []
     size, end = step.params.size if step.params else 0, 0
     for each in step.params.fields if step.params else []:
@@ -166,7 +166,7 @@ def _step(op: manifest.Op, step: manifest.Pass) -> Step:
         params.append(_param(op, each))
         end = each.offset + width
     workgroups = [] if step.indirect else step.workgroups or []
-    return Step(step.name, list(step.let.items()), workgroups, params, size)
+    return PassRoutine(step.name, list(step.let.items()), workgroups, params, size)
 
 
 def _param(op: manifest.Op, each: manifest.Field) -> Param:

@@ -89,7 +89,7 @@ class Candidate:
 
     variant: str
     routine: str
-    test: str | None
+    predicate: str | None
     preferred: bool = False
 
 

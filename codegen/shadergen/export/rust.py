@@ -39,7 +39,7 @@ _NOT_MODULE = re.compile(
 _AXIS_TYPES = {"bool": "bool", "int": "i64", "float": "f64"}
 
 
-def export(ops: list[Tables], features: list[str], request: VendorOptions) -> dict[str, bytes]:
+def export(ops: list[Tables], features: list[str], options: VendorOptions) -> dict[str, bytes]:
     check_bits(features)
     write = emit.Emitter(
         "rust",
@@ -58,11 +58,11 @@ def export(ops: list[Tables], features: list[str], request: VendorOptions) -> di
         axis_value=axis_value,
         member=_member,
         FEATURES=features,
-        spirv=request.shaders == "spirv",
+        spirv=options.shaders == "spirv",
     )
     files = {"mod.rs": write("mod.rs", ops=ops), "planner.rs": write("planner.rs")}
     files["shadergen-inline.rs"] = write("inline.rs", most=capacities(ops))
-    if request.shaders == "wgsl-naga":
+    if options.shaders == "wgsl-naga":
         files["shadergen-wgpu.rs"] = write("wgpu.rs", **_wgpu_probes(features))
     for tables in ops:
         names.check_distinct(

@@ -1,4 +1,4 @@
-"""What an export is asked for, and the part of a pack that answers it."""
+"""The options of `vendor`, and the part of a pack that they select."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from shadergen.diagnostics import Diagnostic, ShadergenError, counted
+from shadergen.diagnostics import Diagnostic, ShadergenError, counted, suggest
 from shadergen.expressions.expression import Expression
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import File, Name, Op, Pass, Variant
@@ -33,7 +33,7 @@ DEFAULT_PREFIX = "shadergen"
 
 
 class VendorOptions(msgspec.Struct, frozen=True):
-    """The options of `vendor`. No `ops` means all of them."""
+    """The options of `vendor`. No `ops` means all of them, and so does no `variants`."""
 
     language: HostLanguage
     shaders: Form
@@ -41,6 +41,7 @@ class VendorOptions(msgspec.Struct, frozen=True):
     where: str | None = None
     prefix: Name = DEFAULT_PREFIX
     compress: bool = False
+    variants: tuple[str, ...] = ()
 
     @property
     def can_compress(self) -> bool:
@@ -56,33 +57,55 @@ class Subset:
 
 
 def embedded(step: Pass, form: Form) -> File | None:
+    """The file of a pass that goes into the program."""
     return step.files.get(*SHADER_LANGUAGES[form])
 
 
 def readable(step: Pass, form: Form) -> File | None:
+    """The file of a pass that is copied for people to read."""
     return step.files.glsl if form == "spirv" else embedded(step, form)
 
 
-def narrow(pack: Pack, request: VendorOptions) -> Subset:
-    ops = {name: pack.op(name) for name in sorted(request.ops or pack.manifest.ops)}
-    where = _condition(request.where, list(ops.values())) if request.where else None
+def narrow(pack: Pack, options: VendorOptions) -> Subset:
+    """The variants that the options select. What was asked for by name must be among them."""
+    ops = {name: pack.op(name) for name in sorted(options.ops or pack.manifest.ops)}
+    where = _condition(options.where, list(ops.values())) if options.where else None
+    ids = _listed_ids(pack, options, ops, where)
     chosen, warnings = {}, []
     for name, op in ops.items():
-        wanted = [
-            variant
-            for variant in op.variants
-            if where is None or matches(where, variant.kernel, variant.axes | variant.tunables)
-        ]
-        usable = [variant for variant in wanted if _has(variant, request.shaders)]
-        if lacking := [variant for variant in wanted if not _has(variant, request.shaders)]:
-            warnings.append(_lacking(name, lacking, request))
+        wanted = [variant for variant in op.variants if _is_wanted(variant, where, ids)]
+        usable = [variant for variant in wanted if _has(variant, options.shaders)]
+        if lacking := [variant for variant in wanted if not _has(variant, options.shaders)]:
+            warnings.append(_lacking(name, lacking, options))
         if usable:
             chosen[name] = usable
-        elif request.ops:
-            raise _nothing(f"no variant of {name}", request, warnings[-1:] if wanted else [])
+        elif options.ops:
+            raise _nothing(f"no variant of {name}", options, warnings[-1:] if wanted else [])
     if not chosen:
-        raise _nothing("no variant", request, [*pack.unread_warnings(), *warnings])
+        raise _nothing("no variant", options, [*pack.unread_warnings(), *warnings])
     return Subset(chosen, warnings)
+
+
+def _listed_ids(
+    pack: Pack, options: VendorOptions, ops: dict[str, Op], where: Expression | None
+) -> set[str]:
+    """The ids of `--variant`. Each must be in the pack, and pass the other options."""
+    if not options.variants:
+        return set()
+    known = {v.id: (name, v) for name, op in pack.manifest.ops.items() for v in op.variants}
+    for id in options.variants:
+        if id not in known:
+            raise ShadergenError(f"the pack has no variant `{id}`{suggest(id, known)}")
+        name, variant = known[id]
+        if name not in ops or not _is_wanted(variant, where, set()):
+            raise ShadergenError(f"--variant names `{id}`, which --op or --where leaves out")
+    return set(options.variants)
+
+
+def _is_wanted(variant: Variant, where: Expression | None, ids: set[str]) -> bool:
+    if ids and variant.id not in ids:
+        return False
+    return where is None or matches(where, variant.kernel, variant.axes | variant.tunables)
 
 
 def _has(variant: Variant, form: Form) -> bool:
@@ -98,10 +121,10 @@ def _condition(source: str, ops: list[Op]) -> Expression:
     return where
 
 
-def _lacking(op: str, variants: list[Variant], request: VendorOptions) -> Diagnostic:
+def _lacking(op: str, variants: list[Variant], options: VendorOptions) -> Diagnostic:
     """The warning for variants that lack the chosen form, with a form that they all have."""
-    others = [form for form in FORMS[request.language] if all(_has(v, form) for v in variants)]
-    language, dialect = SHADER_LANGUAGES[request.shaders]
+    others = [form for form in FORMS[options.language] if all(_has(v, form) for v in variants)]
+    language, dialect = SHADER_LANGUAGES[options.shaders]
     missing = language.label
     if dialect and any(_has(v, form) for v in variants for form in ("wgsl", "wgsl-naga")):
         missing += f" for {dialect}"
@@ -110,7 +133,9 @@ def _lacking(op: str, variants: list[Variant], request: VendorOptions) -> Diagno
     return Diagnostic(message, severity="warning")
 
 
-def _nothing(subject: str, request: VendorOptions, warnings: list[Diagnostic]) -> ShadergenError:
-    if warnings or not request.where:
+def _nothing(subject: str, options: VendorOptions, warnings: list[Diagnostic]) -> ShadergenError:
+    if options.variants and not warnings:
+        return ShadergenError(f"{subject} is named by --variant")
+    if warnings or not options.where:
         return ShadergenError(f"{subject} can be vendored", notes=[w.message for w in warnings])
-    return ShadergenError(f"{subject} in the pack matches `{request.where}`")
+    return ShadergenError(f"{subject} in the pack matches `{options.where}`")

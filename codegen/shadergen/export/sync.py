@@ -67,7 +67,7 @@ def drift(destination: Path, lock: Lock, export: Export | None = None) -> Drift:
 
 
 def _present(destination: Path) -> Iterator[str]:
-    """Hidden files are the owner's business, but for what an interrupted update left."""
+    """The files in a folder. Hidden ones are left out, except what an interrupted update left."""
     for root, folders, files in os.walk(destination):
         links = [name for name in folders if Path(root, name).is_symlink()]
         folders[:] = [n for n in folders if not n.startswith(".") or n == folder.STAGING]

@@ -15,7 +15,7 @@ import msgspec
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.dtypes import pack_scalar
 from shadergen.export.compression import compress
-from shadergen.export.routines import Routine, Test, conjunction, routine_of
+from shadergen.export.routines import Predicate, Routine, conjunction, routine_of
 from shadergen.export.rows import (
     Binding,
     Candidate,
@@ -45,9 +45,9 @@ class Tables:
     """The exported variants of one op. `op` has only the axes and attributes of its `Call`."""
 
     def __init__(
-        self, pack: Pack, name: str, variants: list[manifest.Variant], request: VendorOptions
+        self, pack: Pack, name: str, variants: list[manifest.Variant], options: VendorOptions
     ) -> None:
-        self.name, self.op, self.form = name, exported_op(pack.op(name), variants), request.shaders
+        self.name, self.op, self.form = name, exported_op(pack.op(name), variants), options.shaders
         self.axes = [describe_axis(self.op, axis, variants) for axis in self.op.axes]
         # TypeScript lets a call leave out any other dimension.
         self.always_bound = {*self.op.dimensions}.intersection(
@@ -56,10 +56,10 @@ class Tables:
         self.files: dict[str, bytes] = {}
         lets = [let for v in variants for let in itertools.chain(v.let, *(s.let for s in v.passes))]
         # An op that is named like the prefix would otherwise give its own rows these shared names.
-        shared = [f"{request.prefix}_{each}" for each in ("pass", "variant", "copy_code")]
+        shared = [f"{options.prefix}_{each}" for each in ("pass", "variant", "copy_code")]
         self._symbols = symbols = Symbols([*self.op.dimensions, *lets, *shared])
         self._pack = pack
-        self._compress = functools.cache(compress) if request.compress else None
+        self._compress = functools.cache(compress) if options.compress else None
         self._contents: dict[tuple[str, str], bytes] = {}
         self.shaders = Pool[Shader](symbols)
         self.bindings = Pool[list[Binding]](symbols, numbered=True)
@@ -67,27 +67,27 @@ class Tables:
         self.passes = Pool[Pass](symbols)
         self.variants = Pool[Variant](symbols)
         self.routines = Pool[Routine](symbols, numbered=True)
-        self.tests = Pool[Test](symbols, numbered=True)
-        self.choices = self._choices(variants)
+        self.predicates = Pool[Predicate](symbols, numbered=True)
+        self.candidate_lists = self._candidate_lists(variants)
         if self.op.license:
             self._copy("licenses", self.op.license)
 
-    def _choices(self, variants: list[manifest.Variant]) -> list[CandidateList]:
+    def _candidate_lists(self, variants: list[manifest.Variant]) -> list[CandidateList]:
         groups: dict[tuple[Value, ...], dict[str, Candidate]] = {}
         for variant in variants:
             values = tuple(variant.axes[axis.name] for axis in self.axes)
             groups.setdefault(values, {})[variant.id] = self._candidate(variant)
-        choices = []
+        lists = []
         for values, group in groups.items():
             preferred = [
-                Candidate(own.variant, own.routine, self._test("prefer", [entry.when]), True)
+                Candidate(own.variant, own.routine, self._predicate("prefer", [entry.when]), True)
                 for entry in self.op.prefer
                 if (own := group.get(entry.variant))
             ]
             symbol = self._symbols.new(f"{self.name} candidates", numbered=True)
             axes = list(zip(self.axes, values, strict=True))
-            choices.append(CandidateList(symbol, axes, [*preferred, *group.values()]))
-        return choices
+            lists.append(CandidateList(symbol, axes, [*preferred, *group.values()]))
+        return lists
 
     def _candidate(self, variant: manifest.Variant) -> Candidate:
         tensors = _tensors(variant)
@@ -108,14 +108,18 @@ class Tables:
         return Candidate(
             self.variants.add(f"{variant.id} variant", row),
             self.routines.add(f"{self.name} {variant.kernel} sizes", routine),
-            self._test(f"{variant.kernel} when", variant.when),
+            self._predicate(f"{variant.kernel} when", variant.when),
         )
 
     def _share(self, hint: str, routine: Routine) -> str:
         return self.routines.add(f"{self.name} {hint}", routine)
 
-    def _test(self, hint: str, trees: list[Tree]) -> str | None:
-        return self.tests.add(f"{self.name} {hint}", conjunction(self.op, trees)) if trees else None
+    def _predicate(self, hint: str, trees: list[Tree]) -> str | None:
+        return (
+            self.predicates.add(f"{self.name} {hint}", conjunction(self.op, trees))
+            if trees
+            else None
+        )
 
     def _pass(self, step: manifest.Pass, tensors: list[Tensor], features: list[str]) -> str:
         file, text = embedded(step, self.form), readable(step, self.form)

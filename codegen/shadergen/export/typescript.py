@@ -30,7 +30,7 @@ _NOT_LOCAL = re.compile(
 )
 
 
-def export(ops: list[Tables], features: list[str], request: VendorOptions) -> dict[str, bytes]:
+def export(ops: list[Tables], features: list[str], options: VendorOptions) -> dict[str, bytes]:
     write = emit.Emitter(
         "ts",
         {"field": field, "local": _local, "literal": _literal, "text": _template_literal},
