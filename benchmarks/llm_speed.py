@@ -1,6 +1,6 @@
-"""Time examples/llm and llama.cpp's Vulkan back end on the same files of random weights.
+"""Time the examples and llama.cpp's Vulkan back end on the same files of random weights.
 
-    python -m benchmarks.llm_speed --pack out --llama-bench PATH --json speed.json
+    python -m benchmarks.llm_speed --pack out --llama-bench PATH --web-llm DIR --json speed.json
 
 Both are timed by the wall clock, with the host's share, and both wait for every token. The logits
 of our last timed run are checked against float64: in CuPy if it is installed, else in NumPy, which
@@ -18,10 +18,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from benchmarks.llm_dawn import DAWN, decode_on_dawn
 from benchmarks.llm_random import SHAPES, q4_k_m, random_tensors, write_model
 from benchmarks.llm_reference import Reference, logit_error
 from examples.llm.checkpoint import Checkpoint
@@ -43,6 +44,7 @@ class Workload:
     depth: int = 0
     prefill: int = 0
     decode: int = 0
+    on_dawn: bool = False  # whether the TypeScript example is timed as well
 
 
 def time_llama_cpp(options, path, work, **environment):
@@ -61,7 +63,7 @@ def time_llama_cpp(options, path, work, **environment):
     }
 
 
-def time_ours(model, work, repeats):
+def time_python(model, work, repeats):
     """Tokens a second in each repetition, and the tokens that the last one read."""
     random = np.random.default_rng(1)
     given = random.integers(0, model.checkpoint.vocabulary, work.depth + (work.prefill or 1))
@@ -75,6 +77,22 @@ def time_ours(model, work, repeats):
         picked = [model.prefill(timed), *(model.decode() for _ in range(work.decode - 1))]
         rates.append((work.prefill or work.decode) / (time.perf_counter() - began))
     return rates[1:], [*before, *timed, *picked[:-1]]
+
+
+def time_typescript(options, path, work, reference):
+    """Our half of a row, for a decode by examples/web-llm on Dawn."""
+    prompt = [1]
+    runs = 1 + options.repeats  # the first compiles the pipelines
+    result = decode_on_dawn(options.web_llm, path, prompt, work.decode, runs, options.dawn)
+    return {
+        "workload": f"{work.name}, TypeScript on Dawn",
+        "shadergen": {"device": result["device"], "rates": result["rates"][1:]},
+        "error": error_after(reference, prompt + result["tokens"], result["logits"]),
+    }
+
+
+def error_after(reference, tokens, logits):
+    return logit_error(logits, reference.logits(tokens, first=len(tokens) - 1)[0])
 
 
 def profile(model, work):
@@ -113,12 +131,13 @@ def measure(options, name, workloads, folder):
             row["llama.cpp"] = time_llama_cpp(options, path, work)
             if work.prefill:
                 row["Khronos"] = time_llama_cpp(options, path, work, GGML_VK_DISABLE_COOPMAT2="1")
-            rates, tokens = time_ours(model, work, options.repeats)
-            row["shadergen"] = {"device": gpu.device_name, "rates": rates}
-            logits = model.logits.read()[0]
-            row["profile"] = profile(model, work)
-            row["error"] = logit_error(logits, reference.logits(tokens, first=len(tokens) - 1)[0])
-            yield row
+            rates, tokens = time_python(model, work, options.repeats)
+            ours = {"device": gpu.device_name, "rates": rates}
+            logits, steps = model.logits.read()[0], profile(model, work)
+            error = error_after(reference, tokens, logits)
+            yield row | {"shadergen": ours, "error": error, "profile": steps}
+            if work.on_dawn:
+                yield row | time_typescript(options, path, work, reference)
 
 
 def report(row):
@@ -128,11 +147,17 @@ def report(row):
     for engine in filter(row.get, ("shadergen", "llama.cpp", "Khronos")):
         rate = statistics.median(row[engine]["rates"])
         print(f"  {engine:10} {rate:10,.1f} tokens/s {ours / rate:6.2f}x  {row[engine]['device']}")
-    print(f"  one program: {row['profile']['seconds'] * 1e6:,.0f} µs; its steps, each run alone:")
-    for step in row["profile"]["steps"]:
+    if "profile" in row:
+        report_profile(row["profile"])
+    sys.stdout.flush()
+
+
+def report_profile(profile):
+    print(f"  one program: {profile['seconds'] * 1e6:,.0f} µs; its steps, each run alone:")
+    for step in profile["steps"]:
         total = step["seconds"] * 1e6
         times = f"{total:9,.0f} µs = {step['calls']:3} x {total / step['calls']:7,.1f}"
-        print(f"  {times}  {step['variant']}, after {step['after']}", flush=True)
+        print(f"  {times}  {step['variant']}, after {step['after']}")
 
 
 def main():
@@ -142,22 +167,25 @@ def main():
     parser.add_argument("--backend", default="vulkan")
     parser.add_argument("--device")
     parser.add_argument("--llama-bench", default="llama-bench", help="the program's path")
+    parser.add_argument("--web-llm", help="a built examples/web-llm; for the first model only")
+    parser.add_argument("--dawn", default=DAWN, help="the folder of the npm package `webgpu`")
     parser.add_argument("--json", type=Path, help="a file that is rewritten after each row")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--decode", type=int, default=128, help="tokens")
     parser.add_argument("--prefill", type=int, default=512, help="tokens")
     parser.add_argument("--depth", type=int, default=8192, help="tokens; for the first model only")
     options = parser.parse_args()
-    workloads = [
-        Workload(f"decode {options.decode}", decode=options.decode),
-        Workload(f"prefill {options.prefill}", prefill=options.prefill),
-        Workload(f"decode at depth {options.depth}", depth=options.depth, decode=options.decode),
-    ]
+    decode = Workload(f"decode {options.decode}", decode=options.decode)
+    prefill = Workload(f"prefill {options.prefill}", prefill=options.prefill)
+    deep = replace(decode, name=f"decode at depth {options.depth}", depth=options.depth)
+    if not options.web_llm:
+        print("Without --web-llm, the TypeScript example is not timed.")
+    first = [replace(decode, on_dawn=bool(options.web_llm)), deep, prefill]
     rows = []
     # The open device keeps the card at its working clock, for llama-bench too.
     with timed_device(options.backend, options.device), tempfile.TemporaryDirectory() as folder:
         for index, name in enumerate(options.models):
-            for row in measure(options, name, workloads[:2] if index else workloads, Path(folder)):
+            for row in measure(options, name, [decode, prefill] if index else first, Path(folder)):
                 report(row)
                 rows.append(row)
                 if options.json:

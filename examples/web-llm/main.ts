@@ -1,12 +1,8 @@
 // The page: it loads the chosen file, and shows tokens as they come.
 
 import { Checkpoint } from "./checkpoint.js";
-import { Model } from "./model.js";
-import { describeDevice } from "./ops/shadergen-webgpu.js";
+import { Model, openDevice } from "./model.js";
 import { Vocabulary } from "./text.js";
-import { uploadWeights } from "./weights.js";
-
-const MOST_CONTEXT = 4096;
 
 const element = <T extends HTMLElement>(id: string) => document.getElementById(id) as T;
 const [picker, chat, most] = ["file", "chat", "most"].map(element<HTMLInputElement>);
@@ -21,31 +17,19 @@ function fail(reason: string): void {
   status.className = "error";
 }
 
-/** A device with WebGPU's default limits, and no feature but subgroups, which it can do without. */
-async function openDevice(): Promise<GPUDevice> {
-  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
-  if (!adapter) throw new Error("this browser offers no WebGPU device");
-  const opened = await adapter.requestDevice({ requiredFeatures: adapter.features.has("subgroups") ? ["subgroups"] : [] });
-  opened.onuncapturederror = (event) => fail(event.error.message);
-  opened.lost.then(({ reason, message }) => reason === "destroyed" || fail(`the device was lost: ${message}`));
-  return opened;
-}
-
 async function load(file: File): Promise<void> {
   device?.destroy(); // and with it, the last model's buffers
   [loaded, answer.textContent, progress.value] = [undefined, "", 0];
   status.textContent = `Loading ${file.name}…`;
   const checkpoint = await Checkpoint.open(file);
-  const [vocabulary, frequencies] = [new Vocabulary(checkpoint), await checkpoint.frequencies()];
+  const vocabulary = new Vocabulary(checkpoint);
   device = await openDevice();
-  device.pushErrorScope("out-of-memory");
-  const weights = await uploadWeights(device, checkpoint, (share) => (progress.value = share));
-  const context = Math.min(checkpoint.context, MOST_CONTEXT);
-  const model = new Model(device, describeDevice(device), checkpoint, weights, frequencies, context);
-  if (await device.popErrorScope()) throw new Error(`${file.name} does not fit in the device's memory`);
+  device.onuncapturederror = (event) => fail(event.error.message);
+  device.lost.then(({ reason, message }) => reason === "destroyed" || fail(`the device was lost: ${message}`));
+  const model = await Model.load(device, checkpoint, (share) => (progress.value = share));
   [loaded, progress.value] = [{ model, vocabulary }, 1];
   const formats = new Set(Object.values(checkpoint.weights).map(({ format }) => format));
-  status.textContent = `Loaded ${checkpoint.layers} layers in ${[...formats].sort().join(", ")}, with room for ${context} tokens.`;
+  status.textContent = `Loaded ${checkpoint.layers} layers in ${[...formats].sort().join(", ")}, with room for ${model.context} tokens.`;
 }
 
 async function respond({ model, vocabulary }: NonNullable<typeof loaded>): Promise<void> {

@@ -6,12 +6,13 @@ import * as gatherRows from "./ops/gather_rows.js";
 import * as glu from "./ops/glu.js";
 import * as kvAppend from "./ops/kv_append.js";
 import * as matmul from "./ops/matmul.js";
-import { type Buffers, prepare, type Prepared } from "./ops/shadergen-webgpu.js";
+import { type Buffers, describeDevice, prepare, type Prepared } from "./ops/shadergen-webgpu.js";
 import type { Device, Plan, Refusal } from "./ops/shadergen.js";
 import * as topK from "./ops/top_k.js";
-import { allocate, type Matrix, rowsOf, upload, type Weights } from "./weights.js";
+import { allocate, type Matrix, rowsOf, upload, uploadWeights, type Weights } from "./weights.js";
 
 const BATCH = 128;
+const MOST_CONTEXT = 4096;
 // `attention` chooses its kernel by the size of the cache that it is given, and needs one dispatch
 // less for up to this many keys. So early tokens get a program that sees only that much of it.
 const SHORT_CONTEXT = 512;
@@ -26,24 +27,45 @@ interface Fused {
   xOffset?: number;
 }
 
+/** A device with WebGPU's default limits, and no feature but subgroups, which the model can do without. */
+export async function openDevice(): Promise<GPUDevice> {
+  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
+  if (!adapter) throw new Error("this browser offers no WebGPU device");
+  return adapter.requestDevice({ requiredFeatures: adapter.features.has("subgroups") ? ["subgroups"] : [] });
+}
+
 export class Model {
+  /** The most tokens that it can read. */
+  readonly context: number;
   readonly logits: GPUBuffer;
+  private readonly limits: Device;
   private readonly ids: GPUBuffer;
   private readonly start: GPUBuffer;
   private readonly cosSin: GPUBuffer;
   private readonly caches: { k_cache: GPUBuffer; v_cache: GPUBuffer }[];
   private readonly activations: Record<string, GPUBuffer> = {};
+  /** Each run copies its token to the first of these, while the page may still be reading the other. */
+  private readonly readbacks: GPUBuffer[];
   /** The decode step, by how much of the caches it sees. */
   private readonly steps = new Map<number, Program>();
 
-  constructor(
+  /** Puts a checkpoint on a device. `onProgress` hears what share of the file has been read. */
+  static async load(device: GPUDevice, checkpoint: Checkpoint, onProgress = (_: number) => {}): Promise<Model> {
+    const frequencies = await checkpoint.frequencies();
+    device.pushErrorScope("out-of-memory");
+    const model = new Model(device, checkpoint, await uploadWeights(device, checkpoint, onProgress), frequencies);
+    if (await device.popErrorScope()) throw new Error(`${checkpoint.file.name} does not fit in the device's memory`);
+    return model;
+  }
+
+  private constructor(
     private readonly device: GPUDevice,
-    private readonly limits: Device,
     private readonly checkpoint: Checkpoint,
     private readonly weights: Weights,
     frequencies: number[],
-    readonly context: number,
   ) {
+    const context = (this.context = Math.min(checkpoint.context, MOST_CONTEXT));
+    this.limits = describeDevice(device);
     const { width, hidden, heads, kvHeads, headSize } = checkpoint;
     const cache = () => allocate(device, 2 * context * kvHeads * headSize);
     this.caches = weights.layers.map(() => ({ k_cache: cache(), v_cache: cache() }));
@@ -53,6 +75,8 @@ export class Model {
     });
     this.cosSin = upload(device, new Float32Array(table.flat()).buffer);
     [this.ids, this.start] = [allocate(device, 4 * BATCH), allocate(device, 4)];
+    const usage = GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ;
+    this.readbacks = [0, 1].map(() => device.createBuffer({ size: 4, usage }));
     this.logits = allocate(device, 4 * rowsOf(weights.output));
     const [q, qkv] = [heads * headSize, (heads + 2 * kvHeads) * headSize];
     const rows = { x: width, residual: width, qkv, q, attended: q, hidden, gate: hidden, up: hidden };
@@ -93,17 +117,16 @@ export class Model {
     const pass = commands.beginComputePass();
     for (const call of program) call.record(pass);
     pass.end();
+    commands.copyBufferToBuffer(this.ids, 0, this.readbacks.reverse()[0], 0, 4);
     this.device.queue.submit([commands.finish()]);
   }
 
+  /** The token that the last run picks. */
   private async picked(): Promise<number> {
-    const copy = this.device.createBuffer({ size: 4, usage: GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ });
-    const commands = this.device.createCommandEncoder();
-    commands.copyBufferToBuffer(this.ids, 0, copy, 0, 4);
-    this.device.queue.submit([commands.finish()]);
-    await copy.mapAsync(GPUMapMode.READ);
-    const [token] = new Int32Array(copy.getMappedRange());
-    copy.destroy();
+    const [readback] = this.readbacks;
+    await readback.mapAsync(GPUMapMode.READ);
+    const [token] = new Int32Array(readback.getMappedRange());
+    readback.unmap();
     return token;
   }
 
