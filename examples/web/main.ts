@@ -8,7 +8,7 @@ function log(line: string): void {
   document.getElementById("log")!.append(`${line}\n`);
 }
 
-/** Runs a plan on `inputs`, and holds its output `y` against `wanted`. */
+/** Runs a plan on `inputs`, and compares its output `y` with `wanted`. */
 async function check(
   device: GPUDevice,
   plan: Plan | Refusal,

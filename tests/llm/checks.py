@@ -1,4 +1,4 @@
-"""Holding a model's logits to the reference's."""
+"""Comparing a model's logits with the reference's."""
 
 import itertools
 
@@ -17,7 +17,7 @@ def generated(model, prompt, count):
 
 
 def assert_matches(reference, prompt, tokens, logits):
-    """Returns the reference's logits."""
+    """Check the logits of each token, and that it is their likeliest. Returns the reference's."""
     wanted = reference.logits([*prompt, *tokens[:-1]], first=len(prompt) - 1)
     errors = [logit_error(*pair) for pair in zip(logits, wanted, strict=True)]
     assert np.max(errors) < TOLERANCE, errors

@@ -1,17 +1,21 @@
-"""examples/web-llm, built as its README says and used in headless Chromium."""
+"""examples/web-llm, built as its README says, in headless Chromium and under Node on Dawn."""
 
 import dataclasses
+import itertools
 import json
 import os
 import re
 import shutil
 
 import pytest
+from benchmarks.llm_dawn import decode_on_dawn
+from benchmarks.llm_reference import logit_error
 from examples.llm.checkpoint import Checkpoint
 from examples.llm.model import Model
 from examples.llm.text import Vocabulary
 
 from llm import tiny
+from llm.checks import TOLERANCE, generated
 from shadergen.runtime import Runtime
 from support import ROOT
 from vendoring import tools
@@ -66,6 +70,28 @@ def test_the_page_gives_the_python_examples_tokens(browse, library_pack, tmp_pat
     assert len(set(shown["streamed"]) - {None}) == len(tokens)
     assert shown["progress"] == sorted(shown["progress"]) and len(set(shown["progress"])) > 10
     assert shown["descriptor"] in ({"requiredFeatures": []}, {"requiredFeatures": ["subgroups"]})
+
+
+def test_the_page_runs_smollm(browse, library_pack, smollm):
+    # SwiftShader takes seconds for each token of this model, so the prompt and answer are short.
+    text, count, checkpoint = "The capital of France is", 2, Checkpoint(smollm["f16"])
+    prompt = Vocabulary(checkpoint).encode(text)
+    with Runtime(library_pack, "vulkan") as gpu:
+        tokens = list(itertools.islice(Model(gpu, checkpoint, 64).generate(prompt), count))
+    [shown] = browse({"file": smollm["f16"], "prompt": text, "chat": False, "most": count})
+    assert (shown["tokens"], shown["text"]) == (tokens, " Paris."), shown["status"]
+
+
+def test_the_pages_model_gives_pythons_answer_from_a_quantised_smollm(site, library_pack, smollm):
+    path, steps = smollm["Q4_K_M"], 5
+    vocabulary = Vocabulary(Checkpoint(path))
+    prompt = vocabulary.encode("Monday, Tuesday, Wednesday. One, two, three. Spring, summer,")
+    with Runtime(library_pack, "vulkan") as gpu:
+        # The page's model picks one token from the prompt, and stops one step ahead.
+        tokens, logits = generated(Model(gpu, Checkpoint(path), 64), prompt, steps + 2)
+    found = decode_on_dawn(site, path, prompt, steps, env=tools.environment(**tools.lavapipe()))
+    assert found["tokens"] == list(tokens[:-1]) and len(set(tokens)) > 3
+    assert logit_error(found["logits"], logits[-1]) < TOLERANCE
 
 
 @pytest.mark.parametrize("rule", ["llama", "llama-bpe", "smollm", "gpt-2"])
