@@ -13,7 +13,7 @@ from shadergen.build.options import BuildOptions
 from shadergen.check.discover import FoundFiles, files_under
 from shadergen.check.kinds import CHECKED, FileKind, head
 from shadergen.check.report import UNCHECKED, CheckReport
-from shadergen.check.rules import FileOptions
+from shadergen.check.rules import FileOptions, merged
 from shadergen.check.settings import Settings
 from shadergen.diagnostics import LimitError, Location, ShadergenError
 from shadergen.validate.profiles import WEBGPU
@@ -100,12 +100,10 @@ def find_adoptions(
 
 def _build_options(rules: Sequence[FileOptions], runner: Runner) -> BuildOptions:
     """The options to build a spec with. Its macros and prelude are its own, and not the rules'."""
-    merged = FileOptions()
-    for each in rules:
-        merged = merged.then(each)
-    checks = replace(runner.tools.checks, profile=merged.profile or WEBGPU)
-    checks = replace(checks, target_env=merged.target_env or checks.target_env)
-    return BuildOptions(checks=checks, include=merged.include)
+    rule = merged(rules)
+    checks = replace(runner.tools.checks, profile=rule.profile or WEBGPU)
+    checks = replace(checks, target_env=rule.target_env or checks.target_env)
+    return BuildOptions(checks=checks, include=rule.include)
 
 
 def _adoption(spec: Path, options: BuildOptions) -> Adoption | None:

@@ -52,7 +52,7 @@ class _Search:
         if new in (None, old):
             new = "\n" * old.count("\n")
             self.removed.update(re.findall(r"\w+", old))
-            self.lost_a_name |= not _DECLARED.search(old)
+            self.lost_a_name |= not _DECLARED.search(old.partition("{")[0] + "{")
         text = f"{code[:start]}{new}{code[end:]}"
         self.shader = replace(self.shader, text=text, dialect=Dialect(self.last.tool))
         return True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -28,20 +28,6 @@ class FileOptions:
     target_env: str | None = None
     profile: Profile | None = None
 
-    def then(self, later: FileOptions) -> FileOptions:
-        """These options, followed by a later rule's.
-
-        `include`, `prelude` and `allow` join. For other keys, the later options win.
-        """
-        merged: dict[str, Any] = {}
-        for name in (each.name for each in fields(self)):
-            mine, theirs = getattr(self, name), getattr(later, name)
-            if name in _JOINED:
-                merged[name] = tuple(dict.fromkeys((*mine, *theirs)))
-            else:
-                merged[name] = mine if theirs is None else theirs
-        return FileOptions(**merged)
-
     def under(self, flags: FileOptions) -> FileOptions:
         """These options under the command's flags.
 
@@ -49,8 +35,22 @@ class FileOptions:
         """
         given = (flags.defines or ({},))[0]
         sets = tuple({**each, **given} for each in self.defines or ({},))
-        first = FileOptions(include=flags.include)
-        return first.then(self).then(flags).then(FileOptions(defines=sets))
+        return merged([FileOptions(include=flags.include), self, flags, FileOptions(defines=sets)])
+
+
+def merged(options: Sequence[FileOptions]) -> FileOptions:
+    """What some options add up to, in this order.
+
+    `include`, `prelude` and `allow` join. For other keys, the last that says anything wins.
+    """
+    keys: dict[str, Any] = {}
+    for name in (each.name for each in fields(FileOptions)):
+        said = [value for each in options if (value := getattr(each, name)) is not None]
+        if name in _JOINED:
+            keys[name] = tuple(dict.fromkeys(item for items in said for item in items))
+        elif said:
+            keys[name] = said[-1]
+    return FileOptions(**keys)
 
 
 @dataclass(frozen=True)

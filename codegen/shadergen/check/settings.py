@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shadergen.check.globs import Glob, GlobIndex
-from shadergen.check.rules import FileOptions, Rule
+from shadergen.check.rules import FileOptions, Rule, merged
 from shadergen.files import path_from
 from shadergen.validate.profiles import Profile
 
@@ -33,10 +33,8 @@ class Settings:
 
     def options(self, path: Path) -> FileOptions:
         """What the rules that match a file add up to."""
-        options = FileOptions(profile=self.profile)
-        for rule in dict.fromkeys(rule for rule, _ in self._matches(path)):
-            options = options.then(self.rules[rule].options)
-        return options
+        own = [self.rules[rule].options for rule, _ in self._matches(path)]
+        return merged([FileOptions(profile=self.profile), *own])
 
     def gives_stage(self, path: Path) -> bool:
         """Whether a rule with a `stage` picks this file out by name, which makes it a shader."""
