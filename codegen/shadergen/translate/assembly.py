@@ -27,7 +27,8 @@ _PACKED_DOT = "packed_4x8_integer_dot_product"
 @functools.lru_cache(CACHED_DECLARATIONS)
 def _write(checked: CheckedDeclaration, settings: Settings, role: Entry | Copy | None) -> Written:
     written = write(checked.typed, checked.parsed.tokens, settings, role)
-    written.text = _SPACES_AT_LINE_END.sub("\n", written.text)
+    if " \n" in written.text or "\t\n" in written.text:
+        written.text = _SPACES_AT_LINE_END.sub("\n", written.text)
     return written
 
 
@@ -129,6 +130,8 @@ class _Assembly:
 
     def _with_copies(self, text: str) -> tuple[str, str]:
         """The copies of functions that a text is the first to call, and the text naming them."""
+        if "\3" not in text:
+            return "", text
         copies: list[str] = []
 
         def name(request: re.Match[str]) -> str:
@@ -145,7 +148,7 @@ class _Assembly:
                 copies.append(f"{inner}{mark_declaration(index)}{body}\n\n")
             return self.copies[request[1]]
 
-        text = REQUEST.sub(name, text) if "\3" in text else text
+        text = REQUEST.sub(name, text)
         return "".join(copies), text
 
     def _buffer(self, symbol: typed.Symbol, binding: tuple[int, int], written: Written) -> str:

@@ -7,7 +7,7 @@ from shadergen.translate.glsl.context import Context
 from shadergen.translate.glsl.helpers import helper
 from shadergen.translate.glsl.ranges import upper_bound
 from shadergen.translate.wgsl import constants, types
-from shadergen.translate.wgsl.typed import Expr, Kind
+from shadergen.translate.wgsl.typed import Expr
 from shadergen.translate.wgsl.types import BOOL, F16, I32, U32, Vector, scalar_of, with_scalar
 
 SUBGROUP_BASIC = "GL_KHR_shader_subgroup_basic"
@@ -79,9 +79,9 @@ def builtin(context: Context, made: Expr, arguments: list[Code]) -> Code:
 
 def _is_plain(expression: Expr) -> bool:
     """Whether an expression is a constant or a variable, or a member of one."""
-    while expression.kind in (Kind.LOAD, Kind.MEMBER):
+    while expression.kind in ("load", "member"):
         expression = expression.operands[0]
-    return expression.kind is Kind.NAME or expression.value is not None
+    return expression.kind == "name" or expression.value is not None
 
 
 def _rises(low: Expr, high: Expr, strictly: bool = False) -> bool:
@@ -147,7 +147,7 @@ def _on_bits(context: Context, made: Expr, arguments: list[Code]) -> Code | None
         if sum(upper_bound(each, context.lets) for each in made.operands[-2:]) > 32:
             return helper(context, name, type, type, *arguments)
         field = [
-            Code(str(operand.value)) if operand.kind is Kind.LITERAL else call("int", code)
+            Code(str(operand.value)) if operand.kind == "literal" else call("int", code)
             for operand, code in zip(made.operands[-2:], arguments[-2:], strict=True)
         ]
         return call(f"bitfield{name.removesuffix('Bits').title()}", *arguments[:-2], *field)
@@ -201,7 +201,7 @@ def _on_pointer(context: Context, made: Expr, arguments: list[Code]) -> Code:
     if name == "atomicCompareExchangeWeak":
         compared, type = made.operands[1], made.operands[1].type
         expected = first = values[0]
-        if compared.kind not in (Kind.NAME, Kind.LITERAL):
+        if compared.kind not in ("name", "literal"):
             expected = Code(context.temporary(type, "expected"))
             first = Code(f"{expected} = {first}")
         old = call("atomicCompSwap", place, first, values[1])

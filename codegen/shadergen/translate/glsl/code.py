@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from shadergen.translate.wgsl.parse_expressions import PRECEDENCE
 
@@ -12,7 +12,9 @@ PREFIX = max(PRECEDENCE.values()) + 1
 PRIMARY = PREFIX + 1
 
 
-class Code(NamedTuple):
+class Code(Struct, frozen=True, gc=False):
+    """An expression's text, and the precedence of its outermost operator."""
+
     text: str
     precedence: int = PRIMARY
 
@@ -25,7 +27,8 @@ class Code(NamedTuple):
 
 
 def call(function: str, *arguments: Code | str) -> Code:
-    return Code(f"{function}({', '.join(map(str, arguments))})")
+    texts = [each.text if isinstance(each, Code) else each for each in arguments]
+    return Code(f"{function}({', '.join(texts)})")
 
 
 def infix(left: Code, operator: str, right: Code, gap: str = " ") -> Code:

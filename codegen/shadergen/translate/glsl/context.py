@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import NamedTuple
+import functools
 
 from msgspec import Struct
 
@@ -24,7 +23,7 @@ class Settings(Struct, frozen=True, cache_hash=True):
     native_packed_dot: bool
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """What a reference or a pointer leads to: a path such as `tile[].x`, and its indices."""
 
     path: str
@@ -33,8 +32,7 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         if not self.indices:
             return self.path
-        first, *rest = self.path.split("[]")
-        return first + "".join(f"[{i}]{part}" for i, part in zip(self.indices, rest, strict=True))
+        return self.path.replace("[]", "[%s]") % self.indices
 
     @property
     def variable(self) -> str:
@@ -55,9 +53,13 @@ class Context(Spelling):
         self.in_constant = False
         # Names that the output uses where the source does not, so that no local may hide them.
         self.protected = {*settings.structs, *self.renamed.values()}
-        self._words = set(tokens.texts)
-        self._handed_out: Counter[str] = Counter()
+        self._tokens = tokens
+        self._handed_out: dict[str, int] = {}
         self._locals: dict[str | int, str] = {}
+
+    @functools.cached_property
+    def _words(self) -> set[str]:
+        return set(self._tokens.texts)
 
     def name(self, symbol: Symbol) -> str:
         if isinstance(symbol.key, str):
@@ -73,8 +75,9 @@ class Context(Spelling):
 
     def fresh(self, name: str) -> str:
         """A name that nothing in this declaration has or uses."""
-        found = names.fresh(name, self._words, self.protected, count=self._handed_out[name])
-        self._handed_out[name] += 1
+        count = self._handed_out.get(name, 0)
+        found = names.fresh(name, self._words, self.protected, count=count)
+        self._handed_out[name] = count + 1
         self._words.add(found)
         return found
 

@@ -10,7 +10,7 @@ from shadergen.translate.glsl.statements import StatementWriter
 from shadergen.translate.glsl.zeroing import LARGEST_CONSTRUCTED, zero_statements
 from shadergen.translate.wgsl import statements as st
 from shadergen.translate.wgsl import types
-from shadergen.translate.wgsl.typed import Expr, Kind
+from shadergen.translate.wgsl.typed import Expr
 
 Statement = st.Statement[Expr]
 
@@ -58,6 +58,8 @@ class BlockWriter(StatementWriter):
 
     def _lines(self, statement: Statement, between: str) -> list[str]:
         match statement:
+            case st.Assign() | st.Evaluate() | st.Declare(value=Expr()):
+                pass
             case st.Declare(_, _, target, _, None, lengths) if (
                 target.symbol and types.scalar_count(target.type) > LARGEST_CONSTRUCTED
             ):
@@ -84,7 +86,7 @@ class BlockWriter(StatementWriter):
         return [f"{step};" for step in self.simple(statement)]
 
     def _condition(self, condition: Expr) -> str:
-        if condition.kind is Kind.PARENTHESES:
+        if condition.kind == "parentheses":
             condition = condition.operands[0]
         return self.write(condition).text
 
@@ -149,7 +151,7 @@ class BlockWriter(StatementWriter):
 
     def _selector(self, selector: Expr) -> str:
         named = selector.symbol is not None and selector.symbol.type == selector.type
-        if named or selector.kind is Kind.LITERAL or selector.type == types.I32:
+        if named or selector.kind == "literal" or selector.type == types.I32:
             return self.write_constant(selector).text
         return self.constant(selector.value, selector.type).text
 

@@ -17,7 +17,7 @@ from shadergen.translate.glsl.spelling import Spelling, can_be_const
 from shadergen.translate.glsl.zeroing import LARGEST_CONSTRUCTED, zero_statements
 from shadergen.translate.wgsl import typed, types
 from shadergen.translate.wgsl.lexer import Tokens
-from shadergen.translate.wgsl.typed import Expr, Kind, Symbol
+from shadergen.translate.wgsl.typed import Expr, Symbol
 
 
 class Written(Struct):
@@ -131,7 +131,7 @@ class _DeclarationWriter(BlockWriter):
             message = "an override with an `@id` needs a default that the translator can compute"
             raise SourceError(message, value.token)
         if value:
-            digits = value.text if value.kind is Kind.LITERAL and type == value.type else ""
+            digits = value.text if value.kind == "literal" and type == value.type else ""
             default = self.constant(value.value, type, digits)
         return f"layout(constant_id = {symbol.constant_id}) const {variable} = {default};"
 
@@ -167,11 +167,11 @@ class _DeclarationWriter(BlockWriter):
 
     def _local_size(self, sizes: Sequence[Expr]) -> Iterator[str]:
         for axis, size in zip("xyz", sizes, strict=False):
-            while size.kind in (Kind.PARENTHESES, Kind.CONVERT) and size.value is None:
+            while size.kind in ("parentheses", "convert") and size.value is None:
                 size = size.operands[0]
             if size.value is not None:
                 yield f"local_size_{axis} = {size.value}"
-            elif size.kind is Kind.NAME and size.symbol and size.symbol.constant_id is not None:
+            elif size.kind == "name" and size.symbol and size.symbol.constant_id is not None:
                 default = f"local_size_{axis} = {size.symbol.value_text or 1}"
                 yield f"{default}, local_size_{axis}_id = {size.symbol.constant_id}"
             else:

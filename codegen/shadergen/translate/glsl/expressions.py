@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from shadergen.translate.glsl import builtins, layout, operators
 from shadergen.translate.glsl.code import PRIMARY, Code, call, sequence
 from shadergen.translate.glsl.context import Context, Place
@@ -12,7 +10,7 @@ from shadergen.translate.glsl.ordering import must_go_first
 from shadergen.translate.glsl.specialization import is_shared_pointer, request
 from shadergen.translate.glsl.spelling import can_be_const
 from shadergen.translate.wgsl import constants, types
-from shadergen.translate.wgsl.typed import Expr, Kind, Stage, Symbol, Value
+from shadergen.translate.wgsl.typed import Expr, Stage, Symbol, Value
 from shadergen.translate.wgsl.types import F16, Structure, Type, scalar_of
 
 
@@ -33,11 +31,27 @@ def declared_constant(symbol: Symbol) -> tuple[Type, Value] | None:
 class ExpressionWriter(Context):
     def write(self, expression: Expr, widened: bool = False) -> Code:
         """With `widened`, the place takes an `int` constant as a `uint` or `float` by itself."""
-        if expression.token not in self.spacing.gaps:
-            return self._write(expression, widened)
-        gap = self.spacing.inside(expression.token)
-        text, precedence = self._write(expression, widened)
-        return Code(gap + text, precedence)
+        kind = expression.kind
+        if expression.token in self.spacing.gaps:
+            gap = self.spacing.inside(expression.token)
+            code = self.write(expression, widened)
+            return Code(gap + code.text, code.precedence)
+        if expression.root:
+            return Code(str(self.place(expression)))
+        if kind == "name":
+            return self._name(expression, widened)
+        if kind == "load":
+            return self.load(expression.operands[0], self.place(expression.operands[0]))
+        if kind == "literal":
+            return self.constant(expression.value, expression.type, expression.text)
+        if expression.value is not None and self._is_folded(expression):
+            return self.constant(expression.value, expression.type)
+        if kind == "binary":
+            return self._chain(expression)
+        if kind == "call":
+            return self._call(expression)
+        steps, operands = self.in_order(expression, widened=kind == "construct")
+        return sequence(steps, self._combine(expression, operands))
 
     def write_constant(self, expression: Expr) -> Code:
         outer, self.in_constant = self.in_constant, True
@@ -50,62 +64,45 @@ class ExpressionWriter(Context):
         if not self.widens(expression.type):
             return self.write(expression, widened=True)
         inner = next(iter(expression.operands), expression)
-        if expression.kind is Kind.LOAD and _in_buffer(inner):
+        if expression.kind == "load" and _in_buffer(inner):
             return Code(str(self.place(inner)))
-        if expression.kind is Kind.CONVERT and scalar_of(inner.type) != F16:
+        if expression.kind == "convert" and scalar_of(inner.type) != F16:
             code = self.cast(self.write(inner), inner.type, expression.type)
             return self.to_f16(code, expression.type)
         return self.to_f16(self.write(expression), expression.type)
 
-    def _write(self, made: Expr, widened: bool) -> Code:
-        kind = made.kind
-        if made.root:
-            return Code(str(self.place(made)))
-        if kind is Kind.NAME:
-            return self._name(made, widened)
-        if kind is Kind.LOAD:
-            return self.load(made.operands[0], self.place(made.operands[0]))
-        if made.value is not None and (kind is Kind.LITERAL or self._is_folded(made)):
-            return self.constant(made.value, made.type, made.text if kind is Kind.LITERAL else "")
-        if kind is Kind.BINARY:
-            return self._chain(made)
-        if kind is Kind.CALL:
-            return self._call(made)
-        steps, operands = self.in_order(made.operands, widened=kind is Kind.CONSTRUCT)
-        return sequence(steps, self._combine(made, operands))
-
     def _is_folded(self, made: Expr) -> bool:
         """Whether a constant is written as its value, since GLSL would not compute the same."""
         kind = made.kind
-        if kind is Kind.BINARY:
+        if kind == "binary":
             return bool(operators.helper_for(made)) or scalar_of(made.type) == F16
-        if kind is Kind.CONVERT:
+        if kind == "convert":
             source = scalar_of(made.operands[0].type)
             return scalar_of(made.type) != source and (
                 source in types.FLOATS or scalar_of(made.type) == F16
             )
-        if kind in (Kind.BUILTIN, Kind.BITCAST):
+        if kind in ("builtin", "bitcast"):
             return self.in_constant or scalar_of(made.type) == F16
-        if kind in (Kind.INDEX, Kind.MEMBER):
+        if kind in ("index", "member"):
             return self.in_constant and not can_be_const(made.operands[0].type)
         return False
 
     def _combine(self, made: Expr, operands: list[Code]) -> Code:
         match made.kind:
-            case Kind.PARENTHESES:
+            case "parentheses":
                 inner = operands[0]
-                return inner if inner.precedence == PRIMARY else Code(f"({inner})")
-            case Kind.INDEX:
+                return inner if inner.precedence == PRIMARY else Code(f"({inner.text})")
+            case "index":
                 return Code(f"{operands[0].at(PRIMARY)}[{operands[1]}]")
-            case Kind.MEMBER:
+            case "member":
                 return Code(f"{operands[0].at(PRIMARY)}.{_member(made)}")
-            case Kind.UNARY:
+            case "unary":
                 return operators.unary(made, operands[0])
-            case Kind.CONVERT:
+            case "convert":
                 return operators.convert(self, made, operands[0])
-            case Kind.BITCAST:
+            case "bitcast":
                 return operators.bitcast(self, made, operands[0])
-            case Kind.CONSTRUCT:
+            case "construct":
                 return self.construct(made.type, operands)
         return builtins.builtin(self, made, operands)
 
@@ -143,35 +140,37 @@ class ExpressionWriter(Context):
         """With `steps`, each index that could change is computed there, once."""
         if reference.symbol:
             return self.pointers.get(reference.symbol.key) or Place(self.name(reference.symbol))
-        if reference.kind is Kind.INDEX and steps is None and must_go_first(reference.operands):
+        disturbed = reference.writes and must_go_first(reference.operands)
+        if reference.kind == "index" and steps is None and disturbed:
             # The comma cannot stand before a place, so the steps go inside its first index.
             steps = []
-            path, indices = self.place(reference, steps)
-            return Place(path, (sequence(steps, Code(indices[0])).text, *indices[1:]))
-        path, indices = self.place(reference.operands[0], steps)
-        if reference.kind is Kind.MEMBER:
-            return Place(f"{path}.{_member(reference)}", indices)
-        if reference.kind is not Kind.INDEX:
-            return Place(path, indices)
+            whole = self.place(reference, steps)
+            first, *rest = whole.indices
+            return Place(whole.path, (sequence(steps, Code(first)).text, *rest))
+        base = self.place(reference.operands[0], steps)
+        if reference.kind == "member":
+            return Place(f"{base.path}.{_member(reference)}", base.indices)
+        if reference.kind != "index":
+            return base
         index = reference.operands[1]
         text = self.write(index).text
         if _passes_default_length(reference):
             text = helper(self, "at_run_time", index.type, index.type, Code(text)).text
-        if steps is not None and index.kind is Kind.NAME and index.symbol:
+        if steps is not None and index.kind == "name" and index.symbol:
             self.protected.add(index.symbol.name)
-        elif steps is not None and index.kind is not Kind.LITERAL:
+        elif steps is not None and index.kind != "literal":
             steps.append(f"{(name := self.temporary(index.type, 'index'))} = {text}")
             text = name
-        return Place(f"{path}[]", (*indices, text))
+        return Place(f"{base.path}[]", (*base.indices, text))
 
-    def in_order(
-        self, operands: Sequence[Expr], widened: bool = False
-    ) -> tuple[list[str], list[Code]]:
+    def in_order(self, made: Expr, widened: bool) -> tuple[list[str], list[Code]]:
         """Operands, after the steps that compute early those that a later one could disturb."""
+        if not made.writes:
+            return [], [self.write(operand, widened) for operand in made.operands]
         steps: list[str] = []
-        early = must_go_first(operands)
+        early = must_go_first(made.operands)
         codes = []
-        for position, operand in enumerate(operands):
+        for position, operand in enumerate(made.operands):
             if position not in early:
                 codes.append(self.write(operand, widened))
             elif operand.root:
@@ -187,26 +186,26 @@ class ExpressionWriter(Context):
     def _chain(self, made: Expr) -> Code:
         """Binary operators. A long sum leans left, so that side is walked without recursion."""
         links = [made]
-        while (first := links[-1].operands[0]).kind is Kind.BINARY:
+        while (first := links[-1].operands[0]).kind == "binary":
             if first.value is not None and self._is_folded(first):
                 break
             links.append(first)
-        code = self.write(first, _takes_its_type_from(links[-1], 1))
+        code = self.write(first, first.value is not None and _takes_its_type_from(links[-1], 1))
         for link in reversed(links):
             steps: list[str] = []
             if link.writes and link.text not in ("&&", "||") and must_go_first(link.operands):
                 code = self.save(code, link.operands[0].type, steps)
             right = link.operands[1]
             gap = self.spacing.inside(right.token - 1, " ")
-            written = self.write(right, _takes_its_type_from(link, 0))
+            written = self.write(right, right.value is not None and _takes_its_type_from(link, 0))
             code = sequence(steps, operators.binary(self, link, code, written, gap))
         return code
 
     def _call(self, made: Expr) -> Code:
         assert made.symbol
         name = self.name(made.symbol)
-        if not any(is_shared_pointer(type) for type in made.symbol.parameters):
-            steps, arguments = self.in_order(made.operands, widened=True)
+        if not any(map(is_shared_pointer, made.symbol.parameters)):
+            steps, arguments = self.in_order(made, widened=True)
             return sequence(steps, call(name, *arguments))
         steps, arguments, paths = [], [], []
         early = must_go_first(made.operands)

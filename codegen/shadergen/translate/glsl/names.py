@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Container
 
@@ -51,6 +52,7 @@ _FUNCTION_FORM = re.compile(
 _LONGEST = 200
 
 
+@functools.lru_cache(maxsize=4096)
 def is_reserved(name: str) -> bool:
     """Whether no variable or member can have this name."""
     if name in _RESERVED or not name.isascii() or len(name) > _LONGEST:

@@ -7,7 +7,7 @@ from shadergen.translate.glsl.context import Context
 from shadergen.translate.glsl.helpers import helper
 from shadergen.translate.glsl.ranges import upper_bound
 from shadergen.translate.wgsl import constants, types
-from shadergen.translate.wgsl.typed import Expr, Kind
+from shadergen.translate.wgsl.typed import Expr
 from shadergen.translate.wgsl.types import BOOL, F16, F32, I32, U32, Vector, scalar_of, with_scalar
 
 _VECTOR_COMPARISONS = {
@@ -75,7 +75,7 @@ def _calls(expression: Expr) -> bool:
     waiting = [expression]
     while waiting:
         found = waiting.pop()
-        if found.kind in (Kind.CALL, Kind.BUILTIN):
+        if found.kind in ("call", "builtin"):
             return True
         waiting += found.operands
     return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from shadergen.translate.wgsl import constants
-from shadergen.translate.wgsl.typed import Expr, Kind
+from shadergen.translate.wgsl.typed import Expr
 
 LARGEST = 2**32 - 1
 _DEEPEST = 6
@@ -18,14 +18,14 @@ def upper_bound(expression: Expr, lets: Mapping[str | int, Expr], depth: int = _
     kind, operator = expression.kind, expression.text
     if not depth:
         return LARGEST
-    if kind is Kind.NAME and expression.symbol and expression.symbol.key in lets:
+    if kind == "name" and expression.symbol and expression.symbol.key in lets:
         return upper_bound(lets[expression.symbol.key], lets, depth - 1)
-    if kind not in (Kind.PARENTHESES, Kind.CONSTRUCT, Kind.BINARY) and not (
-        kind is Kind.BUILTIN and operator == "min"
+    if kind not in ("parentheses", "construct", "binary") and not (
+        kind == "builtin" and operator == "min"
     ):
         return LARGEST
     bounds = [upper_bound(operand, lets, depth - 1) for operand in expression.operands]
-    if kind in (Kind.PARENTHESES, Kind.CONSTRUCT):
+    if kind in ("parentheses", "construct"):
         return max(bounds)
     left, right = bounds
     divisor = expression.operands[1].value

@@ -21,8 +21,15 @@ _SCALARS = {
     F32: ("float", ""),
     F16: ("float16_t", "f16"),
 }
-
-
+_F16_VALUES = {F16, *(Vector(F16, count) for count in (2, 3, 4))}
+# The scalars and vectors that need no extension, by far the commonest types.
+_PLAIN: dict[Type, str] = {
+    type: f"{prefix}vec{count}" if count > 1 else name
+    for scalar, (name, prefix) in _SCALARS.items()
+    for count in (1, 2, 3, 4)
+    for type in [Vector(scalar, count) if count > 1 else scalar]
+    if scalar != F16
+}
 _UNFOLDED = """\
 // glslang folds a constant array of one array of matrices wrongly. A call is never folded.
 {0} wgsl_unfolded({0} matrices) {{
@@ -58,7 +65,7 @@ class Spelling:
         self.structs: set[str] = set()
 
     def widens(self, type: Type) -> bool:
-        return not self.native_f16 and (type.element if isinstance(type, Vector) else type) == F16
+        return not self.native_f16 and type in _F16_VALUES
 
     def computes(self, type: Type) -> None:
         """Notes that a value of this type is computed on, or held as it is."""
@@ -67,12 +74,14 @@ class Spelling:
 
     def type(self, type: Type) -> str:
         """The type of a value."""
-        return "".join(self.declarator(type))
+        return _PLAIN.get(type) or "".join(self.declarator(type))
 
     def declarator(
         self, type: Type, lengths: Sequence[str] = (), stored: bool = False
     ) -> tuple[str, str]:
         """The text before a declared name and after it. `stored` is for a buffer's contents."""
+        if plain := _PLAIN.get(type):
+            return plain, ""
         if not stored and self.widens(type):
             type = types.with_scalar(type, F32)
         elif types.holds_f16(type):
@@ -141,10 +150,10 @@ class Spelling:
         return self.construct(type, [self.constant(*p) for p in zip(value, parts, strict=True)])
 
     def _number(self, value: Value, scalar: Scalar, digits: str) -> str:
-        if scalar == types.BOOL:
-            return str(value).lower()
         if scalar in types.INTEGERS:
             return (digits or str(value)) + "u" * (scalar == types.U32)
+        if scalar == types.BOOL:
+            return str(value).lower()
         if scalar == F16 and self.native_f16:
             self.computes(scalar)
             return _shortest(value, "e") + "hf"

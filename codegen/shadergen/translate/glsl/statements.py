@@ -14,7 +14,7 @@ from shadergen.translate.glsl.spelling import can_be_const
 from shadergen.translate.wgsl import statements as st
 from shadergen.translate.wgsl import types
 from shadergen.translate.wgsl.conversions import coerce
-from shadergen.translate.wgsl.typed import Expr, Kind, Symbol
+from shadergen.translate.wgsl.typed import Expr, Symbol
 from shadergen.translate.wgsl.types import Type
 
 
@@ -28,9 +28,9 @@ class StatementWriter(ExpressionWriter):
                 return self._assignment(statement)
             case st.Increment():
                 return [f"{self.place(statement.target)}{statement.operator}"]
-            case st.Evaluate(_, Expr(kind=Kind.BUILTIN, text="storageBarrier")):
+            case st.Evaluate(_, Expr(kind="builtin", text="storageBarrier")):
                 return ["memoryBarrierBuffer()", "barrier()"]
-            case st.Evaluate(_, value) if value.writes or value.kind is Kind.CALL:
+            case st.Evaluate(_, value) if value.writes or value.kind == "call":
                 steps: list[str] = []
                 if value.root:
                     self.place(value, steps)
@@ -40,7 +40,7 @@ class StatementWriter(ExpressionWriter):
     def variable(
         self, name: str, type: Type, lengths: Sequence[Expr] = (), stored: bool = False
     ) -> str:
-        written = [self.write_constant(length).text for length in lengths]
+        written = [self.write_constant(length).text for length in lengths] if lengths else ()
         before, after = self.declarator(type, written, stored)
         return f"{before} {name}{after}"
 
@@ -79,7 +79,7 @@ class StatementWriter(ExpressionWriter):
         if value and statement.keyword == "let":
             self.lets[symbol.key] = value
         declared = self.variable(self.declare(symbol), type, statement.lengths)
-        return [f"{qualifier}{declared} = {code}"]
+        return [f"{qualifier}{declared} = {code.text}"]
 
     def _assignment(self, statement: st.Assign[Expr]) -> list[str]:
         target, operator, value = statement.target, statement.operator, statement.value
@@ -91,7 +91,7 @@ class StatementWriter(ExpressionWriter):
         if not operator:
             place = self.place(target, steps if must_go_first((target, value)) else None)
             code = self.write_stored(value) if stored else self.write(value, widened=True)
-            return [*steps, f"{place} = {code}"]
+            return [*steps, f"{place} = {code.text}"]
         self.computes(target.type)
         right = value.operands[1]
         disturbed = bool(must_go_first(value.operands))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import constants, types
@@ -11,7 +13,6 @@ from shadergen.translate.wgsl.typed import (
     STORAGE_BARRIER,
     WORKGROUP_BARRIER,
     Expr,
-    Kind,
     Stage,
     node,
 )
@@ -103,10 +104,7 @@ def call(name: str, arguments: Sequence[Expr], token: int) -> Expr:
     if name in _POINTER_FUNCTIONS:
         made = _call_on_pointer(name, arguments, token)
     else:
-        scalars, signatures = _SIGNATURES[name]
-        for signature in signatures:
-            if made := _match(name, scalars, signature, arguments, token):
-                break
+        made = _call_on_values(name, arguments, token)
     if made is None:
         given = ", ".join(str(argument.type) for argument in arguments[:16])
         raise SourceError(f"`{name}` does not take ({given})", token)
@@ -117,41 +115,58 @@ def call(name: str, arguments: Sequence[Expr], token: int) -> Expr:
     return made
 
 
-def _match(
-    name: str, scalars: frozenset[Scalar], signature: str, arguments: Sequence[Expr], token: int
-) -> Expr | None:
-    before, _, result = signature.partition(">")
-    parameters = before.split(",") if before else []
-    if len(parameters) != len(arguments):
+def _call_on_values(name: str, arguments: Sequence[Expr], token: int) -> Expr | None:
+    values = [each.value for each in arguments]
+    known = name in constants.BUILTINS and None not in values
+    overload = _overload(name, tuple([each.type for each in arguments]), known)
+    if overload is None:
         return None
-    pairs = list(zip(parameters, arguments, strict=True))
-    known = name in constants.BUILTINS and all(each.value is not None for each in arguments)
-    generic: Type = types.VOID
-    if before[:1].isupper():
-        scalar = common_scalar(argument for letter, argument in pairs if letter in "TVMS")
-        if scalar == types.ABSTRACT_INT and scalar not in scalars:
-            scalar = types.ABSTRACT_FLOAT
-        shape = arguments[0].type
-        shapes = {"T": (Scalar, Vector), "V": (Vector,), "M": (Matrix,)}[before[0]]
-        if scalar is None or scalar not in scalars or not isinstance(shape, shapes):
-            return None
-        generic = with_scalar(shape, scalar)
-        # The bit-counting functions have no abstract form.
-        generic = generic if known and scalars != INTEGERS else types.concrete(generic)
-    operands = []
-    for letter, argument in pairs:
-        if letter == "int" and argument.type == types.I32:
-            operands.append(argument)
-            continue
-        wanted = _instantiate(letter, generic)
-        if with_scalar(argument.type, types.scalar_of(wanted)) != wanted:
-            return None
-        operands.append(coerce(argument, wanted))
-    made = node(Kind.BUILTIN, _instantiate(result, generic), token, operands, name)
+    operands = list(map(coerce, arguments, overload.parameters))
+    made = node("builtin", overload.result, token, operands, name)
     if known:
         values = [operand.value for operand in operands]
         made.value = evaluate(token, constants.builtin, name, values, made.type)
     return made
+
+
+class _Overload(NamedTuple):
+    parameters: list[Type]
+    result: Type
+
+
+@functools.lru_cache(maxsize=1024)
+def _overload(name: str, given: tuple[Type, ...], known: bool) -> _Overload | None:
+    """The first signature that fits these arguments. If they are `known`, it may be abstract."""
+    scalars, signatures = _SIGNATURES[name]
+    return next(filter(None, (_match(scalars, each, given, known) for each in signatures)), None)
+
+
+def _match(
+    scalars: frozenset[Scalar], signature: str, given: tuple[Type, ...], known: bool
+) -> _Overload | None:
+    before, _, result = signature.partition(">")
+    letters = before.split(",") if before else []
+    if len(letters) != len(given):
+        return None
+    pairs = list(zip(letters, given, strict=True))
+    generic: Type = types.VOID
+    if before[:1].isupper():
+        scalar = common_scalar(type for letter, type in pairs if letter in "TVMS")
+        if scalar == types.ABSTRACT_INT and scalar not in scalars:
+            scalar = types.ABSTRACT_FLOAT
+        shapes = {"T": (Scalar, Vector), "V": (Vector,), "M": (Matrix,)}[before[0]]
+        if scalar is None or scalar not in scalars or not isinstance(given[0], shapes):
+            return None
+        generic = with_scalar(given[0], scalar)
+        # The bit-counting functions have no abstract form.
+        generic = generic if known and scalars != INTEGERS else types.concrete(generic)
+    parameters = []
+    for letter, type in pairs:
+        wanted = type if letter == "int" and type == types.I32 else _instantiate(letter, generic)
+        if with_scalar(type, types.scalar_of(wanted)) != wanted:
+            return None
+        parameters.append(wanted)
+    return _Overload(parameters, _instantiate(result, generic))
 
 
 def _instantiate(letter: str, generic: Type) -> Type:
@@ -188,7 +203,7 @@ def _call_on_pointer(name: str, arguments: Sequence[Expr], token: int) -> Expr |
     if name == "arrayLength":
         if not isinstance(target, types.Array) or target.count or target.length:
             return None
-        return node(Kind.BUILTIN, types.U32, token, arguments, name)
+        return node("builtin", types.U32, token, arguments, name)
     if name == "workgroupUniformLoad":
         if pointer.type.space != "workgroup" or not types.is_constructible(type):
             return None
@@ -197,7 +212,7 @@ def _call_on_pointer(name: str, arguments: Sequence[Expr], token: int) -> Expr |
     operands = [pointer, *(coerce(value, type) for value in values)]
     if name == "atomicCompareExchangeWeak":
         type = _result("exchange", old_value=type, exchanged=types.BOOL)
-    made = node(Kind.BUILTIN, types.VOID if name == "atomicStore" else type, token, operands, name)
+    made = node("builtin", types.VOID if name == "atomicStore" else type, token, operands, name)
     made.reads |= {pointer.root.key}
     if values:
         made.writes |= {pointer.root.key}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
@@ -17,7 +17,8 @@ from shadergen.translate.wgsl.check_types import (
 )
 from shadergen.translate.wgsl.conversions import coerce, concretize
 from shadergen.translate.wgsl.literals import read_literal
-from shadergen.translate.wgsl.typed import Expr, Kind, Stage, Symbol, node
+from shadergen.translate.wgsl.scopes import Scopes
+from shadergen.translate.wgsl.typed import Expr, Stage, Symbol, node
 from shadergen.translate.wgsl.types import Pointer, Type
 
 
@@ -25,80 +26,80 @@ class ExpressionChecker:
     """`reads` and `writes` gather the variables that the declaration touches."""
 
     def __init__(self, module: Mapping[str, Symbol]) -> None:
-        self.scope = ChainMap(dict(module))
+        self.scopes = Scopes(module)
+        self.lookup = self.scopes.visible.get
         self.used: set[str | int] = set()
         self.reads: set[str | int] = set()
         self.writes: set[str | int] = set()
         self._scalars = 0
 
-    def lookup(self, name: str) -> Symbol | None:
-        for symbols in self.scope.maps:
-            if name in symbols:
-                return symbols[name]
-        return None
-
     def value(self, written: syntax.Expression) -> Expr:
         """An expression whose value is needed, so that a reference is loaded."""
-        found = self.load(self.expression(written))
+        found = _RULES[type(written)](self, written)
+        if found.root:
+            return self.load(found)
         if found.type is types.VOID:
             raise SourceError("this function returns no value", found.token)
-        if isinstance(found.type, types.Array) and found.value is not None:
+        if found.value is not None and type(found.type) is types.Array:
             self._count_scalars(found)
         return found
 
     def load(self, found: Expr) -> Expr:
         root = found.root
-        if root is None or isinstance(found.type, Pointer):
+        if root is None or type(found.type) is Pointer:
             return found
-        if not types.width(found.type) and not types.is_constructible(found.type):
+        if not types.is_constructible(found.type):
             raise SourceError(f"`{found.type}` cannot be read as a value", found.token)
-        made = node(Kind.LOAD, found.type, found.token, (found,))
+        made = node("load", found.type, found.token, (found,))
         if root.writable:
             made.reads |= {root.key}
             self.reads.add(root.key)
         return made
 
     def expression(self, written: syntax.Expression) -> Expr:
-        match written:
-            case syntax.Name():
-                return self._name(written)
-            case syntax.Literal(token, text):
-                return read_literal(text, token)
-            case syntax.Binary():
-                # A long sum leans left, so its left side is walked without recursion.
-                chain = []
-                while isinstance(written, syntax.Binary):
-                    chain.append(written)
-                    written = written.left
-                found = self.value(written)
-                for link in reversed(chain):
-                    found = operators.binary(link.operator, found, self.value(link.right))
-                return found
-            case syntax.Call():
-                return self._call(written)
-            case syntax.Member(_, base, name, token):
-                found = self._composite(base)
-                swizzle = isinstance(found.type, types.Vector) and len(name) > 1
-                return operators.member(self.load(found) if swizzle else found, name, token)
-            case syntax.Index(_, base, index):
-                found, position = self._composite(base), self.value(index)
-                if position.value is None and types.scalar_of(found.type) in types.ABSTRACT:
-                    self._count_scalars(found)
-                return operators.index(found, position)
-            case syntax.Parenthesized(token, inner):
-                found = self.expression(inner)
-                made = node(Kind.PARENTHESES, found.type, token, (found,))
-                made.value, made.root = found.value, found.root
-                return made
-            case syntax.Unary(token, "&" | "*" as operator, operand):
-                return _indirection(operator, self.expression(operand), token)
-            case syntax.Unary(token, operator, operand):
-                return operators.unary(operator, self.value(operand), token)
+        return _RULES[type(written)](self, written)
+
+    def _literal(self, written: syntax.Literal) -> Expr:
+        return read_literal(written.text, written.token)
+
+    def _binary(self, written: syntax.Binary) -> Expr:
+        # A long sum leans left, so its left side is walked without recursion.
+        chain = [written]
+        while type(left := chain[-1].left) is syntax.Binary:
+            chain.append(left)
+        found = self.value(left)
+        for link in reversed(chain):
+            found = operators.binary(link.operator, found, self.value(link.right))
+        return found
+
+    def _unary(self, written: syntax.Unary) -> Expr:
+        if written.operator in ("&", "*"):
+            return _indirection(written.operator, self.expression(written.operand), written.token)
+        return operators.unary(written.operator, self.value(written.operand), written.token)
+
+    def _parenthesized(self, written: syntax.Parenthesized) -> Expr:
+        found = self.expression(written.inner)
+        made = node("parentheses", found.type, written.token, (found,))
+        made.value, made.root = found.value, found.root
+        return made
+
+    def _member(self, written: syntax.Member) -> Expr:
+        found = self._composite(written.base)
+        if len(written.name) > 1 and type(found.type) is types.Vector:
+            # A swizzle of several components is a value, and no place to store to.
+            found = self.load(found)
+        return operators.member(found, written.name, written.name_token)
+
+    def _index(self, written: syntax.Index) -> Expr:
+        found, position = self._composite(written.base), self.value(written.index)
+        if position.value is None and types.scalar_of(found.type) in types.ABSTRACT:
+            self._count_scalars(found)
+        return operators.index(found, position)
 
     def _composite(self, written: syntax.Expression) -> Expr:
         """What is indexed, or has its member taken. WGSL lets a pointer stand for its target."""
         found = self.expression(written)
-        return _indirection("*", found, found.token) if isinstance(found.type, Pointer) else found
+        return _indirection("*", found, found.token) if type(found.type) is Pointer else found
 
     def _name(self, written: syntax.Name) -> Expr:
         symbol = self.lookup(written.name)
@@ -109,7 +110,7 @@ class ExpressionChecker:
         self.used.add(symbol.key)
         root = symbol if symbol.space else symbol.root
         return Expr(
-            Kind.NAME, symbol.type, written.token, (), "", symbol.stage, symbol.value, symbol, root
+            "name", symbol.type, written.token, (), "", symbol.stage, symbol.value, symbol, root
         )
 
     def _call(self, written: syntax.Call) -> Expr:
@@ -117,7 +118,7 @@ class ExpressionChecker:
         name, symbol = callee.name, self.lookup(callee.name)
         if symbol is None and not is_predeclared(name):
             raise undefined(callee)
-        arguments = [self.value(argument) for argument in written.arguments]
+        arguments = list(map(self.value, written.arguments))
         if symbol and symbol.keyword == "fn":
             made = _call_function(symbol, arguments, token)
         elif symbol is None and name in builtins.FUNCTIONS:
@@ -157,6 +158,18 @@ class ExpressionChecker:
         return resolve(self, written, lengths)
 
 
+_RULES: dict[type, Callable[[ExpressionChecker, Any], Expr]] = {
+    syntax.Name: ExpressionChecker._name,
+    syntax.Literal: ExpressionChecker._literal,
+    syntax.Binary: ExpressionChecker._binary,
+    syntax.Unary: ExpressionChecker._unary,
+    syntax.Parenthesized: ExpressionChecker._parenthesized,
+    syntax.Member: ExpressionChecker._member,
+    syntax.Index: ExpressionChecker._index,
+    syntax.Call: ExpressionChecker._call,
+}
+
+
 def _indirection(operator: str, operand: Expr, token: int) -> Expr:
     type: Type
     if operator == "&" and operand.root and operand.is_reference:
@@ -165,7 +178,7 @@ def _indirection(operator: str, operand: Expr, token: int) -> Expr:
         type = operand.type.target
     else:
         raise SourceError(f"there is no `{operator}` for a value of `{operand.type}`", token)
-    made = node(Kind.INDIRECTION, type, token, (operand,), operator)
+    made = node("indirection", type, token, (operand,), operator)
     made.root = operand.root
     return made
 
@@ -174,13 +187,15 @@ def _call_function(function: Symbol, arguments: list[Expr], token: int) -> Expr:
     if len(arguments) != len(function.parameters):
         wanted = f"{len(function.parameters)} argument{'s' * (len(function.parameters) != 1)}"
         raise SourceError(f"`{function.name}` takes {wanted}, not {len(arguments)}", token)
-    operands = [coerce(*pair) for pair in zip(arguments, function.parameters, strict=True)]
-    made = node(Kind.CALL, function.type, token, operands)
-    made.symbol, made.stage = function, Stage.RUNTIME
-    made.touch(function.reads, function.writes)
-    for position, operand in enumerate(operands):
-        if operand.root and operand.root.writable and position in function.read_parameters:
-            made.reads |= {operand.root.key}
-        if operand.root and position in function.written_parameters:
-            made.writes |= {operand.root.key}
+    operands = list(map(coerce, arguments, function.parameters))
+    made = node("call", function.type, token, operands)
+    made.symbol, made.stage = function, function.stage
+    if function.reads or function.writes:
+        made.touch(function.reads, function.writes)
+    for position in function.read_parameters:
+        if (root := operands[position].root) and root.writable:
+            made.reads |= {root.key}
+    for position in function.written_parameters:
+        if root := operands[position].root:
+            made.writes |= {root.key}
     return made

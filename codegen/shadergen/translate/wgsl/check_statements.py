@@ -10,7 +10,7 @@ from shadergen.translate.wgsl import statements as st
 from shadergen.translate.wgsl.check_expressions import ExpressionChecker
 from shadergen.translate.wgsl.conversions import coerce, common_scalar, concretize
 from shadergen.translate.wgsl.syntax import Expression
-from shadergen.translate.wgsl.typed import Expr, Kind, Stage, Symbol
+from shadergen.translate.wgsl.typed import Expr, Stage, Symbol
 
 
 class StatementChecker(ExpressionChecker):
@@ -19,9 +19,8 @@ class StatementChecker(ExpressionChecker):
         self.result: types.Type = types.VOID
 
     def declare(self, symbol: Symbol, token: int) -> None:
-        if symbol.name in self.scope.maps[0]:
+        if not self.scopes.declare(symbol.name, symbol):
             raise SourceError(f"`{symbol.name}` is declared twice", token)
-        self.scope[symbol.name] = symbol
 
     def initializer(
         self, keyword: str, annotation: Expression | None, written: Expression | None
@@ -50,13 +49,18 @@ class StatementChecker(ExpressionChecker):
         return condition
 
     def block(self, block: st.Block[Expression], in_loop: bool = False) -> st.Block[Expr]:
-        self.scope.maps.insert(0, {})
+        self.scopes.enter()
+        checked = self.body(block, in_loop)
+        self.scopes.leave()
+        return checked
+
+    def body(self, block: st.Block[Expression], in_loop: bool = False) -> st.Block[Expr]:
+        """A block's statements, in the scope that is open."""
         statements = []
         for each in block.statements:
-            if isinstance(each, st.Continuing) and not (in_loop and each is block.statements[-1]):
+            if type(each) is st.Continuing and not (in_loop and each is block.statements[-1]):
                 raise SourceError("`continuing` must be the last statement of a `loop`", each.token)
             statements.append(self.statement(each))
-        del self.scope.maps[0]
         return st.Block(block.token, statements, block.close)
 
     def statement(self, written: st.Statement[Expression]) -> st.Statement[Expr]:
@@ -88,12 +92,12 @@ class StatementChecker(ExpressionChecker):
                     ],
                 )
             case st.For():
-                self.scope.maps.insert(0, {})
+                self.scopes.enter()
                 start = self.statement(written.start) if written.start else None
                 condition = self._optional(written.condition)
                 update = self.statement(written.update) if written.update else None
                 body = self.block(written.body)
-                del self.scope.maps[0]
+                self.scopes.leave()
                 return st.For(token, written.keyword, start, condition, update, body)
             case st.Jump():
                 return st.Jump(token, written.keyword, self._optional(written.condition))
@@ -127,7 +131,7 @@ class StatementChecker(ExpressionChecker):
         else:
             symbol = Symbol(name, keyword, type, key, root=value.root)
         self.declare(symbol, key)
-        target = Expr(Kind.NAME, type, key, symbol=symbol)
+        target = Expr("name", type, key, symbol=symbol)
         return st.Declare(written.token, keyword, target, None, value, lengths)
 
     def _target(self, written: Expression) -> Expr:
@@ -152,7 +156,7 @@ class StatementChecker(ExpressionChecker):
             for case in written.cases
         ]
         given = [each for case in selectors for each in case if each]
-        scalar = common_scalar([value, *given])
+        scalar = common_scalar(each.type for each in (value, *given))
         if scalar is None or scalar not in types.INTEGERS:
             raise SourceError("a `switch` and its cases need one integer type", value.token)
         for each in given:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import builtins, syntax, typed, types
-from shadergen.translate.wgsl import statements as st
 from shadergen.translate.wgsl.check_statements import StatementChecker
 from shadergen.translate.wgsl.check_types import check_depth
 from shadergen.translate.wgsl.typed import Expr, Stage, Symbol
@@ -157,14 +156,10 @@ class _DeclarationChecker(StatementChecker):
         if written.result and (size or not types.is_constructible(self.result)):
             raise SourceError(f"this function cannot return `{self.result}`", written.result.token)
         declared = [self._parameter(field, bool(size)) for field in written.parameters]
-        self.scope.maps.insert(0, {})
+        self.scopes.enter()
         for field, (symbol, _) in zip(written.parameters, declared, strict=True):
             self.declare(symbol, field.token)
-        statements = []
-        for each in written.body.statements:
-            if isinstance(each, st.Continuing):
-                raise SourceError("`continuing` must be the last statement of a `loop`", each.token)
-            statements.append(self.statement(each))
+        body = self.body(written.body)
         pointers = {i: symbol.key for i, (symbol, _) in enumerate(declared) if symbol.space}
         function = Symbol(
             written.name,
@@ -178,7 +173,6 @@ class _DeclarationChecker(StatementChecker):
             writes=frozenset(key for key in self.writes if isinstance(key, str)),
         )
         parameters = [typed.Parameter(s, builtin, s.key in self.used) for s, builtin in declared]
-        body = st.Block(written.body.token, statements, written.body.close)
         return typed.Function(function, parameters, body, size)
 
     def _parameter(self, field: syntax.Field, of_entry: bool) -> tuple[Symbol, str]:

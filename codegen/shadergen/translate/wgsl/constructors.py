@@ -15,13 +15,13 @@ from shadergen.translate.wgsl.conversions import (
     converts,
     evaluate,
 )
-from shadergen.translate.wgsl.typed import Expr, Kind, Value, literal, node
+from shadergen.translate.wgsl.typed import Expr, Value, literal, node
 from shadergen.translate.wgsl.types import Array, Matrix, Scalar, Type, Vector, scalar_of, width
 
 
 def infer(generator: str, arguments: Sequence[Expr], token: int) -> Type:
     """The type that `vec2(...)`, `mat2x2(...)` or `array(...)` makes of these arguments."""
-    scalar = common_scalar(arguments) if arguments else types.ABSTRACT_INT
+    scalar = common_scalar(each.type for each in arguments) if arguments else types.ABSTRACT_INT
     if scalar and generator == "array" and arguments:
         return Array(types.with_scalar(arguments[0].type, scalar), len(arguments))
     if scalar and generator.startswith("vec") and scalar in types.SCALARS:
@@ -52,7 +52,7 @@ def construct(type: Type, arguments: Sequence[Expr], token: int) -> Expr:
         if len(wanted) != len(arguments):
             raise _mismatch(str(type), arguments, token)
         operands = [coerce(*pair) for pair in zip(arguments, wanted, strict=True)]
-    made = node(Kind.CONSTRUCT, type, token, operands)
+    made = node("construct", type, token, operands)
     if all(operand.value is not None for operand in operands):
         made.value = _assemble(type, tuple([operand.value for operand in operands]))
     return made
@@ -79,10 +79,10 @@ def _convert(operand: Expr, type: Type, token: int) -> Expr:
     source, target = scalar_of(operand.type), scalar_of(type)
     if converts(source, target):
         operand = coerce(operand, type)
-        made = node(Kind.CONVERT, type, token, (operand,))
+        made = node("convert", type, token, (operand,))
         made.value = operand.value
         return made
-    made = node(Kind.CONVERT, type, token, (operand,))
+    made = node("convert", type, token, (operand,))
     if operand.value is not None:
         made.value = evaluate(token, constants.convert, operand.value, source, target)
     return literal(type, token, made.value) if source in types.ABSTRACT else made
@@ -99,7 +99,7 @@ def bitcast(type: Type, arguments: Sequence[Expr], token: int) -> Expr:
     numeric = all(width(each) and scalar_of(each) in types.NUMBERS for each in (type, operand.type))
     if not numeric or types.layout(type)[0] != types.layout(operand.type)[0]:
         raise _mismatch(f"bitcast<{type}>", arguments, token)
-    made = node(Kind.BITCAST, type, token, (operand,))
+    made = node("bitcast", type, token, (operand,))
     if operand.value is not None:
         made.value = constants.bitcast(operand.value, operand.type, type)
     return made

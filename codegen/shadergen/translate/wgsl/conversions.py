@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import constants, types
-from shadergen.translate.wgsl.typed import Expr, Kind, Value, literal
+from shadergen.translate.wgsl.typed import Expr, Value, literal
 from shadergen.translate.wgsl.types import Scalar, Type, scalar_of, with_scalar
 
 # A longer abstract expression is written as its value.
@@ -30,11 +30,10 @@ def converts(source: Scalar, target: Scalar) -> bool:
     return source == target or (source == types.ABSTRACT_FLOAT and target in types.FLOATS)
 
 
-def common_scalar(expressions: Iterable[Expr]) -> Scalar | None:
-    """The scalar type that all the expressions convert to, if there is one."""
+def common_scalar(given: Iterable[Type]) -> Scalar | None:
+    """The scalar type that the scalars of all these types convert to, if there is one."""
     common = None
-    for expression in expressions:
-        scalar = scalar_of(expression.type)
+    for scalar in map(scalar_of, given):
         if common is None or converts(common, scalar):
             common = scalar
         elif not converts(scalar, common):
@@ -44,7 +43,7 @@ def common_scalar(expressions: Iterable[Expr]) -> Scalar | None:
 
 def coerce(expression: Expr, target: Type) -> Expr:
     """The expression as the type `target`, or an error."""
-    if expression.type == target:
+    if expression.type is target or expression.type == target:
         return expression
     scalar = scalar_of(target)
     fits = converts(scalar_of(expression.type), scalar)
@@ -71,12 +70,12 @@ def _retype(expression: Expr, scalar: Scalar, depth: int) -> Expr:
     token, kind, symbol = expression.token, expression.kind, expression.text
     value = evaluate(token, constants.convert, expression.value, scalar_of(expression.type), scalar)
     type = with_scalar(expression.type, scalar)
-    if kind in (Kind.LITERAL, Kind.NAME):
+    if kind in ("literal", "name"):
         return replace(expression, type=type, value=value)
-    arithmetic = kind in (Kind.UNARY, Kind.BINARY) and (
+    arithmetic = kind in ("unary", "binary") and (
         scalar in types.INTEGERS or symbol in ("+", "-", "*", "/")
     )
-    if depth and (arithmetic or kind in (Kind.PARENTHESES, Kind.CONSTRUCT)):
+    if depth and (arithmetic or kind in ("parentheses", "construct")):
         try:
             operands = [
                 _retype(each, scalar, depth - 1) if scalar_of(each.type) in types.ABSTRACT else each
@@ -84,9 +83,9 @@ def _retype(expression: Expr, scalar: Scalar, depth: int) -> Expr:
             ]
             values = [each.value for each in operands]
             again = value
-            if kind is Kind.UNARY:
+            if kind == "unary":
                 again = constants.unary(symbol, values[0], type)
-            elif kind is Kind.BINARY:
+            elif kind == "binary":
                 left, right = operands
                 again = constants.binary(
                     symbol, left.value, right.value, left.type, right.type, type

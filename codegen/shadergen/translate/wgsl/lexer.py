@@ -22,9 +22,12 @@ _TOKEN = re.compile(
 _TO_BRACE = re.compile(rf"(?:[^{{}}/]++|{_COMMENT}|/)*+(.?)", re.DOTALL)
 _TO_BRACE_OR_SEMICOLON = re.compile(rf"(?:[^{{}};/]++|{_COMMENT}|/)*+(.?)", re.DOTALL)
 _REST_OF_LINE = re.compile(r"[ \t]*+;?(?:[ \t]*+//[^\n]*+)?")
-_LINE_BREAK = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
-_DIRECTION_MARK = re.compile("[\u200e\u200f]")
-_UNWRITABLE = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
+# Line breaks become newlines and direction marks spaces. What GLSL cannot hold becomes `?`.
+_PLAIN_CHARACTERS = {
+    **dict.fromkeys(map(ord, "\r\v\f\x85\u2028\u2029"), "\n"),
+    **dict.fromkeys(map(ord, "\u200e\u200f"), " "),
+    **dict.fromkeys([*range(0x09), *range(0x0E, 0x20), *range(0xD800, 0xE000)], "?"),
+}
 _COMMENT_START = re.compile(r"//[^\n]*|/\*")
 _COMMENT_BRACKET = re.compile(r"/\*|\*/")
 
@@ -34,8 +37,7 @@ def normalize(text: str) -> str:
 
     No token changes its line or column.
     """
-    text = _LINE_BREAK.sub("\n", text.removeprefix("\ufeff"))
-    text = _UNWRITABLE.sub("?", _DIRECTION_MARK.sub(" ", text))
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").translate(_PLAIN_CHARACTERS)
     # In GLSL, a backslash at the end of a comment would swallow the next line.
     text = (text + "\n").replace("\\\n", "\\.\n")
     return "".join(_flatten_comments(text)) if "/*" in text else text
@@ -72,8 +74,9 @@ def split_declarations(text: str) -> Iterator[tuple[int, str]]:
         found = (_TO_BRACE if depth else _TO_BRACE_OR_SEMICOLON).match(text, position)
         assert found
         position = found.end()
-        depth += {"{": 1, "}": -1}.get(found[1], 0)
-        if depth <= 0 or not found[1]:
+        mark = found[1]
+        depth += (mark == "{") - (mark == "}")
+        if depth <= 0 or not mark:
             rest = _REST_OF_LINE.match(text, position)
             assert rest
             position = rest.end()

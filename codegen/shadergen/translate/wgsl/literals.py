@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import constants, types
-from shadergen.translate.wgsl.conversions import evaluate
-from shadergen.translate.wgsl.typed import Expr, literal
+from shadergen.translate.wgsl.typed import Expr, Value, literal
 
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]+|0|[1-9][0-9]*)([iu]?)")
 _DECIMAL = re.compile(r"((?:0|[1-9][0-9]*|[0-9]*\.[0-9]*|[0-9.]+[eE][+-]?[0-9]+))([fh]?)")
@@ -17,8 +17,17 @@ _SUFFIXES = {"i": types.I32, "u": types.U32, "f": types.F32, "h": types.F16}
 
 def read_literal(text: str, token: int) -> Expr:
     """The literal keeps its digits, unless it is a hexadecimal float, which GLSL lacks."""
+    try:
+        scalar, value, digits = _read(text)
+    except ValueError as error:
+        raise SourceError(str(error), token) from None
+    return literal(scalar, token, value, digits)
+
+
+@functools.lru_cache(maxsize=1024)
+def _read(text: str) -> tuple[types.Scalar, Value, str]:
     if text in ("true", "false"):
-        return literal(types.BOOL, token, text == "true")
+        return types.BOOL, text == "true", ""
     number: float
     try:
         if found := _INTEGER.fullmatch(text):
@@ -30,6 +39,6 @@ def read_literal(text: str, token: int) -> Expr:
         else:
             raise ValueError(text)
     except (ValueError, OverflowError):
-        raise SourceError(f"`{text}` is not a number", token) from None
+        raise ValueError(f"`{text}` is not a number") from None
     scalar = _SUFFIXES.get(found[2], scalar)
-    return literal(scalar, token, evaluate(token, constants.represent, number, scalar), digits)
+    return scalar, constants.represent(number, scalar), digits

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import constants, types
 from shadergen.translate.wgsl.conversions import (
@@ -11,7 +13,7 @@ from shadergen.translate.wgsl.conversions import (
     concretize,
     evaluate,
 )
-from shadergen.translate.wgsl.typed import Expr, Kind, literal, node
+from shadergen.translate.wgsl.typed import Expr, literal, node
 from shadergen.translate.wgsl.types import Matrix, Scalar, Type, Vector, scalar_of, width
 
 ORDERINGS = ("<", ">", "<=", ">=")
@@ -29,7 +31,7 @@ _BINARY = {
 def unary(operator: str, operand: Expr, token: int) -> Expr:
     if not width(operand.type) or scalar_of(operand.type) not in _UNARY[operator]:
         raise SourceError(f"there is no `{operator}` for `{operand.type}`", token)
-    made = node(Kind.UNARY, operand.type, token, (operand,), operator)
+    made = node("unary", operand.type, token, (operand,), operator)
     if operand.value is not None:
         made.value = evaluate(token, constants.unary, operator, operand.value, made.type)
     return made
@@ -42,14 +44,16 @@ def binary(operator: str, left: Expr, right: Expr) -> Expr:
             right = coerce(right, types.with_scalar(left.type, types.U32))
             left = concretize(left) if right.value is None else left
             type = left.type
-    elif (scalar := common_scalar((left, right))) and scalar in _BINARY[operator]:
+    elif left.type == right.type:
+        type = _result(operator, left.type, right.type)
+    elif (scalar := common_scalar((left.type, right.type))) and scalar in _BINARY[operator]:
         if scalar == types.ABSTRACT_INT and Matrix in (left.type.__class__, right.type.__class__):
             scalar = types.ABSTRACT_FLOAT
         left, right = coerce_scalar(left, scalar), coerce_scalar(right, scalar)
         type = _result(operator, left.type, right.type)
     if type is None:
         raise SourceError(f"there is no `{operator}` for `{left.type}` and `{right.type}`", token)
-    made = node(Kind.BINARY, type, left.token, (left, right), operator)
+    made = node("binary", type, left.token, (left, right), operator)
     if left.value is not None and right.value is not None:
         operands = (left.value, right.value, left.type, right.type)
         made.value = evaluate(token, constants.binary, operator, *operands, type)
@@ -58,7 +62,11 @@ def binary(operator: str, left: Expr, right: Expr) -> Expr:
     return made
 
 
+@functools.lru_cache(maxsize=1024)
 def _result(operator: str, left: Type, right: Type) -> Type | None:
+    """The type that an operator gives to operands of one scalar type, if it takes them."""
+    if scalar_of(left) not in _BINARY[operator]:
+        return None
     if left == right and width(left):
         if operator in COMPARISONS:
             return types.with_scalar(left, types.BOOL)
@@ -96,7 +104,7 @@ def index(base: Expr, position: Expr) -> Expr:
     type = base.type
     if not isinstance(type, types.SEQUENCES):
         raise SourceError(f"`{type}` cannot be indexed", position.token)
-    made = node(Kind.INDEX, type.element, base.token, (base, position))
+    made = node("index", type.element, base.token, (base, position))
     made.root = base.root
     if position.value is not None:
         if position.value < 0 or 0 < type.count <= position.value:
@@ -108,22 +116,30 @@ def index(base: Expr, position: Expr) -> Expr:
 
 def member(base: Expr, name: str, token: int) -> Expr:
     """A struct's member, or a swizzle."""
-    type = base.type
-    places: list[int] = []
-    if isinstance(type, types.Structure):
-        places = [i for i, each in enumerate(type.members) if each.name == name]
-        if places:
-            type = type.members[places[0]].type
-    elif isinstance(type, Vector) and len(name) <= 4:
-        for letters in ("xyzw"[: type.count], "rgba"[: type.count]):
-            if set(name) <= set(letters):
-                places = [letters.index(letter) for letter in name]
-        type = Vector(type.element, len(name)) if len(name) > 1 else type.element
+    type, places = _members(base.type).get(name) or _swizzle(base.type, name)
     if not places:
         raise SourceError(f"`{base.type}` has no member `{name}`", token)
-    made = node(Kind.MEMBER, type, base.token, (base,), name)
+    made = node("member", type, base.token, (base,), name)
     made.root = base.root
     if base.value is not None:
         picked = tuple([base.value[place] for place in places])
         made.value = picked if len(places) > 1 else picked[0]
     return made
+
+
+@functools.lru_cache(maxsize=1024)
+def _members(type: Type) -> dict[str, tuple[Type, list[int]]]:
+    """The type and position of each member of a struct."""
+    members = type.members if isinstance(type, types.Structure) else ()
+    return {each.name: (each.type, [place]) for place, each in enumerate(members)}
+
+
+@functools.lru_cache(maxsize=1024)
+def _swizzle(type: Type, name: str) -> tuple[Type, list[int]]:
+    """The type of a swizzle and the components that it picks, which are none if it is invalid."""
+    if isinstance(type, Vector) and len(name) <= 4:
+        for letters in ("xyzw"[: type.count], "rgba"[: type.count]):
+            if set(name) <= set(letters):
+                picked = Vector(type.element, len(name)) if len(name) > 1 else type.element
+                return picked, [letters.index(letter) for letter in name]
+    return type, []

@@ -8,11 +8,14 @@ from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import syntax
 from shadergen.translate.wgsl.lexer import Tokens
+from shadergen.translate.wgsl.scopes import Scopes
 
 _LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
 PRECEDENCE = {
     operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()
 }
+_BINDING = PRECEDENCE | {"--": PRECEDENCE["-"]}
+_PREFIXES = {"-", "--", "!", "~", "*", "&"}
 _KEYWORDS = {
     *("alias", "break", "case", "const", "const_assert", "continue", "continuing", "default"),
     *("diagnostic", "discard", "else", "enable", "false", "fn", "for", "if", "let", "loop"),
@@ -34,7 +37,7 @@ class ExpressionParser:
         self.texts = [*tokens.texts, ""]
         self.at = 0
         self.depth = 0
-        self.scopes: list[set[str]] = []
+        self.locals = Scopes[bool]({})
         self.free: dict[str, int] = {}
 
     def peek(self) -> str:
@@ -76,10 +79,10 @@ class ExpressionParser:
     def expression(self, lowest: int = 1, in_template: bool = False) -> syntax.Expression:
         self.descend()
         left = self.unary()
-        while (level := PRECEDENCE.get(operator := self._operator(), 0)) >= lowest:
-            if in_template and operator[0] == ">":
+        while (level := _BINDING.get(self.texts[self.at], 0)) >= lowest:
+            if in_template and self.peek()[0] == ">":
                 break
-            self._take_operator()
+            operator = self._take_operator()
             right = self.expression(level + 1, in_template)
             left = syntax.Binary(left.token, operator, left, right)
         self.depth -= 1
@@ -87,21 +90,23 @@ class ExpressionParser:
 
     def unary(self) -> syntax.Expression:
         token, depth = self.at, self.depth
-        text = self._operator()
+        text = self.texts[token]
         found: syntax.Expression
-        if text in ("-", "!", "~", "*", "&"):
-            self._take_operator()
+        if text in _PREFIXES:
+            operator = self._take_operator()
             self.descend()
-            found = syntax.Unary(token, text, self.unary())
+            found = syntax.Unary(token, operator, self.unary())
         elif text == "(":
             self.at += 1
             found = syntax.Parenthesized(token, self.expression())
             self.expect(")")
-        elif text[:2].lstrip(".")[:1].isdigit() or text in ("true", "false"):
+        elif text.removeprefix(".")[:1].isdigit() or text in ("true", "false"):
             self.at += 1
             found = syntax.Literal(token, text)
         else:
-            found = self.name("an expression", text in _TEMPLATED and not self._is_local(text))
+            found = self.name(
+                "an expression", text in _TEMPLATED and text not in self.locals.visible
+            )
             if self.accept("("):
                 arguments = [self.expression() for _ in self.items(")")]
                 found = syntax.Call(token, found, tuple(arguments))
@@ -116,21 +121,19 @@ class ExpressionParser:
         self.depth = depth
         return found
 
-    def _operator(self) -> str:
-        """The next token. Inside an expression `--` is two signs, as in `a--1`."""
+    def _take_operator(self) -> str:
+        """Take the next token. Inside an expression `--` is two signs, as in `a--1`."""
         text = self.texts[self.at]
-        return "-" if text == "--" else text
-
-    def _take_operator(self) -> None:
-        if self.texts[self.at] == "--":
-            self.texts[self.at] = "-"
+        if text == "--":
+            text = self.texts[self.at] = "-"
         else:
             self.at += 1
+        return text
 
     def name(self, wanted: str = "a type", templated: bool = True) -> syntax.Name:
         token = self.at
         name = self.identifier(wanted)
-        if name not in self.free and not self._is_local(name):
+        if name not in self.free and name not in self.locals.visible:
             self.free[name] = token
         if not templated or not self.accept("<"):
             return syntax.Name(token, name)
@@ -150,12 +153,10 @@ class ExpressionParser:
             if not name.isidentifier():
                 raise self.unexpected("an attribute")
             self.at += 1
-            free = dict(self.free) if name in _WORD_ATTRIBUTES else self.free
+            free = self.free
+            self.free = {} if name in _WORD_ATTRIBUTES else free
             arguments = [self.expression() for _ in self.items(")")] if self.accept("(") else []
             self.free = free
             if name != "diagnostic":
                 found[name] = syntax.Call(token, syntax.Name(token, name), tuple(arguments))
         return found
-
-    def _is_local(self, name: str) -> bool:
-        return any(name in scope for scope in self.scopes)

@@ -9,6 +9,11 @@ from shadergen.translate.wgsl.parse_expressions import ExpressionParser
 from shadergen.translate.wgsl.syntax import Expression
 
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
+# Any other token starts a declaration, an assignment or a call.
+_STARTERS = {
+    *("@", "{", "if", "for", "while", "loop", "continuing", "switch"),
+    *("return", "break", "continue", "const_assert", "discard"),
+}
 
 
 class StatementParser(ExpressionParser):
@@ -17,17 +22,19 @@ class StatementParser(ExpressionParser):
         token = self.at
         self.expect("{")
         self.descend()
-        self.scopes.append(set())
+        self.locals.enter()
         statements = []
         while not self.accept("}"):
             if not self.accept(";"):
                 statements.append(self._statement())
-        self.scopes.pop()
+        self.locals.leave()
         self.depth -= 1
         return st.Block(token, statements, self.at - 1)
 
     def _statement(self) -> st.Statement[Expression]:
         token = self.at
+        if self.peek() not in _STARTERS:
+            return self._ended(self._simple())
         self.attributes()
         if self.peek() == "{":
             return self.block()
@@ -56,8 +63,11 @@ class StatementParser(ExpressionParser):
             raise SourceError("`discard` is for fragment shaders, which are not translated", token)
         else:
             found = self._simple()
+        return self._ended(found)
+
+    def _ended(self, statement: st.Statement[Expression]) -> st.Statement[Expression]:
         self.expect(";")
-        return found
+        return statement
 
     def _simple(self) -> st.Statement[Expression]:
         """A statement that may also stand in the header of a `for`."""
@@ -72,8 +82,8 @@ class StatementParser(ExpressionParser):
             value = self.expression() if self.accept("=") else None
             if value is None and (keyword != "var" or annotation is None):
                 raise self.unexpected("`=`")
-            self.scopes[-1].add(name.name)
-            return st.Declare[Expression](token, keyword, name, annotation, value)
+            self.locals.declare(name.name, True)
+            return st.Declare(token, keyword, name, annotation, value)
         if self.accept("_"):
             self.expect("=")
             return st.Evaluate(token, self.expression())
@@ -87,7 +97,7 @@ class StatementParser(ExpressionParser):
             return st.Increment(token, target, operator)
         if not isinstance(target, syntax.Call):
             raise self.unexpected("an assignment")
-        return st.Evaluate[Expression](token, target)
+        return st.Evaluate(token, target)
 
     def _if(self, token: int) -> st.If[Expression]:
         branches = [st.Branch(token, self.expression(), self.block())]
@@ -99,7 +109,7 @@ class StatementParser(ExpressionParser):
 
     def _for(self, token: int) -> st.For[Expression]:
         self.expect("(")
-        self.scopes.append(set())
+        self.locals.enter()
         start = None if self.peek() == ";" else self._simple()
         self.expect(";")
         condition = None if self.peek() == ";" else self.expression()
@@ -109,7 +119,7 @@ class StatementParser(ExpressionParser):
             raise SourceError("a loop's update cannot be a declaration", update.token)
         self.expect(")")
         body = self.block()
-        self.scopes.pop()
+        self.locals.leave()
         return st.For(token, "for", start, condition, update, body)
 
     def _switch(self, token: int) -> st.Switch[Expression]:

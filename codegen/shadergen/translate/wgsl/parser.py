@@ -88,7 +88,9 @@ class _DeclarationParser(StatementParser):
         if self.accept("->"):
             self.attributes()
             result = self.name()
-        self.scopes.append({parameter.name for parameter in parameters})
+        self.locals.enter()
+        for parameter in parameters:
+            self.locals.declare(parameter.name, True)
         return syntax.Function(name, attributes, parameters, result, self.block())
 
     def _field(self) -> syntax.Field:

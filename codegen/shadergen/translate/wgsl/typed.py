@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import Enum, IntEnum, auto
-from typing import Any
+from enum import IntEnum
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -28,6 +28,9 @@ class Stage(IntEnum):
     CONST = 0
     OVERRIDE = 1
     RUNTIME = 2
+
+
+_CONST = Stage.CONST
 
 
 class Symbol(Struct, frozen=True, cache_hash=True):
@@ -60,28 +63,19 @@ class Symbol(Struct, frozen=True, cache_hash=True):
     writes: Variables = NO_VARIABLES
 
 
-class Kind(Enum):
-    LITERAL = auto()
-    NAME = auto()
-    PARENTHESES = auto()
-    LOAD = auto()
-    INDIRECTION = auto()
-    INDEX = auto()
-    MEMBER = auto()
-    UNARY = auto()
-    BINARY = auto()
-    CONSTRUCT = auto()
-    CONVERT = auto()
-    BITCAST = auto()
-    BUILTIN = auto()
-    CALL = auto()
+# These are strings because Python 3.11 is slow to look up an enum's member, and every node is
+# tested against several.
+Kind = Literal[
+    "literal", "name", "parentheses", "load", "indirection", "index", "member",
+    "unary", "binary", "construct", "convert", "bitcast", "builtin", "call",
+]  # fmt: skip
 
 
 class Expr(Struct, eq=False):
     """A typed expression. `text` is its operator, member, built-in's name or literal's digits.
 
-    A reference or a pointer has the `root` variable that it leads into, and only a LOAD reads
-    through one. INDIRECTION is `&` or `*`. `reads` leaves out variables that nothing can write.
+    A reference or a pointer has the `root` variable that it leads into, and only a "load" reads
+    through one. An "indirection" is `&` or `*`. `reads` leaves out what nothing can write.
     """
 
     kind: Kind
@@ -103,7 +97,7 @@ class Expr(Struct, eq=False):
     def touch(self, reads: Variables, writes: Variables) -> None:
         """Adds to the variables that this expression reads and writes."""
         self.reads, self.writes = _union(self.reads, reads), _union(self.writes, writes)
-        if max(len(self.reads), len(self.writes)) > limits.VARIABLES:
+        if len(self.reads) > limits.VARIABLES or len(self.writes) > limits.VARIABLES:
             message = f"one expression may use at most {limits.VARIABLES:,} variables"
             raise SourceError(message, self.token)
 
@@ -115,22 +109,25 @@ def _union(a: Variables, b: Variables) -> Variables:
 
 def node(kind: Kind, type: Type, token: int, operands: Sequence[Expr], text: str = "") -> Expr:
     """An expression with the latest stage, and all the effects, of its operands."""
-    made = Expr(kind, type, token, operands, text, Stage.CONST)
+    made = Expr(kind, type, token, operands, text, _CONST)
     for operand in operands:
         if operand.stage > made.stage:
             made.stage = operand.stage
         if operand.reads or operand.writes:
-            made.touch(operand.reads, operand.writes)
+            if made.reads or made.writes:
+                made.touch(operand.reads, operand.writes)
+            else:
+                made.reads, made.writes = operand.reads, operand.writes
     return made
 
 
 def literal(type: Type, token: int, value: Value, text: str = "") -> Expr:
-    return Expr(Kind.LITERAL, type, token, (), text, Stage.CONST, value)
+    return Expr("literal", type, token, (), text, _CONST, value)
 
 
 def is_specializable(expression: Expr) -> bool:
     """Whether Vulkan can compute this from specialization constants: it needs integers."""
-    operators = (Kind.PARENTHESES, Kind.UNARY, Kind.BINARY, Kind.CONVERT)
+    operators = ("parentheses", "unary", "binary", "convert")
     waiting = [expression]
     while waiting:
         found = waiting.pop()
@@ -138,7 +135,7 @@ def is_specializable(expression: Expr) -> bool:
             return False
         if found.value is not None or (found.symbol and found.symbol.specializable):
             continue
-        choice = found.kind is Kind.BUILTIN and found.text in ("select", "min", "max", "clamp")
+        choice = found.kind == "builtin" and found.text in ("select", "min", "max", "clamp")
         if found.kind not in operators and not choice:
             return False
         waiting += found.operands

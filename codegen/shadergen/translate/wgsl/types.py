@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -98,7 +99,11 @@ _NO_SCALAR = Scalar("none")
 
 SEQUENCES = (Vector, Matrix, Array)
 
+# A shader has few types, and the same questions are asked of them at every expression.
+_remembered = functools.lru_cache(maxsize=1024)
 
+
+@_remembered
 def scalar_of(type: Type) -> Scalar:
     """The scalar that fills a vector, matrix or array. Other types give one that is in no set."""
     while isinstance(type, SEQUENCES):
@@ -106,6 +111,7 @@ def scalar_of(type: Type) -> Scalar:
     return type if isinstance(type, Scalar) else _NO_SCALAR
 
 
+@_remembered
 def with_scalar(type: Type, scalar: Scalar) -> Type:
     """The type of the same shape, filled with another scalar."""
     if isinstance(type, SEQUENCES):
@@ -113,11 +119,13 @@ def with_scalar(type: Type, scalar: Scalar) -> Type:
     return scalar if isinstance(type, Scalar) else type
 
 
+@_remembered
 def width(type: Type) -> int:
     """The components of a vector; 1 for a scalar, and 0 for any other type."""
     return type.count if isinstance(type, Vector) else int(isinstance(type, Scalar))
 
 
+@_remembered
 def concrete(type: Type) -> Type:
     """The type that a value takes where nothing asks for another."""
     scalar = scalar_of(type)
@@ -133,16 +141,19 @@ def parts(type: Type) -> list[Type]:
     return [type.element] if isinstance(type, SEQUENCES) else []
 
 
+@_remembered
 def holds_f16(type: Type) -> bool:
     return type == F16 or any(holds_f16(part) for part in parts(type))
 
 
+@_remembered
 def scalar_count(type: Type) -> int:
     if isinstance(type, SEQUENCES):
         return type.count * scalar_count(type.element)
     return sum(scalar_count(part) for part in parts(type)) or 1
 
 
+@_remembered
 def is_constructible(type: Type) -> bool:
     """Whether there are values of the type, as opposed to only places in memory."""
     if isinstance(type, Structure) or (isinstance(type, Array) and type.count):
