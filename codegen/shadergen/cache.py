@@ -42,11 +42,11 @@ class Cache:
     def __init__(self, *, writable: bool = True) -> None:
         self.folder = Path(os.environ.get("SHADERGEN_CACHE_DIR") or ".shadergen-cache").absolute()
         self._writable = writable
-        self._pruned: set[Path] = set()
+        self._ready: set[str] = set()
 
     def get(self, key: str, kind: type[T]) -> T | None:
         try:
-            entry = (self.folder / key[:1] / key).read_bytes()
+            entry = self._path(key).read_bytes()
         except OSError:
             return None
         checksum, body = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
@@ -59,18 +59,25 @@ class Cache:
         if not self._writable:
             return
         body = msgspec.msgpack.encode(value)
-        path = self.folder / key[:1] / key
+        path = self._path(key)
         with contextlib.suppress(OSError):
-            if not self.folder.exists():
-                self.folder.mkdir(parents=True, exist_ok=True)
-                (self.folder / ".gitignore").write_text("*\n")
-            path.parent.mkdir(exist_ok=True)
-            if path.parent not in self._pruned:
-                self._pruned.add(path.parent)
-                _prune(path.parent)
+            if key[:1] not in self._ready:
+                self._prepare(path.parent)
             # What lies there may be a link, which must not be written through.
             path.unlink(missing_ok=True)
             path.write_bytes(_checksum(key, body) + body)
+
+    def _path(self, key: str) -> Path:
+        return self.folder.joinpath(key[:1], key)
+
+    def _prepare(self, shard: Path) -> None:
+        """Create one of the sixteen folders, or prune it, before the first write to it."""
+        if not self.folder.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / ".gitignore").write_text("*\n")
+        shard.mkdir(exist_ok=True)
+        self._ready.add(shard.name)
+        _prune(shard)
 
 
 def _prune(shard: Path) -> None:

@@ -20,13 +20,16 @@ from shadergen.expressions.tree import ceil_div
 FUNCTIONS = {"ceilDiv": ceil_div, "min": min, "max": max}
 
 
+_PRINTABLE = (int, float, jinja2.Undefined)
+
+
 def printed(value: object) -> str:
     """A value as text, by `{{ }}`, `~`, `join` or `string`."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, int | float | jinja2.Undefined):
+    if isinstance(value, _PRINTABLE):
         return str(value)
     kind = "none" if value is None else f"a {type(value).__name__}"
     raise TypeError(f"{kind} cannot be written as text")
@@ -41,22 +44,16 @@ def _range(*bounds: int) -> range:
 
 class _Generator(CodeGenerator):
     def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
-        """Jinja's `~` would spell `true` as Python does."""
+        """Put each operand of `~` through `printed`, since Jinja would write `True`."""
         for concat in list(node.find_all(nodes.Concat)):
-            concat.nodes = [
-                nodes.Filter(
-                    part,
-                    "string",
-                    [],
-                    [],
-                    None,
-                    None,
-                    lineno=part.lineno,
-                    environment=self.environment,
-                )
-                for part in concat.nodes
-            ]
+            concat.nodes = [self._as_text(part) for part in concat.nodes]
         super().visit_Template(node, frame)
+
+    def _as_text(self, part: nodes.Expr) -> nodes.Expr:
+        no_arguments: tuple[Any, ...] = ([], [], None, None)
+        return nodes.Filter(
+            part, "string", *no_arguments, lineno=part.lineno, environment=self.environment
+        )
 
 
 class Sandbox(ImmutableSandboxedEnvironment):

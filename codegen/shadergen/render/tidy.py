@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import functools
+import re
 from typing import NamedTuple
 
-_INDENTS = ["    " * level for level in range(21)]
+_INDENT = "    "
+_DEEPEST = 20
+_PARAGRAPH_BREAK = re.compile(r"\n(?=\n)")
+_LONGEST_REMEMBERED = 16_384
 _STATEMENT_ENDS = (";", "{", "}", ",", ":", "(")
 
 
@@ -19,36 +23,67 @@ class _Line(NamedTuple):
     starts_verbatim: bool
 
 
-def tidy(text: str) -> list[tuple[int, str]]:
-    """Each line indented by its brackets, with its index in `text`. Runs of blank lines shrink."""
+class _State(NamedTuple):
+    """What the lines so far leave to the next. `ending` is the last character that was written."""
+
+    depth: int = 0
+    ending: str = ""
+    after_blank: bool = False
+    verbatim: bool = False
+    continued: bool = False
+
+
+def tidy(text: str) -> str:
+    """The text with each line indented by its brackets. Runs of blank lines shrink to one."""
+    parts, state = [], _State()
+    for paragraph in _PARAGRAPH_BREAK.split(text):
+        lay_out = _remembered if len(paragraph) < _LONGEST_REMEMBERED else _paragraph
+        part, state = lay_out(paragraph, state)
+        parts.append(part)
+    return "".join(parts)
+
+
+def kept_lines(text: str) -> list[int]:
+    """For each line of `tidy(text)`, its index among the lines of the text."""
+    return [index for index, _ in _lay_out(text, _State())[0]]
+
+
+def _paragraph(text: str, state: _State) -> tuple[str, _State]:
+    lines, state = _lay_out(text, state)
+    return "".join([f"{line}\n" for _, line in lines]), state
+
+
+# The variants of a kernel share most of their paragraphs.
+_remembered = functools.lru_cache(maxsize=1024)(_paragraph)
+
+
+def _lay_out(text: str, state: _State) -> tuple[list[tuple[int, str]], _State]:
     result = []
-    depth, deepest = 0, len(_INDENTS) - 1
-    previous, gap = "", None
-    verbatim = continued = False
+    depth, ending, after_blank, verbatim, continued = state
     for index, raw in enumerate(text.split("\n")):
         if verbatim:
             line = raw.rstrip()
             result.append((index, line))
-            verbatim = line.endswith("\\") if previous.endswith("\\") else "*/" not in line
-            previous = line
+            verbatim = line.endswith("\\") if ending == "\\" else "*/" not in line
+            ending = line[-1:]
             continue
         line, is_code, opens, is_unfinished, verbatim = _read(raw)
         if not line:
-            gap = index
+            after_blank = True
             continue
         first = line[0]
-        if gap is not None and previous and previous[-1] != "{" and first != "}":
-            result.append((gap, ""))
-        previous, gap = line, None
+        if after_blank and ending not in ("", "{") and first != "}":
+            result.append((index - 1, ""))
+        ending, after_blank = line[-1], False
         level = depth - 1 if first in "})" else depth + (continued and first != "{")
         if level > 0 and first != "#":
-            line = _INDENTS[level if level < deepest else deepest] + line
+            line = _INDENT * min(level, _DEEPEST) + line
         result.append((index, line))
         if is_code:
             if opens:
                 depth = max(depth + opens, 0)
             continued = is_unfinished and depth > 0
-    return result
+    return result, _State(depth, ending, after_blank, verbatim, continued)
 
 
 @functools.lru_cache(maxsize=1 << 14)
