@@ -52,7 +52,7 @@ def update(
     changed = {
         name: data
         for name, data in wanted.items()
-        if data is not None and file_sha256(inside(folder, name)) != sha256(data)
+        if data is not None and not _holds(inside(folder, name), data)
     }
     removed = sorted(name for name in mine - wanted.keys() if inside(folder, name).is_file())
     if foreign := [
@@ -64,16 +64,17 @@ def update(
         raise ManyErrors(Diagnostic(message, Location(path)) for path in foreign[:10])
     staging = folder / STAGING
     if changed or removed:
-        for name in (*changed, *removed):
-            _check_writable(folder / name)
+        for parent in _parents(folder, [*changed, *removed]):
+            _check_writable(parent)
         incoming = dict(sorted(changed.items(), key=lambda item: item[0] == seal))
         _stage(folder, incoming, sorted(mine | wanted.keys()))
         if seal in changed and not keep_seal:
             (folder / seal).unlink(missing_ok=True)
         for name in removed:
             (folder / name).unlink(missing_ok=True)
+        for parent in _parents(folder, incoming):
+            parent.mkdir(parents=True, exist_ok=True)
         for index, name in enumerate(incoming):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / str(index)).replace(folder / name)
     for name in mine - wanted.keys():
         for parent in Path(name).parents[:-1]:
@@ -82,6 +83,16 @@ def update(
     if staging.exists():
         shutil.rmtree(staging)
     return sorted([*changed, *removed])
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    digest = file_sha256(path)
+    return digest is not None and digest == sha256(data)
+
+
+def _parents(folder: Path, names: Iterable[str]) -> list[Path]:
+    """The folders that hold these files, each once."""
+    return [folder / each for each in dict.fromkeys(name.rpartition("/")[0] for name in names)]
 
 
 def _stage(folder: Path, incoming: Mapping[str, bytes], journal: list[str]) -> None:
@@ -112,8 +123,8 @@ def _read_list(path: Path) -> set[str]:
     return set(path.read_text("ascii", "replace").split()) if path.is_file() else set()
 
 
-def _check_writable(path: Path) -> None:
-    parent = next(parent for parent in path.parents if parent.exists())
+def _check_writable(folder: Path) -> None:
+    parent = next(each for each in (folder, *folder.parents) if each.exists())
     if not parent.is_dir():
         raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(parent))
     if not os.access(parent, os.W_OK):

@@ -20,6 +20,12 @@ from shadergen.files import naming
 
 _LOG = "output.log"
 _POLL_SECONDS = 0.1
+# The tools allocate and free many small objects for each shader. These settings let glibc keep
+# that memory for the next one, which saves about 5% of their time. Other C libraries ignore them.
+_ALLOCATOR = ":".join(
+    f"glibc.malloc.{each}"
+    for each in ("tcache_count=4096", "mxfast=0", "top_pad=16777216", "hugetlb=1")
+)
 
 
 class ToolFault(ShadergenError):
@@ -80,7 +86,7 @@ def run(
                 stdin=subprocess.DEVNULL,
                 stdout=sink,
                 stderr=sink,
-                env={**os.environ, "NO_COLOR": "1"},
+                env={"GLIBC_TUNABLES": _ALLOCATOR, **os.environ, "NO_COLOR": "1"},
                 start_new_session=True,
             )
         except OSError as error:

@@ -39,7 +39,7 @@ class Glslang:
 
     @property
     def batch_sizes(self) -> tuple[int, int]:
-        return (48, 400) if self.compiler.name == "glslc" else (1, 8)
+        return (48, 1000) if self.compiler.name == "glslc" else (1, 8)
 
     def check(self, batch: Batch) -> list[ValidationResult]:
         everything = range(len(batch.shaders))
@@ -83,7 +83,7 @@ class Glslang:
         for group in [indices] if together and indices else [[index] for index in indices]:
             names = {index: batch.write(index, batch.shaders[index].stage) for index in group}
             if together:
-                options = ["-c", f"--target-env={self.target}"]
+                options = ["-c", f"--target-env={self.target}", *_stage_flag(batch, group)]
             else:
                 output = f"{names[group[0]]}.spv"
                 options = ["-V", "-C", "--target-env", self.target, "-o", output]
@@ -115,6 +115,13 @@ class Glslang:
             into.modules[index] = module
         if not sound and not failed:
             raise ValidatorFault(self.compiler.name, batch.shaders[index], fault)
+
+
+def _stage_flag(batch: Batch, indices: Sequence[int]) -> list[str]:
+    """Unless glslc is told the stage, it preprocesses each file once more to look for a pragma."""
+    shaders = [batch.shaders[index] for index in indices]
+    plain = all(each.stage == "comp" and "shader_stage" not in each.text for each in shaders)
+    return ["-fshader-stage=comp"] if plain else []
 
 
 def _take_module(source: Path) -> bytes:
