@@ -13,6 +13,7 @@ axes:
 onRequest: [dtype == "f16"]
 derive:
   ragged: not quantized
+  weightVector: 1 if ragged else sliceVector
 
 attributes:
   first: {type: u32, default: 0}
@@ -34,7 +35,7 @@ template: gather_rows
 translate: true
 reads: [w, ids]
 writes: [y]
-vectorize: {w: 1 if ragged else sliceVector}
+vectorize: {w: weightVector}
 params:
   tokens: T
   rows: V

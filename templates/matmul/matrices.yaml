@@ -9,10 +9,12 @@ exclude:
 onRequest:
   - shape == 8
   # These formats cost the most to fetch, and a tall tile shares that cost among more rows of x.
-  - tile == ("square" if weights in ["q5_0", "q8_0", "q6_k"] and not hasUp else "tall")
+  - tile == ("square" if weights in ["q5_0", "q8_0", "q6_k"] else "tall")
 derive:
   rounds: true
   ragged: false
+  # As vectors, the four spans of a q6_k slice would take more registers than the sums leave.
+  weightVector: 1 if weights == "q6_k" else 4
   tileRows: '{"square": 128, "tall": 256, "small": 64, "tiny": 32}[tile]'
   tileColumns: '{"square": 128, "tall": 64, "small": 64, "tiny": 32}[tile]'
   tileDepth: '{"square": 64, "tall": 64, "small": 128, "tiny": 32}[tile]'
@@ -54,7 +56,7 @@ passes:
     template: matmul/matrices
     reads: [halves, factors, w, bias, w_up, residual]
     writes: [y]
-    vectorize: {halves: 4, w: sliceVector, w_up: sliceVector}
+    vectorize: {halves: 4, w: weightVector, w_up: weightVector}
     params:
       M: M
       N: N

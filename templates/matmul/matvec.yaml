@@ -1,24 +1,28 @@
-# The kernel for one row of x, or a few. A team of `lanes` invocations takes `rows` rows of weights,
-# and multiplies them by `batch` rows of x. A lane has `depth` slices of each in flight.
+# The kernel for one row of x, or a few. A team of `lanes` invocations takes four rows of weights, and
+# multiplies them by `batch` rows of x. A lane has `depth` slices of each row in flight.
 include: matmul/product.yaml
 template: matmul/matvec
 tunables:
   ragged: [false, true]
   batch: [1, 4, 8]
   lanes: [32, 64, 16]
-  rows: [4, 8]
 onRequest:
-  - batch == 4 or rows == 8
+  - batch == 4
   - wide and not quantized
 exclude:
-  - batch > 1 and (rows > 4 or batch * lanes != 128)
+  - batch > 1 and batch * lanes != 128
   - batch == 1 and lanes == 16
   - ragged and lanes != 64
 derive:
   workgroupSize: 128
-  wide: batch == 1 and (lanes, rows) != (64, 4)
-  depth: 1 if quantized or ragged else 2 if lanes == 64 or weights == "f32" else 4
-  columns: workgroupSize // lanes * rows // (2 if hasUp else 1)
+  weightVector: 1 if ragged else sliceVector
+  wide: batch == 1 and lanes == 32
+  # Loading a window ahead hides the wait for memory. It takes registers, so fewer workgroups run at
+  # once, and with one row of x that pays only for the smallest slices.
+  prefetch: >-
+    weights != "f32" if batch > 1 else weights in ["q4_0", "q5_0"] or (weights == "q4_k" and not wide)
+  depth: 1 if quantized or ragged else 2 if lanes == 64 else 4
+  columns: workgroupSize // lanes * (2 if hasUp else 4)
 requires:
   - K > 0
 when:

@@ -1,5 +1,5 @@
 # What the kernels that multiply in f32 share. Each has a tunable `ragged`, for rows of any length
-# and alignment, and derives `columns`, the columns of y that a workgroup computes.
+# and alignment, and derives `weightVector` and `columns`, the columns of y that a workgroup computes.
 exclude:
   - ragged and quantized
 derive: {rounds: false}
@@ -10,8 +10,8 @@ writes: [y]
 vectorize:
   x: 1 if ragged else 4
   gamma: 1 if ragged else 4
-  w: 1 if ragged else sliceVector
-  w_up: 1 if ragged else sliceVector
+  w: weightVector
+  w_up: weightVector
 params:
   M: M
   N: N

@@ -14,5 +14,5 @@ derive:
   quantized: weights not in ["f32", "f16", "bf16"]
   # The values that one invocation loads and decodes at a time. See weights/slices.jinja.
   sliceValues: 32 if quantized else 8
-  # Slices that start on 16 bytes are loaded as vectors.
+  # The widest load that holds no bytes of other blocks: slices that start on 16 bytes are vectors.
   sliceVector: 1 if weights in ["q4_0", "q5_0", "q8_0", "q6_k"] else 4
