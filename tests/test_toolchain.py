@@ -7,11 +7,12 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
 from rattler.exceptions import SolverError
 
 from shadergen.toolchain import driver, install, locate, pins
-from support import COMMAND, shadergen, write
+from support import COMMAND, ROOT, shadergen, write
 
 
 @pytest.fixture
@@ -139,3 +140,23 @@ def test_tint_starts_where_the_system_s_cxx_library_will_not_do(tmp_path):
     env = {"LD_LIBRARY_PATH": tmp_path / "old", "SHADERGEN_CACHE_DIR": tmp_path / "cache"}
     done = shadergen("check", "a.wgsl", "--skip", "naga", cwd=tmp_path, env=env)
     assert "checked by tint" in done.stdout
+
+
+def test_run_loads_the_cpu_driver_where_the_system_s_cxx_library_will_not_do(tmp_path):
+    write(tmp_path, {"old/libstdc++.so.6": "not a library"})
+    np.save(tmp_path / "x.npy", np.ones((2, 3), np.float32))
+    call = ["column_sum", "--pack", ROOT / "tests/fixtures/format1/pack", "--input", "x=x.npy"]
+    env = {"LD_LIBRARY_PATH": tmp_path / "old"}
+    done = shadergen("run", *call, "--backend", "vulkan", "--device", "cpu", cwd=tmp_path, env=env)
+    assert "[2. 2. 2.]" in done.stdout
+
+
+def test_the_advice_for_no_device_names_the_cause(tmp_path, monkeypatch):
+    def too_old(_):
+        raise OSError("/lib/libstdc++.so.6: version `GLIBCXX_3.4.30' not found")
+
+    monkeypatch.setattr("ctypes.CDLL", too_old)
+    cause, cure = driver.advice_for_no_device()
+    assert "GLIBCXX_3.4.30" in cause and "before NumPy" in cure
+    monkeypatch.setenv("SHADERGEN_TOOLCHAIN_DIR", str(tmp_path))
+    assert "`shadergen toolchain install`" in driver.advice_for_no_device()[0]

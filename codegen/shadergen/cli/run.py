@@ -33,9 +33,10 @@ def run_command(output: Output, /, **given: Any) -> None:
       shadergen run rms_norm --pack out --input x=x.npy --output y=y.npy --set epsilon=1e-6
     """
     require_extra("run", "numpy")
-    import numpy as np
+    # The runtime must come before NumPy, so that it chooses the C++ library for the CPU driver.
+    from shadergen.runtime import Runtime  # noqa: I001
 
-    from shadergen.runtime import Runtime
+    import numpy as np
 
     refuse_repeated_names(given)
     arguments = keywords_of(given) | {

@@ -32,6 +32,20 @@ def expose(*, cpu_only: bool = False) -> None:
     _load(_LOADER.get(sys.platform, "bin/vulkan-1.dll"))
 
 
+def advice_for_no_device() -> list[str]:
+    """Notes for the error that no device was found: how to get the CPU driver, or why it failed."""
+    try:
+        _load("lib/libvulkan_lvp.so")
+    except OSError as error:
+        notes = [f"the CPU driver is installed, but does not load: {error}"]
+        if "libstdc++" in str(error):
+            notes.append(
+                "import `shadergen.runtime` before NumPy, which loads an older C++ library"
+            )
+        return notes
+    return ["`shadergen toolchain install` gets one that runs on the CPU"]
+
+
 def _load(name: str) -> None:
     path: Path = DRIVER.prefix / name
     if path.is_file():
