@@ -135,7 +135,7 @@ def test_the_caps_are_lifted_afterwards(project):
     assert signal.getitimer(signal.ITIMER_PROF) == signal.getitimer(signal.ITIMER_VIRTUAL) == (0, 0)
 
 
-def test_an_operation_that_cannot_be_interrupted_ends_the_process(project):
+def test_an_operation_that_cannot_be_interrupted_is_named_and_ends_the_process(project):
     template = """
         {% set n = namespace(a=[1], b=[1]) %}
         {% for i in range(99) %}{% set n.a = [n.a, n.a] %}{% set n.b = [n.b, n.b] %}{% endfor %}
@@ -143,8 +143,10 @@ def test_an_operation_that_cannot_be_interrupted_ends_the_process(project):
         """
     project.op("template: t", wgsl=template)
     script = "import shadergen.limits as l, shadergen.cli.main as m; l.STUCK_SECONDS = 1; m.main()"
-    done = subprocess.run([sys.executable, "-c", script, "build"], cwd=project.folder)
+    command = [sys.executable, "-c", script, "build"]
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
     assert done.returncode == -signal.SIGVTALRM
+    assert "the template 't.wgsl.jinja' ran past the time limit of 1 seconds" in done.stderr
 
 
 def test_the_text_of_a_whole_build_is_limited(project, monkeypatch):

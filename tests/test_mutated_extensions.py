@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from inprocess import places
+from mutations import diagnostics_of, mutated_data, mutated_text
 from projects import Project
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import Refusal
@@ -16,7 +17,6 @@ from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.validate.profiles import load_profile
 from support import contents
-from test_mutations import diagnostics_of, mutated_data, mutated_text
 from test_tensor_kinds import DEVICE, project_of
 
 KINDS = ["double", "widen", "histogram", "first", "scaled"]

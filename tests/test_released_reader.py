@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 import released
+from mutations import diagnostics_of
 from projects import Project
 from shadergen.diagnostics import ShadergenError
 from shadergen.pack.reader import Pack
 from support import SPECS, shadergen
-from test_mutations import diagnostics_of
 from test_tensor_kinds import SPECS as KINDS
 from test_tensor_kinds import project_of
 

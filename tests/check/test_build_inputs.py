@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -213,14 +212,3 @@ def test_the_cache_drops_its_oldest_entries(tmp_path, monkeypatch):
     kept = [age for key in keys if (age := Cache().get(key, int)) is not None]
     assert 6 <= len(kept) <= 9
     assert kept == list(range(30 - len(kept), 30))
-
-
-def test_a_template_that_cannot_be_interrupted_is_named(project):
-    doubling = "{% set n.a = [n.a, n.a] %}{% set n.b = [n.b, n.b] %}" * 99
-    template = "{% set n = namespace(a=[1], b=[1]) %}" + doubling + "{{ n.a == n.b }}"
-    project.write({"templates/t.glsl.jinja": template})
-    script = "import shadergen.limits as l, shadergen.cli.main as m; l.STUCK_SECONDS = 1; m.main()"
-    command = [sys.executable, "-c", script, "build"]
-    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
-    assert done.returncode
-    assert "the template 't.glsl.jinja' ran past the time limit of 1 seconds" in done.stderr
