@@ -1,16 +1,20 @@
 name: attention
 summary: Attend from new tokens to the keys and values in a cache.
 description: |
-  `y = softmax(scale * q·kᵀ)·v`, with no score matrix in memory. Head `h` uses KV head
-  `h // (heads // kvHeads)`. Query `t` sees keys 0 to `start + t` or, without `causal`, 0 to
-  `start + T - 1`. A `window` above 0 hides the keys before `start + t - window + 1`.
+  `y = softmax(scale * q·kᵀ)·v`, with no score matrix in memory. `T` is the number of new tokens,
+  `D` the size of a head, and `capacity` the number of tokens that the caches have room for. The new
+  tokens are at positions `start` to `start + T - 1`, and [kv_append](kv_append.md) has already
+  stored their keys and values. `start` is a tensor, so one recorded call serves every step.
 
-  `start` is a tensor, so a recorded call serves every token. What the caches hold from `start + T`
-  on is never read. If `start` is negative, or `start + T` passes the capacity, y is NaN. A NaN or
-  an infinity earlier in a cache may make NaN of any query of that KV head.
+  Head `h` uses KV head `h // (heads // kvHeads)`. Query `t` sees keys 0 to `start + t` or, without
+  `causal`, 0 to `start + T - 1`. A `window` above 0 hides the keys before `start + t - window + 1`.
 
-  The `matrices` kernel rounds q and the probabilities to f16, so there q must lie within ±65,504.
-  The offsets and strides of views are multiples of 4.
+  The caches are never read from position `start + T` on. A NaN or an infinity before that position
+  may turn the result of any query of its KV head to NaN. If `start` is negative, or `start + T` is
+  more than `capacity`, all of y is NaN.
+
+  The `matrices` kernel rounds q and the probabilities to f16 (`roundsToF16` in the tolerance below),
+  so it needs q to lie within ±65,504. The offsets and strides of views must be multiples of 4.
 
 axes:
   dtype: [f32, f16]
@@ -98,6 +102,8 @@ tests:
       call: {T: 3, heads: 1, kvHeads: 1, D: 8, capacity: 9, scale: 0}
     - name: more tiles than splits
       call: {T: 1, heads: 1, kvHeads: 1, D: 8, capacity: 9000, scale: 3}
+    - name: several tokens, each with many splits
+      call: {T: 7, heads: 1, kvHeads: 1, D: 8, capacity: 1300, scale: 3}
     - name: a negative start
       call: {T: 2, heads: 2, kvHeads: 1, D: 8, capacity: 9, scale: 1}
       data: {start: [-1]}
@@ -117,7 +123,8 @@ benchmarks:
     - name: one query, 32768 keys
       call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 32768, scale: 0.088}
       quick: {capacity: 1024}
-    # benchmarks/attention.py has a capacity of 32768 here, which is too large to copy often enough.
+    # benchmarks/attention.py has a capacity of 32768 here. `bench` keeps the caches out of L2 by
+    # copying them many times, and has no room to do that with such large ones.
     - name: one query, 256 keys of 2048
       call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 2048, scale: 0.088}
       data: {start: [255]}

@@ -11,7 +11,7 @@
     depth: [2, 1]
   tunings:
     - {workgroupSize: 256, depth: 2}
-  derive: {teamHeads: 1, splitsKeys: false, roundsToF16: false}
+  derive: {teamHeads: 1, crewHeads: 1, splitsKeys: false, roundsToF16: false}
   requires:
     - D <= headSize
     - T * heads <= 65535
@@ -51,26 +51,31 @@
   workgroups: tiles * kvHeads
 
 # Few queries and any number of keys. A team is `teamHeads` heads of one token that share a KV
-# head. Its keys are dealt out to several workgroups, and then merged. `grid` bounds the workgroups
-# in all: it should fill the device, and a few more than fit at once cost a second wave.
+# head. Its keys are dealt out to several workgroups, and a second pass merges their results. One
+# invocation serves `crewHeads` of the heads. `grid` bounds the workgroups in all: it should fill
+# the device, and a few more than fit at once cost a second wave.
 - name: split
   tunables:
     headSize: [64, 128, 256]
     teamHeads: [4, 8, 2]
-    workgroupSize: [64, 128]
+    crewHeads: [2, 4]
+    workgroupSize: [128, 64]
     depth: [1, 2]
     grid: [512, 384, 768]
   tunings:
-    - {headSize: 64, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 512}
-    - {headSize: 128, teamHeads: 4, workgroupSize: 64, depth: 1, grid: 512}
-    - {headSize: 128, teamHeads: 8, workgroupSize: 64, depth: 1, grid: 512}
-    - {headSize: 256, teamHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+    - {headSize: 64, teamHeads: 4, crewHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
+    - {headSize: 128, teamHeads: 4, crewHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
+    - {headSize: 128, teamHeads: 8, crewHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+    - {headSize: 256, teamHeads: 4, crewHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
   exclude:
-    - teamHeads * depth * workgroupSize > 512
+    - crewHeads > teamHeads
+    - crewHeads * depth * workgroupSize > 512
+    - teamHeads * headSize > 8 * crewHeads * workgroupSize
   derive:
     splitsKeys: true
     roundsToF16: false
-    tile: 4 * depth * workgroupSize // (headSize // 8)
+    tile: 4 * depth * workgroupSize * crewHeads // teamHeads // (headSize // 8)
+    mergeLanes: 4
   requires:
     - D <= headSize
     - T * heads <= 65535
@@ -79,10 +84,10 @@
     - group <= teamHeads or teamHeads == 8 or headSize != 128
   let:
     teams: ceilDiv(group, teamHeads)
-    splits: max(1, min(ceilDiv(reach, tile), grid // max(1, T * kvHeads * teams), 128))
+    splits: max(1, min(ceilDiv(reach, tile), grid // max(1, T * kvHeads * teams), 1024 // max(1, T), 128))
   scratch:
-    sums: {dtype: f32, shape: [T, heads, splits, D]}
-    statistics: {dtype: f32, shape: [T, heads, splits, 2]}
+    sums: {dtype: f32, shape: [splits, T, heads, headSize]}
+    statistics: {dtype: f32, shape: [splits, T, heads, 2]}
   passes:
     - name: walk
       template: attention/walk
@@ -99,20 +104,21 @@
         group: group
         slices: D // 8
         scale: scale
+        # A product with this, shifted by 20 bits, divides by T: exactly, as splits * T <= 1024.
+        tokensInverse: ceilDiv(2 ** 20, max(1, T)) if splits > 1 else 0
         splits: splits
       workgroups: [teams, kvHeads, splits * T]
     - name: merge
       template: attention/merge
-      workgroupSize: 64
+      workgroupSize: 8 * mergeLanes
       reads: [sums, statistics, start]
       writes: [y]
       vectorize: {sums: 4, statistics: 2, y: 4}
       params:
         <<: *mask
-        heads: heads
         chunks: D // 4
         splits: splits
-      workgroups: ["ceilDiv(D // 4, 8)", heads, T]
+      workgroups: ["ceilDiv(D // 4, mergeLanes)", heads, T]
 
 # Many queries, on any device. Each invocation takes `4 * depth` queries.
 - name: tiled
