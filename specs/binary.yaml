@@ -1,8 +1,8 @@
 name: binary
 summary: Add, subtract, multiply or divide two tensors.
 description: |
-  `y = a op b`, where row `r` takes the row `r % bRows` of b. So b can be a whole tensor, or one row
-  for all, such as a bias.
+  `y = a op b`, where row `r` of a is paired with row `r % bRows` of b. So b can have the shape of a,
+  or be a single row, such as a bias.
 
 include: elementwise/pass.yaml
 

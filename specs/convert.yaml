@@ -1,8 +1,8 @@
 name: convert
 summary: Copy a tensor into another type, or from one view to another.
 description: |
-  `y = x`, as the type `to`. A device may round to f16 either way, and past 65,504 may give that or
-  infinity. Between views of one type, this is a strided copy.
+  `y = x`, as the type `to`. A device may round to f16 up or down, and may turn a value past 65,504
+  into 65,504 or into infinity. Between views of one type, this is a strided copy.
 
 include: elementwise/pass.yaml
 

@@ -1,14 +1,16 @@
 name: kv_append
 summary: Rotate new tokens' queries and keys, and store their keys and values in the caches.
 description: |
-  Token `t` is at position `start + t`. Its q and k are rotated as [rotary_embedding](rotary_embedding.md)
-  does, on the first `R` values of each head. A row of `cos_sin` is `R / 2` cosines, then `R / 2`
-  sines. y is the rotated q. The rotated k, and v, are stored at that position, and the rest of the
-  caches is left alone. A position outside the caches or the table stores nothing, and makes that
-  token's y NaN.
+  Of the `T` new tokens, token `t` is at position `start + t`. The first `R` of the `D` values of
+  each head of its q and k are rotated, as [rotary_embedding](rotary_embedding.md) does. `cos_sin`
+  has a row for each of `P` positions: `R / 2` cosines, then `R / 2` sines.
 
-  `start` is a tensor, so a recorded call serves every token. q, k and v may be three views of one
-  buffer, as a fused projection leaves them.
+  y is the rotated q. The rotated k and the unchanged v are stored in the caches at the token's
+  position, and the rest of the caches is left alone. For a position outside the caches or
+  `cos_sin`, nothing is stored, and that token's y is NaN.
+
+  `start` is a tensor, so one recorded call serves every step. q, k and v may be three views of
+  one buffer, as a fused projection leaves them.
 
 axes:
   dtype: [f32, f16]

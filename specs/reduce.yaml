@@ -1,11 +1,11 @@
 name: reduce
-summary: Fold the middle axis of x.
+summary: Reduce the middle axis of x.
 description: |
-  The ten ONNX Reduce ops. NaN passes through every one, max and min included. An empty fold gives 0
+  The ten ONNX Reduce ops. NaN passes through every one, max and min included. An empty axis gives 0
   for sums and norms, 1 for prod, -inf for max, logsum and logsumexp, inf for min, and NaN for mean.
   In i32, sums and products wrap, and an empty max or min gives the lowest or highest i32.
-  Floats are folded in f32 with no scaling, so l2 is infinite where it would pass 1.8e19, and loses
-  the values under 1e-19, whose squares underflow.
+  Floats are summed in f32 with no scaling, so l2 is infinite where it would pass 1.8e19, and ignores
+  values under 1e-19, whose squares underflow.
 
 axes:
   dtype: [f32, f16, i32]
@@ -158,6 +158,11 @@ tests:
       where: op in ["logsumexp", "max", "min", "sum", "l2"] and dtype != "i32"
       call: {outer: 3, size: 4096, inner: 1}
       data: {x: {fill: [-.inf], at: {5000: 2, 9000: .inf}}}
+    - name: the top of the range of l2
+      where: op == "l2" and dtype == "f32"
+      call: {outer: 1, size: 4, inner: 1}
+      data: {x: [9e18]}
+      expect: {y: [1.8e19]}
     - name: logarithm of zero and less
       where: op == "logsum"
       call: {outer: 3, size: 4, inner: 1}

@@ -14,6 +14,11 @@ tests:
       call: {rows: 1, width: 4, epsilon: 1e-6}
       data: {x: [300, -400, 0, 0], gamma: [1], beta: [0]}
       expect: {y: [1.2, -1.6, 0, 0]}
+    - name: the top of the range
+      where: dtype == "f32"
+      call: {rows: 1, width: 768}
+      data: {x: [6.4e17], gamma: [1], beta: [0]}
+      expect: {y: [1]}
     - name: vec4 drops the tail
       call: {rows: 2, width: 5, epsilon: 1e-6}
       data: {x: [0, 0, 0, 0, 5, 1, 1, 1, 1, 1], gamma: [1], beta: [0]}

@@ -6,7 +6,8 @@ description: |
   makes that token's output NaN, and is never used as an index.
 
   `x` is `[B, S, heads, headSize]`, which is ONNX's 3-D form with its last axis split. ONNX's 4-D form is
-  `[B, heads, S, headSize]`, and must be transposed first. With `strided`, the stride is the token's.
+  `[B, heads, S, headSize]`, and must be transposed first. With `strided`, a view's stride is the
+  distance from one token to the next.
 
 axes:
   dtype: [f32, f16]

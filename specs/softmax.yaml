@@ -3,7 +3,7 @@ summary: Softmax, or log-softmax, of each row.
 description: |
   Softmax of `x * scale + mask`, where row `r` takes the mask's row `r % maskRows`. An entry of -inf
   gives 0 (with `log`, -inf). A row that is all -inf, or holds inf or NaN, gives NaN, as in PyTorch.
-  With `safe`, a row that is all -inf gives zeros instead (with `log`, -inf).
+  With the axis `safe`, a row that is all -inf gives zeros instead (with `log`, -inf).
 
 axes:
   dtype: [f32, f16]

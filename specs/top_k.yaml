@@ -1,8 +1,9 @@
 name: top_k
 summary: The k largest values of each row, and where they are.
 description: |
-  ONNX TopK on the last axis, largest first. Equal values go by lowest index, -0 equals 0, and NaN is
-  the largest. With `k` = 1 it is an argmax, whose `indices` can go straight to the next op as ids.
+  ONNX TopK on the last axis, largest first. Of equal values, the one with the lowest index comes
+  first. -0 equals 0, and NaN is larger than any number. With `k` = 1 this is an argmax, and
+  `indices` can be given to [gather_rows](gather_rows.md) as its `ids`.
 
 axes:
   dtype: [f32, f16]

@@ -26,12 +26,13 @@ def code(items: Iterable[object]) -> str:
 def tensor_row(name: str, role: str, tensor: schema.Tensor, op: OpSpec) -> list[str] | None:
     if tensor.condition in op.spec.derive and op.spec.derive[tensor.condition] == "false":
         return None
-    notes = [f"with `{tensor.condition}`"] if tensor.condition else []
+    notes = [f"only with `{tensor.condition}`"] if tensor.condition else []
     if isinstance(tensor, schema.Output) and tensor.alias:
-        notes.append(f"overwrites `{tensor.alias}` with `{tensor.alias_if}`")
+        notes.append(f"with `{tensor.alias_if}`, overwrites `{tensor.alias}`")
     view = tensor.view if isinstance(tensor, schema.Argument) else None
     if condition := view.condition if isinstance(view, schema.View) else view:
-        notes.append("a view" if condition == "true" else f"a view with `{condition}`")
+        note = "may be a [view](../tensors.md#views)"
+        notes.append(note if condition == "true" else f"with `{condition}`, {note}")
     kind = op.spec.derive.get(tensor.dtype, tensor.dtype)
     return [f"`{name}`", role, f"`{kind}`", f"`[{', '.join(tensor.shape)}]`", "; ".join(notes)]
 
@@ -80,7 +81,8 @@ def page(op: OpSpec) -> list[str]:
         lines += table(["[Tolerance](../testing.md#tolerances)", "Bound"], bounds)
     else:
         lines += ["Results are exact.", ""]
-    return [*lines, "Hard inputs:", "", *(f"- {case.name}" for case in tests.cases)]
+    lines += ["Besides random inputs, `shadergen test` runs these cases of the spec:", ""]
+    return [*lines, *(f"- {case.name}" for case in tests.cases)]
 
 
 def index(ops: list[OpSpec]) -> list[str]:
@@ -90,12 +92,15 @@ def index(ops: list[OpSpec]) -> list[str]:
         *table(["Op", "What it does"], rows),
         "These hold for every op:",
         "",
-        "- f16 is storage only. Arithmetic is in f32, and a result is rounded once.",
-        "  A result past 65,504 is infinity, or on some drivers 65,504, and `test` takes both.",
-        "- Any shape works, empty ones too, up to 2^31-1 elements a tensor.",
+        "- f16 is only for storage, except in a kernel on cooperative matrices. Arithmetic is in",
+        "  f32, and a result is rounded once.",
+        "  A result past 65,504 becomes infinity, or on some drivers 65,504.",
+        "  `shadergen test` accepts either.",
+        "- Any shape that meets the op's requirements works, even an empty one, up to 2^31-1",
+        "  elements a tensor.",
         "- There is a kernel of at most 128 invocations, within WebGPU's default limits,",
         "  that uses no subgroup operations.",
-        "- One input gives the same bits every time on one device.",
+        "- The same input gives the same bits every time on one device.",
         "- NaN and infinity are right on [the drivers tested](../testing.md#drivers-tested),",
         "  unless an op's page says otherwise.",
     ]
