@@ -3,8 +3,9 @@
     shadergen build specs/ -o out --set dtype=f32,f16
     python benchmarks/attention.py out [--pytorch]
 
-Each round of attention binds the next part of two large buffers as its caches, so that even a short
-context comes from memory. `shadergen bench` must copy whole caches for that, and runs out of room.
+A round is one call. Each round of attention takes its caches from the next part of two large
+buffers, so that even a short context comes from memory. `shadergen bench` gets that effect by
+copying whole caches, and has no room to copy such large ones.
 """
 
 import argparse
