@@ -8,22 +8,22 @@ arguments. The parts of one variable are not told apart.
 from __future__ import annotations
 
 import abc
+import bisect
 import functools
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from shadergen.spirv import flow, grammar, pointers
+from shadergen.spirv import flow, grammar
 from shadergen.spirv.enums import Op, StorageClass
 from shadergen.spirv.module import Module, Words
 
 _LOAD, _CALL, _PHI = Op.Load.value, Op.FunctionCall.value, Op.Phi.value
-_CALLS, _WRITES = grammar.opcodes(Op.FunctionCall), grammar.opcodes(Op.FunctionCall, Op.Store)
+_CALLS, _STORES = grammar.opcodes(Op.FunctionCall), grammar.opcodes(Op.Store)
 
 
 class Place(NamedTuple):
-    """Where an instruction is: its function, its block's index, and its index in that block."""
+    """Where an instruction is: its function, its block's index, and its position in the code."""
 
     function: int
     block: int
@@ -69,10 +69,12 @@ class Dependence(abc.ABC):
         # For each function, the nodes that are known to depend on no source and no parameter.
         self._independent: dict[int, set[Node]] = defaultdict(set)
         self._entered: set[tuple[int, frozenset[Node]]] = set()
-        self._blocks: dict[int, tuple[int, int]] = {}
-        for function in self.functions.values():
-            for index, block in enumerate(function.blocks):
-                self._blocks.update(dict.fromkeys(map(id, block.code), (function.id, index)))
+        # Each block's start, function and index, in the order of the code.
+        self._blocks = sorted(
+            (block.start, function.id, index)
+            for function in self.functions.values()
+            for index, block in enumerate(function.blocks)
+        )
 
     @abc.abstractmethod
     def source_of(self, instruction: Words) -> str | None:
@@ -86,22 +88,25 @@ class Dependence(abc.ABC):
         return self._through(load[1][2], self.place(load))
 
     @functools.cached_property
-    def _roots(self) -> dict[int, int]:
-        return pointers.roots(self.module)
+    def _writes(self) -> dict[int, list[int]]:
+        code, roots = self.module.code, self.module.roots
+        found: dict[int, list[int]] = defaultdict(list)
+        stores = code.positions(_STORES)
+        for position, pointer in zip(stores, code.operands(stores, 0), strict=True):
+            found[roots.get(pointer, pointer)].append(position)
+        for position in code.positions(_CALLS):
+            for pointer in code.at(position)[1][3:]:
+                found[roots.get(pointer, pointer)].append(position)
+        return found
 
-    @functools.cached_property
-    def writes(self) -> dict[int, list[Words]]:
-        """The stores to each variable, and the calls that are given it, in order."""
-        found: dict[int, list[Words]] = defaultdict(list)
-        for write in self.module.find(_WRITES):
-            for pointer in write[1][3:] if write[0] == _CALL else write[1][:1]:
-                found[self._roots.get(pointer, pointer)].append(write)
-        return dict(found)
+    def writes(self, variable: int) -> list[Words]:
+        """The stores to a variable, and the calls that are given it, in order."""
+        return list(map(self.module.code.at, sorted(self._writes.get(variable, ()))))
 
     def place(self, instruction: Words) -> Place:
-        function, block = self._blocks[id(instruction)]
-        code = self.functions[function].blocks[block].code
-        return Place(function, block, operator.indexOf(map(id, code), id(instruction)))
+        position = self.module.code.position_of(instruction)
+        _, function, block = self._blocks[bisect.bisect(self._blocks, (position,)) - 1]
+        return Place(function, block, position)
 
     def source(self, function: int, nodes: Iterable[Node]) -> str | None:
         """A source that the nodes depend on, in some call of their function."""
@@ -159,7 +164,10 @@ class Dependence(abc.ABC):
 
     def _through(self, pointer: int, place: Place) -> list[Node]:
         """A pointer's indices and its variable's contents. Anything else stands for itself."""
-        return [pointer, Contents(self._roots.get(pointer, pointer), place.block, place.position)]
+        return [
+            pointer,
+            Contents(self.module.roots.get(pointer, pointer), place.block, place.position),
+        ]
 
     def _arguments(self, call: Words, parameters: Iterable[int]) -> list[Node]:
         place = self.place(call)
@@ -169,9 +177,9 @@ class Dependence(abc.ABC):
         """What a function returns, or what it leaves behind one of its pointer parameters."""
         found: list[Node] = []
         for index, block in enumerate(self.functions[callee].blocks):
-            opcode, operands = block.code[-1]
+            opcode, operands = block.terminator
             if opcode in (Op.Return, Op.ReturnValue):
-                left = operands if pointer is None else [Contents(pointer, index, len(block.code))]
+                left = operands if pointer is None else [Contents(pointer, index, block.end)]
                 found += [*left, Runs(index)]
         return found
 
@@ -182,7 +190,7 @@ class Dependence(abc.ABC):
     def _reaching(self, function: flow.Function, contents: Contents) -> Iterator[Node | str]:
         """The stores whose values a variable may hold at some point."""
         variable, block, position = contents
-        writes = self.writes.get(variable, [])
+        writes = self.writes(variable)
         if declared := self.module.variables.get(variable):
             for write in writes if declared.storage == StorageClass.Private else ():
                 place = self.place(write)
@@ -201,13 +209,13 @@ class Dependence(abc.ABC):
             if write[0] == _CALL:
                 callee = self.functions[write[1][2]]
                 for parameter, argument in zip(callee.parameters, write[1][3:], strict=True):
-                    if self._roots.get(argument, argument) == variable:
+                    if self.module.roots.get(argument, argument) == variable:
                         yield from self._from_call(write, self._results(callee.id, parameter))
             else:
                 yield from write[1][:2]
                 if write[1][0] == variable:
                     return
         for earlier in function.predecessors[block] if writes else ():
-            yield Contents(variable, earlier, len(function.blocks[earlier].code))
+            yield Contents(variable, earlier, function.blocks[earlier].end)
         if block == 0 or not writes:
             yield variable

@@ -7,6 +7,7 @@ import operator
 from dataclasses import dataclass, field
 
 from shadergen.spirv import grammar
+from shadergen.spirv.code import Code
 from shadergen.spirv.enums import Op
 from shadergen.spirv.module import Module, Words
 
@@ -22,22 +23,33 @@ _STRUCTURE = grammar.opcodes(
 
 @dataclass(eq=False)
 class Block:
-    """A basic block. The last instruction of `code` is its terminator.
+    """A basic block. Its instructions lie between the positions `start` and `end` of `whole`.
 
     A block that heads a selection has a `merge` label, and one that heads a loop has a
     `continue_target` too.
     """
 
     label: int
-    code: list[Words]
+    whole: Code
+    start: int
+    end: int = 0
     merge: int | None = None
     continue_target: int | None = None
     successors: list[int] = field(default_factory=list)
 
+    @functools.cached_property
+    def code(self) -> list[Words]:
+        """The instructions after its label. The last is its terminator."""
+        return self.whole.between(self.start + 1, self.end)
+
+    @property
+    def terminator(self) -> Words:
+        return self.whole.before(self.end)
+
     @property
     def condition(self) -> int | None:
         """The value that chooses among the block's successors, if it has several."""
-        return self.code[-1][1][0] if len(self.successors) > 1 else None
+        return self.terminator[1][0] if len(self.successors) > 1 else None
 
 
 @dataclass(eq=False)
@@ -92,17 +104,16 @@ class Function:
 
 def functions(module: Module) -> dict[int, Function]:
     code = module.code
-    marks = [index for index, (opcode, _) in enumerate(code) if opcode in _STRUCTURE]
     label, end = Op.Label.value, Op.FunctionEnd.value
     found: dict[int, Function] = {}
-    function, block, start = Function(0, [], []), None, 0
-    for index in marks:
-        opcode, operands = code[index]
+    function, block = Function(0, [], []), None
+    for position in code.positions(_STRUCTURE):
+        opcode, operands = code.at(position)
         if block and opcode in (label, end):
-            block.code = code[start:index]
-            block.successors = _successors(module, *block.code[-1])
+            block.end = position
+            block.successors = _successors(module, *block.terminator)
         if opcode == label:
-            block, start = Block(operands[0], []), index + 1
+            block = Block(operands[0], code, position)
             function.blocks.append(block)
         elif opcode == end:
             function.blocks, block = _structured_order(function.blocks), None

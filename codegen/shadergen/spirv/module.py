@@ -1,4 +1,4 @@
-"""A SPIR-V module: its declarations as tables, and its functions' instructions as one list."""
+"""A SPIR-V module: its declarations as tables, and its functions' instructions as `Code`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from shadergen.spirv import grammar
+from shadergen.spirv.code import Code, Definitions
+from shadergen.spirv.code import Words as Words
 from shadergen.spirv.enums import Decoration, FPEncoding, Op
 
 MAGIC = b"\x03\x02\x23\x07"
@@ -16,14 +18,14 @@ MAGIC = b"\x03\x02\x23\x07"
 _HEADER_WORDS = 5
 _TYPES = grammar.of_class("Type-Declaration") & grammar.UNTYPED
 _CONSTANTS = grammar.of_class("Constant-Creation") | {Op.Undef.value}
+_NAME = Op.Name.value
+_STARTS, _ENDS = grammar.opcodes(Op.Function), grammar.opcodes(Op.FunctionEnd)
+_DERIVED = grammar.opcodes(Op.AccessChain, Op.InBoundsAccessChain, Op.PtrAccessChain, Op.CopyObject)
 _ENCODINGS: dict[int, str] = {
     FPEncoding.BFloat16KHR: "bf16",
     FPEncoding.Float8E4M3EXT: "f8e4m3",
     FPEncoding.Float8E5M2EXT: "f8e5m2",
 }
-
-# An opcode, and the words that follow it.
-Words = tuple[int, list[int]]
 
 
 class EntryPoint(NamedTuple):
@@ -52,7 +54,7 @@ class Module:
     def __init__(self, data: bytes) -> None:
         if not data.startswith(MAGIC):
             raise ValueError("not SPIR-V")
-        words = array.array("I", data).tolist()
+        words = array.array("I", data)
         self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
         self.capabilities: set[int] = set()
         self.extensions: list[str] = []
@@ -65,46 +67,42 @@ class Module:
         self.types: dict[int, Words] = {}
         self.constants: dict[int, Words] = {}
         self.variables: dict[int, Variable] = {}
-        self.code: list[Words] = []
-        self._found: dict[frozenset[int], list[Words]] = {}
         self._scalar_names: dict[int, str] = {}
-        self._read(words)
-
-    def _read(self, words: list[int]) -> None:
-        start, end = Op.Function.value, Op.FunctionEnd.value
-        position, size, inside, append = _HEADER_WORDS, len(words), False, self.code.append
-        while position < size:
-            word = words[position]
-            opcode, following = word & 0xFFFF, position + (word >> 16)
-            if not position < following <= size:
-                raise ValueError("an instruction is cut short")
-            if inside or opcode == start:
-                append((opcode, words[position + 1 : following]))
-                inside = opcode != end
-            elif declare := _DECLARATIONS.get(opcode):
-                declare(self, opcode, words[position + 1 : following])
-            position = following
-        if inside:
+        self.code = Code(words, self._read_declarations(data, words))
+        self.opcodes = self.code.opcodes
+        if len(self.code.positions(_STARTS)) > len(self.code.positions(_ENDS)):
             raise ValueError("a function is cut short")
 
-    @functools.cached_property
-    def opcodes(self) -> set[int]:
-        """The opcodes that the functions use."""
-        return {opcode for opcode, _ in self.code}
+    def _read_declarations(self, data: bytes, words: array.array[int]) -> int:
+        """Read up to the first function, and return its position."""
+        position, size, function = _HEADER_WORDS, len(words), Op.Function.value
+        while position < size and (opcode := (word := words[position]) & 0xFFFF) != function:
+            following = position + (word >> 16)
+            if not position < following <= size:
+                raise ValueError("an instruction is cut short")
+            if opcode == _NAME:
+                self._name(words[position + 1], data[4 * position + 8 : 4 * following])
+            elif declare := _DECLARATIONS.get(opcode):
+                declare(self, opcode, words[position + 1 : following].tolist())
+            position = following
+        return min(position, size)
 
     def find(self, wanted: frozenset[int]) -> list[Words]:
         """The functions' instructions with one of these opcodes, in order."""
-        if wanted.isdisjoint(self.opcodes):
-            return []
-        if wanted not in self._found:
-            self._found[wanted] = [each for each in self.code if each[0] in wanted]
-        return self._found[wanted]
+        return list(map(self.code.at, self.code.positions(wanted)))
 
     @functools.cached_property
-    def definitions(self) -> dict[int, Words]:
-        """The instruction that computes each value in a function."""
-        typed = grammar.TYPED
-        return {each[1][1]: each for each in self.code if each[0] in typed}
+    def definitions(self) -> Definitions:
+        return Definitions(self.code)
+
+    @functools.cached_property
+    def roots(self) -> dict[int, int]:
+        """The variable or parameter that each derived pointer starts from."""
+        derived, operands = self.code.positions(_DERIVED), self.code.operands
+        found: dict[int, int] = {}
+        for pointer, base in zip(operands(derived, 1), operands(derived, 2), strict=True):
+            found[pointer] = found.get(base, base)
+        return found
 
     def type_of(self, value: int) -> int:
         """The type of a constant, or of a value in a function."""
@@ -145,11 +143,11 @@ class Module:
         opcode, operands = self.type(identifier)
         return self.scalar_name(operands[0] if opcode == Op.TypeVector else identifier)
 
-    def _name(self, opcode: int, operands: list[int]) -> None:
+    def _name(self, target: int, text: bytes) -> None:
         # glslang gives a constant a further name for each `const` that is defined as it.
-        name = string(operands[1:])
-        if self.names.setdefault((operands[0], None), name) != name:
-            self.aliases[operands[0]].append(name)
+        name = _decoded(text)
+        if self.names.setdefault((target, None), name) != name:
+            self.aliases[target].append(name)
 
     def _member_name(self, opcode: int, operands: list[int]) -> None:
         self.names[operands[0], operands[1]] = string(operands[2:])
@@ -191,7 +189,6 @@ def _each(opcodes: Iterable[int], declare: _Declare) -> dict[int, _Declare]:
 
 
 _DECLARATIONS = {
-    **_each([Op.Name], Module._name),
     **_each([Op.MemberName], Module._member_name),
     **_each([Op.Decorate], Module._decorate),
     **_each([Op.MemberDecorate], Module._member_decorate),
@@ -214,4 +211,10 @@ def is_whole(data: bytes) -> bool:
 
 
 def string(words: Sequence[int]) -> str:
-    return array.array("I", words).tobytes().partition(b"\0")[0].decode(errors="replace")
+    return _decoded(array.array("I", words).tobytes())
+
+
+@functools.lru_cache(maxsize=4096)
+def _decoded(text: bytes) -> str:
+    """A string that ends with a null. The variants of a kernel repeat the same few names."""
+    return text.partition(b"\0")[0].decode(errors="replace")

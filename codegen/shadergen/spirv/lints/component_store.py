@@ -6,6 +6,7 @@ over the components is left alone, since one invocation then writes them all.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 from shadergen.spirv import grammar, pointers
@@ -21,6 +22,7 @@ _SHARED = (
     StorageClass.Uniform,
     StorageClass.PhysicalStorageBuffer,
 )
+_POINTER = Op.TypePointer.value
 _MESSAGE = (
     "a store to a run-time component of a shared vector rewrites the whole vector on Metal, "
     "which races with stores to its other components; store whole vectors, or use scalars"
@@ -28,10 +30,18 @@ _MESSAGE = (
 
 
 def component_store(module: Module, layout: Layout) -> Iterator[Finding]:
+    code = module.code
+    shared = {
+        identifier
+        for identifier, (opcode, operands) in module.types.items()
+        if opcode == _POINTER and operands[0] in _SHARED
+    }
+    chains = code.positions(pointers.CHAINS)
+    into_shared = itertools.compress(chains, map(shared.__contains__, code.operands(chains, 0)))
     indices = {
         operands[1]: operands[-1]
-        for _, operands in module.find(pointers.CHAINS)
-        if operands[-1] not in module.constants and _enters_shared_vector(layout, operands)
+        for _, operands in map(code.at, into_shared)
+        if operands[-1] not in module.constants and _enters_vector(layout, operands)
     }
     stores = module.find(grammar.opcodes(Op.Store)) if indices else []
     if not (stores := [store for store in stores if store[1][0] in indices]):
@@ -51,9 +61,9 @@ class _RunTimeInputs(Dependence):
         return None if self.module.pointee(operands[2]).storage in own else "an input"
 
 
-def _enters_shared_vector(layout: Layout, chain: list[int]) -> bool:
+def _enters_vector(layout: Layout, chain: list[int]) -> bool:
     module = layout.module
-    if module.types[chain[0]][1][0] not in _SHARED or len(chain) < 4:
+    if len(chain) < 4:
         return False
     kind = module.pointee(chain[2]).type
     for index in chain[3:-1]:

@@ -73,7 +73,7 @@ def _flags_tested(
     """The constants and parameters that must be true, or false, for a block to run."""
     found, definitions = set(), uniformity.module.definitions
     while len(headers := [each for each in function.deciding_branches[block] if each < block]) == 1:
-        opcode, operands = function.blocks[headers[0]].code[-1]
+        opcode, operands = function.blocks[headers[0]].terminator
         if opcode == Op.BranchConditional:
             # In structured order, each side of a branch is a run of blocks from its target on.
             sides = function.successors[headers[0]]
@@ -81,7 +81,7 @@ def _flags_tested(
             while (made := definitions.get(flag)) and made[0] in (Op.LogicalNot, Op.Load):
                 flag, value = made[1][2], value != (made[0] == Op.LogicalNot)
             fixed = flag in function.parameters or flag in uniformity.module.constants
-            if fixed and flag not in uniformity.writes:
+            if fixed and not uniformity.writes(flag):
                 found.add((flag, value))
         block = headers[0]
     return found

@@ -6,6 +6,7 @@ states no limit, but a driver spills so much to slow memory, or refuses the pipe
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from shadergen.spirv import grammar, pointers
@@ -16,6 +17,7 @@ from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import workgroup_size
 
 _GUARANTEED_BYTES = 8192
+_VARIABLES = grammar.opcodes(Op.Variable)
 _DECLARATIONS = grammar.opcodes(Op.Function, Op.Variable)
 
 
@@ -23,6 +25,13 @@ def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
     if all(opcode != Op.TypeArray for opcode, _ in module.types.values()):
         return
     private = {i: v.type for i, v in module.variables.items() if v.storage == StorageClass.Private}
+    pointer_types = Counter(module.code.operands(module.code.positions(_VARIABLES), 0))
+    counts = Counter(private.values())
+    for kind, count in pointer_types.items():
+        counts[module.types[kind][1][1]] += count
+    extents = {kind: layout.extent(kind)[0] if _has_array(module, kind) else 0 for kind in counts}
+    if sum(extents[kind] * count for kind, count in counts.items()) <= _GUARANTEED_BYTES:
+        return
     groups = [("the private arrays", private)]
     for opcode, operands in module.find(_DECLARATIONS):
         if opcode == Op.Function:
@@ -30,8 +39,6 @@ def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
             groups.append((f"the arrays of {f'`{name}`' if name else 'a function'}", {}))
         else:
             groups[-1][1][operands[1]] = module.types[operands[0]][1][1]
-    kinds = {kind for _, group in groups for kind in group.values()}
-    extents = {kind: layout.extent(kind)[0] if _has_array(module, kind) else 0 for kind in kinds}
     if workgroup_size(module, layout.values) == (1, 1, 1):
         # Until the host sets the workgroup size, a tile that is divided by it seems huge.
         extents = {kind: 0 if _is_computed(module, kind) else n for kind, n in extents.items()}
@@ -71,7 +78,7 @@ def _changing(module: Module) -> set[int]:
 
     glslang copies such a table into a variable wherever it is indexed at run time.
     """
-    root = pointers.roots(module)
+    root = module.roots
     found = set()
     for opcode, operands in module.find(grammar.opcodes(Op.Store, Op.FunctionCall)):
         if opcode == Op.FunctionCall:

@@ -77,7 +77,7 @@ class Uniformity(Dependence):
         An invocation's own part is among those in memory, so the result depends on them alone.
         """
         variable = load[1][2]
-        writes = self.writes.get(variable, [])
+        writes = self.writes(variable)
         if variable not in self._folds:
             stores = (write[1][1] for write in writes if write[0] == Op.Store)
             self._folds[variable] = variable not in self.module.variables and any(
@@ -118,7 +118,7 @@ class Uniformity(Dependence):
         if variable in within:
             return [itself]
         found = []
-        for write in self.writes.get(variable, []):
+        for write in self.writes(variable):
             if write[0] != Op.Store or write[1][0] != variable or len(within) > _DEEPEST:
                 return None
             rest.append(Runs(self.place(write).block))

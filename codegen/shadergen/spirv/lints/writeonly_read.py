@@ -11,19 +11,26 @@ from shadergen.spirv.lints.finding import Finding
 from shadergen.spirv.module import Module
 from shadergen.spirv.pointers import CHAINS, LOADS
 
+_NON_READABLE = Decoration.NonReadable.value
+
 
 def writeonly_read(module: Module, layout: Layout) -> Iterator[Finding]:
     unreadable: dict[int, str] = {}
     member = functools.cache(functools.partial(_member, layout))
-    for _, operands in module.find(CHAINS):
-        base = operands[2]
+    code = module.code
+    marked = (each for each in module.decorations.values() if _NON_READABLE in each)
+    chains = code.positions(CHAINS) if any(marked) else []
+    for position, base in zip(chains, code.operands(chains, 2), strict=True):
         if base in unreadable:
-            unreadable[operands[1]] = unreadable[base]
-        elif base in module.variables and operands[3:] and (name := member(base, operands[3])):
-            unreadable[operands[1]] = name
-    for load in module.find(LOADS) if unreadable else ():
-        if name := unreadable.get(load[1][2]):
-            yield Finding(f"`{name}` is declared writeonly, and is read", load)
+            unreadable[code.at(position)[1][1]] = unreadable[base]
+        elif base in module.variables:
+            operands = code.at(position)[1]
+            if operands[3:] and (name := member(base, operands[3])):
+                unreadable[operands[1]] = name
+    loads = code.positions(LOADS) if unreadable else []
+    for position, pointer in zip(loads, code.operands(loads, 2), strict=True):
+        if name := unreadable.get(pointer):
+            yield Finding(f"`{name}` is declared writeonly, and is read", code.at(position))
 
 
 def _member(layout: Layout, variable: int, index: int) -> str | None:
