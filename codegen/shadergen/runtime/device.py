@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -115,6 +115,11 @@ class Device(ABC):
 
     @abstractmethod
     def read(self, memory: Memory, offset: int = 0, size: int | None = None) -> Bytes: ...
+
+    def start_read(self, memory: Memory, offset: int, size: int) -> Callable[[], Bytes]:
+        """Queue a read, and return a function that waits for it. By default this reads at once."""
+        data = self.read(memory, offset, size)
+        return lambda: data
 
     @abstractmethod
     def copy(self, source: Memory, target: Memory) -> None:

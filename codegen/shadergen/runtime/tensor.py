@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,6 +86,22 @@ class Tensor:
             data = device.read(self._storage.memory, start, end - start)
         found = self._inside(data, start)
         return found if self._layout.is_dense else found.copy()
+
+    def start_read(self) -> Callable[[], Array]:
+        """Queue a read of the values as they are now, and return a function that waits for them.
+
+        That function does not wait for work that is queued later, so the device can stay busy.
+        """
+        start, end = self._words()
+        shared = self._storage.shared
+        with shared as device:
+            fetch = device.start_read(self._storage.memory, start, end - start)
+
+        def result() -> Array:
+            with shared:
+                return self._inside(fetch(), start).copy()
+
+        return result
 
     def write(self, array: Array) -> None:
         """Replace the values by those of an array of the same type and shape."""

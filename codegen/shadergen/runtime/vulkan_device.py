@@ -4,11 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from shadergen.pack.manifest import Pass
 from shadergen.pack.reader import Pack
-from shadergen.runtime.device import Bytes, Device, Dispatch, Memory, Recording, require_timestamps
+from shadergen.runtime.device import (
+    TRANSFER_BYTES,
+    Bytes,
+    Device,
+    Dispatch,
+    Memory,
+    Recording,
+    require_timestamps,
+)
 from shadergen.runtime.vulkan_context import Checked, Context
 from shadergen.runtime.vulkan_memory import Allocator
 from shadergen.runtime.vulkan_pipeline import Pipeline, slots_of
@@ -57,6 +65,18 @@ class VulkanDevice(Device):
         with self._checked:
             size = memory.size - offset if size is None else size
             return self._queue.read(memory.handle.buffer, offset, size)
+
+    def start_read(self, memory: Memory, offset: int, size: int) -> Callable[[], Bytes]:
+        if not 0 < size <= TRANSFER_BYTES:
+            return super().start_read(memory, offset, size)
+        with self._checked:
+            result = self._queue.start_read(memory.handle.buffer, offset, size)
+
+        def checked_result() -> Bytes:
+            with self._checked:
+                return result()
+
+        return checked_result
 
     def copy(self, source: Memory, target: Memory) -> None:
         with self._checked:

@@ -60,9 +60,7 @@ class Queue:
             commandPool=self._pool, commandBufferCount=_MOST_BATCHES
         )
         self._batches = vk.vkAllocateCommandBuffers(self._device, request)
-        self._fence = ffi.new("VkFence[1]")
-        self._fence[0] = vk.vkCreateFence(self._device, vk.VkFenceCreateInfo(), None)
-        cleanup.callback(vk.vkDestroyFence, self._device, self._fence[0], None)
+        self._fence, self._read_fence = _new_fence(context), _new_fence(context)
         once = vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
         self._begin = vk.VkCommandBufferBeginInfo(flags=once)
         self._submitted = ffi.new("VkCommandBuffer[2]")
@@ -72,6 +70,8 @@ class Queue:
         self._open: Any = None
         self._busy = False
         self._staged = self._batches_used = self._transfers = 0
+        # The read that was started and is not finished: its array, and its bytes in staging.
+        self._reading: tuple[Bytes, Bytes] | None = None
         self.retired: list[Callable[[], None]] = []
 
     def write(self, buffer: Any, offset: int, data: Bytes) -> None:
@@ -90,6 +90,22 @@ class Queue:
             self.wait()
             part[:] = self._window[place : place + len(part)]
         return data
+
+    def start_read(self, buffer: Any, offset: int, size: int) -> Callable[[], Bytes]:
+        """Submit a copy of at most `TRANSFER_BYTES`. The result waits for that copy alone."""
+        self._finish_read()
+        commands, place = self._transfer(size)
+        _copy(commands, buffer, offset, self._staging, place, size)
+        self.submit(fence=self._read_fence[0])
+        data = np.empty(size, np.uint8)
+        reading = self._reading = data, self._window[place : place + size]
+
+        def result() -> Bytes:
+            if self._reading is reading:
+                self._finish_read()
+            return data
+
+        return result
 
     def copy(self, source: Any, target: Any, size: int) -> None:
         _copy(self._transfer()[0], source, 0, target, 0, size)
@@ -116,19 +132,9 @@ class Queue:
     def wait(self) -> None:
         if not self._busy:
             return
-        device, fence = self._device, self._fence
-        self.submit(fence=fence[0])
-        try:
-            deadline = time.perf_counter() + self._poll_seconds
-            while lib.vkGetFenceStatus(device, fence[0]) > 0 and time.perf_counter() < deadline:
-                pass
-        finally:
-            # Ctrl-C must not leave the fence in use.
-            try:
-                result = lib.vkWaitForFences(device, 1, fence, True, 2**64 - 1)
-            finally:
-                lib.vkResetFences(device, 1, fence)
-        require_success(result)
+        self.submit(fence=self._fence[0])
+        self._wait_for(self._fence)
+        self._finish_read()
         self._recycle()
 
     def retire(self, release: Callable[[], None]) -> None:
@@ -141,8 +147,35 @@ class Queue:
     def close(self) -> None:
         """Drop the transfers that were never submitted. This works on a lost device too."""
         lib.vkDeviceWaitIdle(self._device)
-        self._open = None
+        self._open = self._reading = None
         self._recycle()
+
+    def _wait_for(self, fence: Any) -> None:
+        """Wait for a fence that was submitted, and reset it."""
+        try:
+            self._poll(fence)
+        finally:
+            # Ctrl-C must not leave the fence in use.
+            try:
+                result = lib.vkWaitForFences(self._device, 1, fence, True, 2**64 - 1)
+            finally:
+                lib.vkResetFences(self._device, 1, fence)
+        require_success(result)
+
+    def _poll(self, fence: Any) -> None:
+        deadline = time.perf_counter() + self._poll_seconds
+        while lib.vkGetFenceStatus(self._device, fence[0]) > 0 and time.perf_counter() < deadline:
+            pass
+
+    def _finish_read(self) -> None:
+        """Wait for the read that was started, if any, and take its bytes out of staging."""
+        if self._reading:
+            (data, staged), fence = self._reading, self._read_fence
+            self._poll(fence)
+            require_success(lib.vkWaitForFences(self._device, 1, fence, True, 2**64 - 1))
+            data[:] = staged
+            self._reading = None
+            lib.vkResetFences(self._device, 1, fence)
 
     def _recycle(self) -> None:
         lib.vkResetCommandPool(self._device, self._pool, 0)
@@ -168,6 +201,13 @@ class Queue:
         self._staged += round_up(size, 64)
         self._transfers += 1
         return self._open, place
+
+
+def _new_fence(context: Context) -> Any:
+    """A fence, in an array of one as Vulkan takes it. It lasts as long as the device."""
+    fence = ffi.new("VkFence[1]", [vk.vkCreateFence(context.device, vk.VkFenceCreateInfo(), None)])
+    context.cleanup.callback(vk.vkDestroyFence, context.device, fence[0], None)
+    return fence
 
 
 def _copy(commands: Any, source: Any, start: int, target: Any, offset: int, size: int) -> None:
