@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 
 COLOURS = {"shadergen": "#2f6fde", "llama.cpp": "#9aa0a6"}
-LEFT, LONGEST_BAR, TOP, ROW = 250, 320, 62, 44
+LEFT, LONGEST_BAR, TOP, ROW = 300, 320, 62, 44
 
 
 def text(x, y, words, extra=""):
@@ -21,7 +21,7 @@ def chart(rows):
     height = TOP + ROW * len(rows)
     title = f"Tokens a second on one {rows[0]['shadergen']['device']}"
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="780" height="{height}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="830" height="{height}"'
         ' font-family="sans-serif" font-size="13" fill="#202124">',
         '<rect width="100%" height="100%" fill="white"/>',
         text(16, 24, title, ' font-weight="bold"'),

@@ -11,6 +11,8 @@ Kind = gguf.GGMLQuantizationType
 
 @dataclass(frozen=True)
 class Shape:
+    """The sizes of a model. `hidden` is the width of its feed-forward layers."""
+
     width: int
     hidden: int
     layers: int

@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Reference:
-    """`xp` is NumPy, or a library with its interface such as CuPy."""
+    """The model in a GGUF file. `xp` is NumPy, or a library with its interface such as CuPy."""
 
     def __init__(self, path, xp=np):
         self.xp, self._reader = xp, gguf.GGUFReader(path)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.llm_speed --pack out --llama-bench PATH --web-llm DIR --json speed.json
 
-Both are timed by the wall clock, with the host's share, and both wait for every token. The logits
+Both are timed by the wall clock, with the host's share, and both hosts get every token. The logits
 of our last timed run are checked against float64: in CuPy if it is installed, else in NumPy, which
 takes many minutes for an 8B model. docs/language-model.md has the method and the results.
 """
@@ -11,6 +11,7 @@ import argparse
 import collections
 import importlib
 import importlib.util
+import itertools
 import json
 import os
 import statistics
@@ -38,7 +39,7 @@ TOLERANCE = 0.05
 
 @dataclass(frozen=True)
 class Workload:
-    """After `depth` tokens that are not timed, read `prefill` at once or `decode` one by one."""
+    """What a row times: `prefill` tokens at once or `decode` one by one, after `depth` untimed."""
 
     name: str
     depth: int = 0
@@ -74,7 +75,9 @@ def time_python(model, work, repeats):
     for _ in range(1 + repeats):  # the first records the program
         model.position = work.depth
         began = time.perf_counter()
-        picked = [model.prefill(timed), *(model.decode() for _ in range(work.decode - 1))]
+        model.prefill(timed)
+        # The stream runs a step ahead, so the last token is read here, with no step after it.
+        picked = [*itertools.islice(model.stream(), max(0, work.decode - 1)), model.picked()]
         rates.append((work.prefill or work.decode) / (time.perf_counter() - began))
     return rates[1:], [*before, *timed, *picked[:-1]]
 
@@ -103,14 +106,15 @@ def profile(model, work):
     model.gpu.wait()
     whole = time.perf_counter() - began
     times = collections.defaultdict(list)
-    previous = None
-    for step in min((program.profile() for _ in range(3)), key=lambda s: sum(t.seconds for t in s)):
-        # The same variant serves the attention's output and the feed-forward's.
-        times[step.variant, previous].append(step.seconds)
-        previous = step.op
+    fastest = min((program.profile() for _ in range(3)), key=lambda s: sum(t.seconds for t in s))
+    ops = [None, *(step.op for step in fastest), "the end"]
+    for previous, step, following in zip(ops, fastest, ops[2:], strict=False):
+        # One variant can serve several products of a layer, so their neighbours tell them apart.
+        place = "after attention" if previous == "attention" else f"before {following}"
+        times[step.variant, place].append(step.seconds)
     steps = [
-        {"variant": variant, "after": after, "calls": len(each), "seconds": sum(each)}
-        for (variant, after), each in times.items()
+        {"variant": variant, "place": place, "calls": len(each), "seconds": sum(each)}
+        for (variant, place), each in times.items()
     ]
     return {"seconds": whole, "steps": sorted(steps, key=lambda each: -each["seconds"])}
 
@@ -157,7 +161,7 @@ def report_profile(profile):
     for step in profile["steps"]:
         total = step["seconds"] * 1e6
         times = f"{total:9,.0f} µs = {step['calls']:3} x {total / step['calls']:7,.1f}"
-        print(f"  {times}  {step['variant']}, after {step['after']}")
+        print(f"  {times}  {step['variant']}, {step['place']}")
 
 
 def main():

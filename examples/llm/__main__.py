@@ -57,11 +57,11 @@ def answer(model: Model, vocabulary: Vocabulary, prompt: list[int], most: int) -
         times.append(time.perf_counter())
     click.echo()
     report = f"{len(prompt)} tokens in, {len(times)} out, on {model.gpu.device_name}"
-    if len(times) > 2:  # the first two wait for their programs to be recorded
+    if len(times) > 2:  # the first two wait for their kernels to be compiled
         report += f": {(len(times) - 2) / (times[-1] - times[1]):.1f} tokens/s"
     if len(times) == most:
         report += "; stopped by --tokens"
-    elif model.position == model.context:
+    elif len(prompt) + len(times) > model.context:
         report += "; the context is full"
     click.echo(report, err=True)
 

@@ -1,59 +1,20 @@
-"""A Llama on the device: its weights, its caches, and the program that runs tokens through it."""
+"""A Llama on the device: its caches, and the program that runs tokens through it."""
 
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from shadergen.runtime import Program, Runtime, Tensor
 
-from .checkpoint import Checkpoint, ModelError, Weight
+from .checkpoint import Checkpoint, ModelError
+from .weights import Layer, Matrix, Weights
 
 # `attention` chooses its kernel by the size of the cache that it is given, and needs one dispatch
 # less for up to this many keys. So early tokens get a program that sees only that much of it.
 SHORT_CONTEXT = 512
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Some rows of a matrix, all in one format and few enough for one binding."""
-
-    rows: slice
-    format: str
-    tensor: Tensor
-
-
-Matrix = list[Piece]
-
-
-@dataclass(frozen=True)
-class Layer:
-    attention_norm: Tensor
-    qkv: Matrix
-    output: Matrix
-    feed_forward_norm: Tensor
-    gate: Matrix
-    up: Matrix
-    down: Matrix
-    k_cache: Tensor
-    v_cache: Tensor
-
-
-def upload_matrix(gpu: Runtime, weights: Sequence[Weight], binding_bytes: int) -> Matrix:
-    """Stack weights into one matrix, cut only where the format changes or a binding is full."""
-    pieces, first = [], 0
-    for format, group in itertools.groupby(weights, lambda each: each.format):
-        parts = [each.data for each in group]
-        data = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        most = binding_bytes // data[0].nbytes
-        for rows in np.split(data, range(most, len(data), most)):
-            pieces.append(Piece(slice(first, first + len(rows)), format, gpu.upload(rows)))
-            first += len(rows)
-    return pieces
 
 
 class Model:
@@ -73,29 +34,13 @@ class Model:
         self.gpu, self.checkpoint, self.context, self.batch = gpu, checkpoint, context, batch
         self.position = 0
         self.program = functools.lru_cache(maxsize=8)(self._record)
-        weights, size = checkpoint.weights, checkpoint.head_size
-
-        def matrix(*names: str) -> Matrix:
-            limit = binding_bytes or gpu.binding_bytes
-            return upload_matrix(gpu, [weights[name] for name in names], limit)
-
-        def layer(prefix: str) -> Layer:
-            return Layer(
-                attention_norm=gpu.upload(weights[f"{prefix}.attn_norm"].as_f32()),
-                qkv=matrix(f"{prefix}.attn_q", f"{prefix}.attn_k", f"{prefix}.attn_v"),
-                output=matrix(f"{prefix}.attn_output"),
-                feed_forward_norm=gpu.upload(weights[f"{prefix}.ffn_norm"].as_f32()),
-                gate=matrix(f"{prefix}.ffn_gate"),
-                up=matrix(f"{prefix}.ffn_up"),
-                down=matrix(f"{prefix}.ffn_down"),
-                k_cache=gpu.empty((context, checkpoint.kv_heads, size), "f16"),
-                v_cache=gpu.empty((context, checkpoint.kv_heads, size), "f16"),
-            )
-
-        self._embedding = matrix("token_embd")
-        self._layers = [layer(f"blk.{index}") for index in range(checkpoint.layers)]
-        self._output_norm = gpu.upload(weights["output_norm"].as_f32())
-        self._output = matrix("output") if "output" in weights else self._embedding
+        self._weights = Weights(gpu, checkpoint, binding_bytes or gpu.binding_bytes)
+        size = checkpoint.head_size
+        cache = (context, checkpoint.kv_heads, size)
+        self._caches = [
+            {"k_cache": gpu.empty(cache, "f16"), "v_cache": gpu.empty(cache, "f16")}
+            for _ in self._weights.layers
+        ]
         angles = np.outer(np.arange(context), checkpoint.frequencies)
         self._cos_sin = gpu.upload(np.hstack([np.cos(angles), np.sin(angles)], dtype=np.float32))
 
@@ -112,23 +57,35 @@ class Model:
     def generate(self, prompt: Sequence[int]) -> Iterator[int]:
         """The likeliest tokens after a prompt, one by one, until the context is full."""
         self.position = 0
-        yield self.prefill(prompt)
-        while self.position < self.context:
-            yield self.decode()
+        self.prefill(prompt)
+        return self.stream()
 
-    def prefill(self, tokens: Sequence[int]) -> int:
-        """Read tokens in batches, and return the likeliest one to follow them."""
+    def stream(self) -> Iterator[int]:
+        """The token that was picked last, and then those that follow it."""
+        while self.position < self.context:
+            # A step finds its token on the device, so it can run while the host waits for that.
+            token = self._ids[:1].start_read()
+            self.decode()
+            yield int(token()[0])
+        yield self.picked()
+
+    def prefill(self, tokens: Sequence[int]) -> None:
+        """Queue programs that read tokens in batches, and pick the likeliest one to follow them."""
         check_prompt(tokens, self.context - self.position)
         for first in range(0, len(tokens), self.batch):
             ids = np.array(tokens[first : first + self.batch], np.int32)
             self._ids[: len(ids)].write(ids)
             self._run(len(ids))
-        return self._picked()
 
-    def decode(self) -> int:
-        """Read the token that was picked last, which is still on the device, and pick the next."""
+    def decode(self) -> None:
+        """Queue a step that reads the token that was picked last, and picks the next."""
+        if self.position == self.context:
+            raise ModelError("the context is full")
         self._run(1)
-        return self._picked()
+
+    def picked(self) -> int:
+        """Wait for the device, and return the token that it picked last."""
+        return int(self._ids[:1].read()[0])
 
     def reach(self, end: int) -> int:
         """How much of the caches a program sees, if its last token comes just before `end`."""
@@ -139,34 +96,34 @@ class Model:
         self.position += count
         self.program(count, self.reach(self.position)).run()
 
-    def _picked(self) -> int:
-        return int(self._ids[:1].read()[0])
-
     def _record(self, count: int, reach: int) -> Program:
         """The program that reads `count` ids, and replaces the first by the likeliest next one."""
-        program, x = self.gpu.program(), self._x[:count]
-        for piece in self._embedding:
+        program, weights, x = self.gpu.program(), self._weights, self._x[:count]
+        for piece in weights.embedding:
             place = {"first": piece.rows.start, "total": self.checkpoint.vocabulary}
             ids = self._ids[:count]
             program.add("gather_rows", w=piece.tensor, weights=piece.format, ids=ids, y=x, **place)
-        for layer in self._layers:
-            attended = self._attend(program, layer, x, reach)
-            if layer is self._layers[-1]:  # from here on, only the last token matters
+        for layer, whole in zip(weights.layers, self._caches, strict=True):
+            caches = {name: cache[:reach] for name, cache in whole.items()}
+            attended = self._attend(program, layer, x, caches)
+            if layer is weights.layers[-1]:  # from here on, only the last token matters
                 x, attended = x[-1:], attended[-1:]
             residual = self._residual[: len(x)]
             self._multiply(program, attended, layer.output, residual, residual=x)
             hidden = self._gated(program, layer, residual)
             self._multiply(program, hidden, layer.down, x, residual=residual)
-        self._multiply(program, x, self._output, self.logits, gamma=self._output_norm)
+        self._multiply(program, x, weights.output, self.logits, gamma=weights.output_norm)
         program.add("top_k", x=self.logits, k=1, indices=self._ids[:1].reshape(1, 1))
         return program
 
-    def _attend(self, program: Program, layer: Layer, x: Tensor, reach: int) -> Tensor:
+    def _attend(
+        self, program: Program, layer: Layer, x: Tensor, caches: dict[str, Tensor]
+    ) -> Tensor:
+        """Project x to q, k and v, add k and v to the caches, and attend to all that they hold."""
         count, heads, kv_heads = len(x), self.checkpoint.heads, self.checkpoint.kv_heads
         qkv, rotated, y = self._qkv[:count], self._q[:count], self._attended[:count]
         self._multiply(program, x, layer.qkv, qkv.reshape(count, -1), gamma=layer.attention_norm)
         q, k, v = qkv[:, :heads], qkv[:, heads:-kv_heads], qkv[:, -kv_heads:]
-        caches = {"k_cache": layer.k_cache[:reach], "v_cache": layer.v_cache[:reach]}
         rotary = {"cos_sin": self._cos_sin, "interleaved": True}
         program.add("kv_append", q=q, k=k, v=v, start=self._start, y=rotated, **caches, **rotary)
         scale = self.checkpoint.head_size**-0.5
@@ -212,6 +169,7 @@ class Model:
 
 
 def check_prompt(tokens: Sequence[int], room: int) -> None:
+    """Refuse a prompt that is empty, or has more than `room` tokens."""
     if not tokens:
         raise ModelError("the prompt is empty")
     if len(tokens) > room:

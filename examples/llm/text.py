@@ -35,6 +35,8 @@ _PRE_TOKENIZERS = {
 
 
 class Vocabulary:
+    """A file's tokenizer and chat template."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, field = checkpoint, checkpoint.field
         kind = field("tokenizer.ggml.model")

@@ -1,7 +1,5 @@
 """Comparing a model's logits with the reference's."""
 
-import itertools
-
 import numpy as np
 from benchmarks.llm_reference import logit_error
 
@@ -12,8 +10,15 @@ TOLERANCE = 0.01
 
 def generated(model, prompt, count):
     """The tokens that follow a prompt, and the logits from which each was picked."""
-    tokens = itertools.islice(model.generate(prompt), count)
-    return tuple(zip(*((token, model.logits.read()[0]) for token in tokens), strict=True))
+    model.position = 0
+    model.prefill(prompt)
+    tokens, logits = [], []
+    while True:
+        tokens.append(model.picked())
+        logits.append(model.logits.read()[0])
+        if len(tokens) == count or model.position == model.context:
+            return tokens, logits
+        model.decode()
 
 
 def assert_matches(reference, prompt, tokens, logits):
@@ -21,5 +26,5 @@ def assert_matches(reference, prompt, tokens, logits):
     wanted = reference.logits([*prompt, *tokens[:-1]], first=len(prompt) - 1)
     errors = [logit_error(*pair) for pair in zip(logits, wanted, strict=True)]
     assert np.max(errors) < TOLERANCE, errors
-    assert list(tokens) == np.argmax(logits, axis=1).tolist()
+    assert tokens == np.argmax(logits, axis=1).tolist()
     return wanted

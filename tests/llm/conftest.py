@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,8 +10,11 @@ import rattler
 from filelock import FileLock
 
 from support import ROOT
+from vendoring import tools
+from vendoring.examples import vendored_example
 
 LLAMA_CPP = "llama.cpp ==9222 cpu_*"
+PLAYWRIGHT = "playwright-core@1.66.1"
 
 
 @pytest.fixture(scope="session")
@@ -52,3 +56,15 @@ def smollm(run_folder, llama_cpp):
         if not quantized.exists():
             llama_cpp("llama-quantize", f16, quantized, "Q4_K_M")
     return {"f16": f16, "Q4_K_M": quantized}
+
+
+@pytest.fixture(scope="session")
+def site(library_pack, tmp_path_factory):
+    """A copy of examples/web-llm, built as its README says, with the script that drives it."""
+    folder = vendored_example("web-llm", library_pack, tmp_path_factory.mktemp("web"))
+    path = os.pathsep.join([str(tools.node().parent), os.environ["PATH"]])
+    options = ["--ignore-scripts", "--no-audit", "--no-fund"]
+    tools.run("npm", "install", *options, PLAYWRIGHT, cwd=folder, PATH=path)
+    tools.run("npx", "--no", "tsc", cwd=folder, PATH=path)
+    shutil.copy(ROOT / "tests/llm/drive.mjs", folder)
+    return folder

@@ -8,8 +8,9 @@ from benchmarks.llm_reference import Reference
 from click.testing import CliRunner
 from examples.llm.__main__ import main
 from examples.llm.checkpoint import Checkpoint, ModelError
-from examples.llm.model import SHORT_CONTEXT, Model, upload_matrix
+from examples.llm.model import SHORT_CONTEXT, Model
 from examples.llm.text import Vocabulary
+from examples.llm.weights import upload_matrix
 
 from llm import tiny
 from llm.checks import assert_matches, generated
@@ -28,6 +29,10 @@ def test_batches_and_a_recorded_step_match_numpy_until_the_context_is_full(gpu, 
     assert len(tokens) == 64 - 57 + 1 and len(set(tokens)) > 1
     # One program for the full batches, one for the rest of the prompt, and one for every step.
     assert model.program.cache_info().misses == 3
+    with pytest.raises(ModelError, match="the context is full"):
+        model.decode()
+    # Running a step ahead of the host changes no token.
+    assert list(model.generate(tiny.prompt(57))) == tokens
     # A second prompt sees nothing of the first.
     assert_matches(Reference(path), [7], *generated(model, [7], 2))
     with pytest.raises(ModelError, match="has 63 tokens, and the context has room for 62"):

@@ -3,9 +3,7 @@
 import dataclasses
 import itertools
 import json
-import os
 import re
-import shutil
 
 import pytest
 from benchmarks.llm_dawn import decode_on_dawn
@@ -17,24 +15,10 @@ from examples.llm.text import Vocabulary
 from llm import tiny
 from llm.checks import TOLERANCE, generated
 from shadergen.runtime import Runtime
-from support import ROOT
 from vendoring import tools
-from vendoring.examples import chromium, served, vendored_example
+from vendoring.examples import chromium, served
 
 pytestmark = pytest.mark.heavy
-
-PLAYWRIGHT = "playwright-core@1.66.1"
-
-
-@pytest.fixture(scope="module")
-def site(library_pack, tmp_path_factory):
-    folder = vendored_example("web-llm", library_pack, tmp_path_factory.mktemp("web"))
-    path = os.pathsep.join([str(tools.node().parent), os.environ["PATH"]])
-    options = ["--ignore-scripts", "--no-audit", "--no-fund"]
-    tools.run("npm", "install", *options, PLAYWRIGHT, cwd=folder, PATH=path)
-    tools.run("npx", "--no", "tsc", cwd=folder, PATH=path)
-    shutil.copy(ROOT / "tests/llm/drive.mjs", folder)
-    return folder
 
 
 @pytest.fixture
@@ -90,7 +74,7 @@ def test_the_pages_model_gives_pythons_answer_from_a_quantised_smollm(site, libr
         # The page's model picks one token from the prompt, and stops one step ahead.
         tokens, logits = generated(Model(gpu, Checkpoint(path), 64), prompt, steps + 2)
     found = decode_on_dawn(site, path, prompt, steps, env=tools.environment(**tools.lavapipe()))
-    assert found["tokens"] == list(tokens[:-1]) and len(set(tokens)) > 3
+    assert found["tokens"] == tokens[:-1] and len(set(tokens)) > 3
     assert logit_error(found["logits"], logits[-1]) < TOLERANCE
 
 
