@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from shadergen.diagnostics import ShadergenError, Text
+from shadergen import limits
+from shadergen.diagnostics import LimitError, ShadergenError, Text
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.sandbox import printed
 from shadergen.pack.manifest import Value
@@ -40,6 +41,9 @@ def plain_macros(macros: Mapping[Text, Text | None]) -> dict[Text, str]:
 
 def placeholders(name: Text) -> list[Text]:
     """The expressions between `{{` and `}}` in a computed name."""
+    if len(name) > limits.EXPRESSION_LENGTH:
+        limit = f"the limit of {limits.EXPRESSION_LENGTH:,} characters"
+        raise LimitError(f"this name is over {limit}", name.where)
     return [Text(source.strip(), name.where) for source in _PLACEHOLDER.findall(name)]
 
 

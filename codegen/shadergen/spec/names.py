@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
@@ -55,6 +55,9 @@ class _Namespace:
             raise LimitError(f"this op is past the limit of {limits.NAMES:,} names", name.where)
         self.roles[name] = role
 
+    def has(self, name: str, roles: tuple[str, ...]) -> bool:
+        return self.roles.get(name) in roles
+
     def having(self, roles: Iterable[str]) -> list[str]:
         return [name for name, role in self.roles.items() if role in roles]
 
@@ -103,14 +106,15 @@ class _Namespace:
             self.run_time(source)
             self.declare(name, "a `let`")
 
-    def dtype(self, name: Text | None, encodings: Iterable[str] = ()) -> None:
+    def dtype(self, name: Text | None, encodings: Collection[str] = ()) -> None:
+        if name is None or name in DTYPES or name in encodings or self.has(name, _BUILD_TIME):
+            return
         types = [*DTYPES, *encodings]
         known = [*types, *self.having(_BUILD_TIME)]
-        if name is not None and name not in known:
-            tail = suggest(name, known) or f"; the types are {', '.join(types)}"
-            raise ShadergenError(f"unknown type `{name}`{tail}", name.where)
+        tail = suggest(name, known) or f"; the types are {', '.join(types)}"
+        raise ShadergenError(f"unknown type `{name}`{tail}", name.where)
 
-    def tensors(self, tensors: Iterable[schema.Tensor], encodings: Iterable[str]) -> None:
+    def tensors(self, tensors: Iterable[schema.Tensor], encodings: Collection[str]) -> None:
         for tensor in tensors:
             self.dtype(tensor.dtype, encodings)
             self.build_time(tensor.condition, tensor.packed, tensor.atomic)
@@ -129,10 +133,10 @@ class _Namespace:
             self.run_time(entry.test if isinstance(entry, schema.Requirement) else entry)
 
     def buffers(self, names: Iterable[Text], roles: tuple[str, ...], what: str) -> None:
-        known = self.having(roles)
         for name in names:
-            if name not in known:
-                raise ShadergenError(f"`{name}` is not {what}{suggest(name, known)}", name.where)
+            if not self.has(name, roles):
+                tail = suggest(name, self.having(roles))
+                raise ShadergenError(f"`{name}` is not {what}{tail}", name.where)
 
 
 def check_names(
@@ -157,7 +161,7 @@ def check_names(
         if tensor.init:
             raise ShadergenError("`init` is for outputs and scratch", tensor.init.where)
         for size in tensor.shape:
-            if NAME.fullmatch(size) and size not in names.having((*_BUILD_TIME, *_RUN_TIME)):
+            if NAME.fullmatch(size) and not names.has(size, _BUILD_TIME + _RUN_TIME):
                 names.declare(size, "a dimension")
     for name, output in spec.outputs.items():
         if name not in spec.inputs:

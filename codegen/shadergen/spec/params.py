@@ -28,10 +28,10 @@ def param_fields(
 ) -> list[Field]:
     """The spec's params and then, for a template, the offset and stride of each view it binds."""
     entries = [*_declared(step, scope, attributes)]
+    taken = {name for name, *_ in entries}
     for tensor in bound if step.template else ():
         if view := tensor.record.view:
             pairs = zip(view_attributes(tensor.name), (view.offset, view.stride), strict=True)
-            taken = [name for name, *_ in entries]
             entries += [(name, "u32", tree, None) for name, tree in pairs if name not in taken]
     fields, end = [], 0
     for name, kind, value, formula in entries:

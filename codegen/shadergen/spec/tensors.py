@@ -102,6 +102,7 @@ def tensor_conditions(
     tensors: Tensors, vectors: Mapping[str, list[int]], scope: Scope
 ) -> Iterator[Condition]:
     """What encodings and views demand of a call. `vectors` are the widths that each is bound at."""
+    sharers = {each.record.alias: each for each in tensors.outputs.values()}
     for name, tensor in (tensors.outputs | tensors.inputs | tensors.scratch).items():
         record = tensor.record
         if record.alias or not (record.encoding or record.view):
@@ -112,10 +113,9 @@ def tensor_conditions(
             test: Tree = ["==", ["%", shape[-1], record.encoding.values], 0]
             yield Condition(test, f"a row of `{name}` must be whole {block}")
         if record.view:
-            sharing = [each for each in tensors.outputs.values() if each.record.alias == name]
             units = [
                 each.elements_in(width)
-                for each in (tensor, *sharing)
+                for each in (tensor, sharers.get(name, tensor))
                 for width in vectors.get(each.name, ())
             ]
             yield from view_conditions(name, record.view.axis, shape, math.lcm(*units))

@@ -9,7 +9,7 @@ from shadergen.limits import SHADER_BYTES
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError, TranslationError
 from shadergen.translate.glsl import buffers, layout, names
-from shadergen.translate.glsl.context import Place, Settings
+from shadergen.translate.glsl.context import Place, Settings, settings_of
 from shadergen.translate.glsl.declarations import Copy, Entry, Written, is_zeroed_by_entry, write
 from shadergen.translate.glsl.spacing import GENERATED, mark_declaration
 from shadergen.translate.glsl.specialization import REQUEST
@@ -55,7 +55,7 @@ class _Assembly:
         self.taken = set(self.index)
         symbols = [each.symbol for each in self.declarations if each and each is not self.entry]
         renamed = {s.name: self._fresh(s.name) for s in symbols if _is_taken(s.name, s.keyword)}
-        self.settings = Settings(
+        self.settings = settings_of(
             tuple(renamed.items()),
             frozenset(symbol.name for symbol in symbols if symbol.keyword == "struct"),
             native_f16,
@@ -177,12 +177,16 @@ class _Assembly:
         variable = written.text or f"{self.needs.declarator(type, stored=True)[0]} {name}"
         return f"{head} {block} {{ {variable}; }};"
 
+    @functools.cached_property
+    def _read(self) -> set[str | int]:
+        """The variables that some function reads."""
+        return {name for each in self.declarations if each for name in each.symbol.reads}
+
     def _access(self, symbol: typed.Symbol, binding: tuple[int, int]) -> str:
         entry = self.entry.symbol
         if not symbol.writable:
             return "readonly "
-        functions = [each.symbol for each in self.declarations if isinstance(each, typed.Function)]
-        if not any(symbol.name in function.reads for function in functions):
+        if symbol.name not in self._read:
             return "writeonly " if binding in self.options.write_only else ""
         # A barrier passes on only the writes to a coherent buffer.
         shared = typed.STORAGE_BARRIER in entry.writes and symbol.name in entry.writes

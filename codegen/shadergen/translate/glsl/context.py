@@ -14,13 +14,24 @@ from shadergen.translate.wgsl.typed import Expr, Symbol
 from shadergen.translate.wgsl.types import Type
 
 
-class Settings(Struct, frozen=True, cache_hash=True):
-    """What a declaration's GLSL depends on, beyond its own text and the symbols that it uses."""
+class Settings(Struct, frozen=True, eq=False):
+    """What a declaration's GLSL depends on, beyond its own text and the symbols that it uses.
 
-    renamed: tuple[tuple[str, str], ...]
-    structs: frozenset[str]
+    `introduced` has the module's names that the GLSL may use where the WGSL does not.
+    """
+
+    renamed: dict[str, str]
+    introduced: frozenset[str]
     native_f16: bool
     native_packed_dot: bool
+
+
+@functools.lru_cache(maxsize=64)
+def settings_of(
+    renamed: tuple[tuple[str, str], ...], structs: frozenset[str], f16: bool, packed_dot: bool
+) -> Settings:
+    """Equal settings are one object, so comparing them costs nothing however large they are."""
+    return Settings(dict(renamed), structs.union(new for _, new in renamed), f16, packed_dot)
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -43,7 +54,7 @@ class Context(Spelling):
     """`pending` has the declarations that must come before the statement being written."""
 
     def __init__(self, tokens: Tokens, settings: Settings) -> None:
-        super().__init__(dict(settings.renamed), settings.native_f16)
+        super().__init__(settings.renamed, settings.native_f16)
         self.settings = settings
         self.spacing = Spacing(tokens)
         self.pending: list[str] = []
@@ -51,8 +62,8 @@ class Context(Spelling):
         self.pointers: dict[str | int, Place] = {}
         # True while writing what GLSL must be able to evaluate at compile time.
         self.in_constant = False
-        # Names that the output uses where the source does not, so that no local may hide them.
-        self.protected = {*settings.structs, *self.renamed.values()}
+        # No local may hide these names, which the GLSL uses where the WGSL does not.
+        self.protected: set[str] = set()
         self._tokens = tokens
         self._handed_out: dict[str, int] = {}
         self._locals: dict[str | int, str] = {}
@@ -68,7 +79,7 @@ class Context(Spelling):
 
     def declare(self, symbol: Symbol) -> str:
         name = symbol.name
-        if name in self.protected or names.is_reserved(name):
+        if name in self.protected or name in self.settings.introduced or names.is_reserved(name):
             name = self.fresh(name)
         self._locals[symbol.key] = name
         return name
@@ -76,7 +87,8 @@ class Context(Spelling):
     def fresh(self, name: str) -> str:
         """A name that nothing in this declaration has or uses."""
         count = self._handed_out.get(name, 0)
-        found = names.fresh(name, self._words, self.protected, count=count)
+        taken = (self._words, self.protected, self.settings.introduced)
+        found = names.fresh(name, *taken, count=count)
         self._handed_out[name] = count + 1
         self._words.add(found)
         return found

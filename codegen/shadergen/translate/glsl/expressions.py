@@ -10,6 +10,7 @@ from shadergen.translate.glsl.ordering import must_go_first
 from shadergen.translate.glsl.specialization import is_shared_pointer, request
 from shadergen.translate.glsl.spelling import can_be_const
 from shadergen.translate.wgsl import constants, types
+from shadergen.translate.wgsl.parse_expressions import PRECEDENCE
 from shadergen.translate.wgsl.typed import Expr, Stage, Symbol, Value
 from shadergen.translate.wgsl.types import F16, Structure, Type, scalar_of
 
@@ -191,15 +192,23 @@ class ExpressionWriter(Context):
                 break
             links.append(first)
         code = self.write(first, first.value is not None and _takes_its_type_from(links[-1], 1))
+        # The text so far is `done` and then `code`. Joining it at each link would be quadratic.
+        done: list[str] = []
         for link in reversed(links):
             steps: list[str] = []
-            if link.writes and link.text not in ("&&", "||") and must_go_first(link.operands):
+            early = link.writes and link.text not in ("&&", "||") and must_go_first(link.operands)
+            if not early and code.precedence >= PRECEDENCE[link.text] and operators.is_infix(link):
+                done.append(code.text)
+                code = Code("")
+            elif done:
+                code, done = Code("".join(done) + code.text, code.precedence), []
+            if early:
                 code = self.save(code, link.operands[0].type, steps)
             right = link.operands[1]
             gap = self.spacing.inside(right.token - 1, " ")
             written = self.write(right, right.value is not None and _takes_its_type_from(link, 0))
             code = sequence(steps, operators.binary(self, link, code, written, gap))
-        return code
+        return Code("".join(done) + code.text, code.precedence)
 
     def _call(self, made: Expr) -> Code:
         assert made.symbol

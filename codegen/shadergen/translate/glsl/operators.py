@@ -45,6 +45,13 @@ def right_operand(context: Context, made: Expr, right: Code) -> Code:
     return right
 
 
+def is_infix(made: Expr) -> bool:
+    """Whether `binary` is sure to write an operator after its left operand."""
+    if made.text in ("&&", "||"):
+        return True
+    return scalar_of(made.type) != BOOL and not helper_for(made)
+
+
 def binary(context: Context, made: Expr, left: Code, right: Code, gap: str) -> Code:
     operator, type = made.text, made.type
     scalar = scalar_of(type)
