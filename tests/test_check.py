@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from inprocess import invoke, places, report
+from projects import Project
 from sample_shaders import COMPUTE
 from shadergen.files import sha256
 from shadergen.toolchain import locate
@@ -289,6 +290,12 @@ def test_a_pack_is_found_and_held_to_a_profile(pack):
         assert (answer["packs"], answer["checked"]) == (["out"], count)
     refusal = invoke("check", "out", "--profile", "mobile", cwd=pack.parent, status=1)
     assert "the profile `mobile` cannot run 4 variants of scale_add" in refusal.stderr
+
+
+def test_a_pack_of_wgsl_alone_is_held_to_a_profile_below_the_defaults(tmp_path):
+    project = Project(tmp_path, {"small.yaml": "extends: webgpu\ninvocations: 32"})
+    project.op("template: t", wgsl=WGSL.replace("(1)", "(64)")).build()
+    assert "64 invocations" in project.error("check", "out", "--profile", "small.yaml")
 
 
 def test_a_packs_changed_missing_and_stray_files_are_named(pack):

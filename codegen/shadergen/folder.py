@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from shadergen.diagnostics import Diagnostic, Location, ManyErrors
-from shadergen.files import file_sha256, inside, sha256
+from shadergen.files import file_sha256, inside, naming, sha256
 from shadergen.mutex import locked
 
 __all__ = ["STAGING", "interrupted", "locked", "update", "written_before_interruption"]
@@ -67,7 +67,8 @@ def update(
         for parent in _parents(folder, [*changed, *removed]):
             _check_writable(parent)
         incoming = dict(sorted(changed.items(), key=lambda item: item[0] == seal))
-        _stage(folder, incoming, sorted(mine | wanted.keys()))
+        with naming(folder):
+            _stage(folder, incoming, sorted(mine | wanted.keys()))
         if seal in changed and not keep_seal:
             (folder / seal).unlink(missing_ok=True)
         for name in removed:
@@ -110,12 +111,9 @@ def _stage(folder: Path, incoming: Mapping[str, bytes], journal: list[str]) -> N
         for name, lines in ((_HASHES, sorted(hashes)), (_JOURNAL, journal)):
             (staging / "next").write_text("\n".join(lines))
             (staging / "next").replace(staging / name)
-    except BaseException as error:
+    except BaseException:
         if not (staging / _JOURNAL).exists():
             shutil.rmtree(staging, ignore_errors=True)
-        if isinstance(error, OSError):
-            # A failed write names no file.
-            error.filename = error.filename or str(folder)
         raise
 
 

@@ -77,8 +77,10 @@ def _to_reflect(checked: CheckedFile, results: Results, runner: Runner) -> list[
     everywhere = shader.loose and (
         (shader.dialect == Dialect.NAGA and len(checked.shaders) == 1)
         or (uniforms and _FIXED_ARRAY.search(text))
-        or not runner.tint_measures(checked.profile)
     )
+    # A pack was measured against its own profile when it was built, but not against another.
+    if shader.loose or checked.profile == runner.tools.checks.profile:
+        everywhere = everywhere or not runner.tint_measures(checked.profile)
     crowded = max(uniforms, len(_STORAGE.findall(text))) > _FEW_BUFFERS or _HIGH_GROUP.search(text)
     in_compute = last.measured_limits or last.error
     return [
