@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import released
+from inprocess import report
 from mutations import diagnostics_of
 from projects import Project
 from shadergen.diagnostics import ShadergenError
@@ -96,7 +97,10 @@ def test_today_s_code_builds_the_released_library_and_tests_its_pack(
     release, released_pack, tmp_path
 ):
     shadergen("build", release / "specs", "-o", tmp_path / "out")
-    shadergen("diff", released_pack, tmp_path / "out", "--fail-on", "contract")
+    changes = report("diff", released_pack, "out", "--fail-on", "never", cwd=tmp_path)["changes"]
+    # The release left this need unsaid, so Chrome could be given a kernel that it cannot compile.
+    corrected = "needs the feature `subgroupId` in WGSL for tint"
+    assert {each["what"] for each in changes if each["kind"] == "contract"} == {corrected}
     some = ["--shard", "1/41", "--no-sanitize"]
     assert " 0 failed" in shadergen("test", "--pack", released_pack, *some, cwd=release).stdout
 
