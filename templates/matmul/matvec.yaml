@@ -19,8 +19,7 @@ derive:
   wide: batch == 1 and lanes == 32
   # Loading a window ahead hides the wait for memory. It takes registers, so fewer workgroups run at
   # once, and with one row of x that pays only for the smallest slices.
-  prefetch: >-
-    weights != "f32" if batch > 1 else weights in ["q4_0", "q5_0"] or (weights == "q4_k" and not wide)
+  prefetch: weights != "f32" if batch > 1 else weights in ["q4_0", "q5_0", "q4_k"]
   depth: 1 if quantized or ragged else 2 if lanes == 64 else 4
   columns: workgroupSize // lanes * (2 if hasUp else 4)
 requires:
