@@ -70,7 +70,7 @@ tests:
       data: {w: {fill: [0x9F], at: {0: 0x00, 1: 0x38}}}
       expect: {y: [3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5,
                    0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5]}
-    - name: rows off the word
+    - name: rows that start in the middle of a word
       where: weights in ["q4_0", "q5_0", "q8_0"]
       call: {V: 3, H: 32, T: 3}
       data: {ids: [2, 1, 0]}

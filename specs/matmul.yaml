@@ -6,11 +6,12 @@ description: |
   [weight formats](../weights.md). K is any size for f32, f16 and bf16. The other formats need whole
   blocks, and a view of x whose offset and stride are multiples of 4.
 
-  Sums are f32. The kernel `matrices`, for over 16 rows on a device with cooperative matrices, rounds
-  x and w to f16. It never takes f32 or bf16 weights, and needs weights within f16's range. It scales
-  each row of x first, so x may be of any size. The other kernels round nothing to f16. Where x or w
-  holds an infinity, a result that would be infinite may be NaN. [Performance](../performance-matmul.md)
-  says which kernel serves which call.
+  Sums are f32. One kernel, `matrices`, rounds x and w to f16, and `rounds` in the tolerance is true for
+  it alone. It serves calls of over 16 rows on a device with cooperative matrices, unless the weights
+  are f32 or bf16. The weights must be within f16's range, but x need not be, since the kernel scales
+  each row of x first. [Performance](../performance-matmul.md) says which kernel serves which call.
+
+  Where x or w holds an infinity, a result that would be infinite may be NaN.
 
 include: weights/formats.yaml
 axes:
@@ -68,10 +69,10 @@ tests:
         w: {fill: [0x9F], at: {0: 0x00, 1: 0x38}}
         x: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
       expect: {y: [56]}
-    - name: rows off the word
+    - name: rows that start in the middle of a word
       where: weights in ["q4_0", "q5_0", "q8_0"]
       call: {M: 1, N: 3, K: 32}
-    - name: rows of q6_k off the word
+    - name: rows of q6_k that start in the middle of a word
       where: weights == "q6_k"
       call: {M: 1, N: 3, K: 256}
     - name: subnormal scale
