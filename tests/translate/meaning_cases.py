@@ -57,6 +57,11 @@ CASES = {
         put((vec2(1u) << vec2(u(32), u(63))).y); puti(1 << u(35)); put(u(1) << (u(95) % 64));""",
         [2, -2, 16, 2**31, 8, 2**31],
     ),
+    "shift counts that only look small": Case(
+        """put(u(1) << (24 - u(4) % 5 * 8)); put(u(1) << select(0u, 33u, u(0) == 0));
+        put(u(1) << (u(9) % 16 * 0x20000000 + 1)); put(u(1) << ((u(31) & 31) + u32(u(0) == 0)));""",
+        [2**24, 2, 2, 1],
+    ),
     "select takes false first, and evaluates both": Case(
         """puti(select(1, 2, i(1) == 1)); puti(select(bump(), bump(), false)); puti(n);
         let v = select(vec2(1u), vec2(2u), vec2(u(0), u(1)) == vec2(1u)); put(v.x); put(v.y);
@@ -100,6 +105,13 @@ CASES = {
         """put(u32(f(-1))); put(u32(f(1e20))); puti(i32(f(-1e20))); puti(i32(f(3e9)));
         puti(i32(f(-2.9))); put(vec2u(vec2(f(-5), 5)).x); put(u32(-3.0f));""",
         [0, 4294967040, LEAST, 2147483520, -2, 0, 0],
+    ),
+    "names that only resemble GLSL's": Case(
+        "put(unpack(pack(image(u(1)))));",
+        [4],
+        " ".join(
+            f"fn {name}(a: u32) -> u32 {{ return a + 1; }}" for name in ("pack", "unpack", "image")
+        ),
     ),
     "names that GLSL reserves": Case(
         """let input = 1u; let input_ = 2u; let gl_Position = 3u; let a__b = 4u; let größe = 5u;

@@ -27,6 +27,7 @@ REFUSED = {
     "`discard` is for fragment": main("\ndiscard;"),
     "extension `clip_distances`": "\nenable clip_distances;" + main(),
     "this is a second": main() + "\n" + main().replace("main", "other"),
+    "float atomics are not": "var<workgroup> a: atomic<\nf32>;" + main(),
     "not from a formula": "override N = 4; @compute\n@workgroup_size(N * 2) fn main() {}",
     "needs a default that": "override A = 1; @id(1) override B =\nA + 1;" + main(),
     "only from integer overrides": "override F = 2.0;\nvar<workgroup> a: array<u32, u32(F)>;"

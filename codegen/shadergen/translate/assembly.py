@@ -46,6 +46,8 @@ def assemble(module: Module, options: GlslOptions) -> str:
 
 
 class _Assembly:
+    """A module's declarations as GLSL, and the extensions and helpers that they need."""
+
     def __init__(self, module: Module, options: GlslOptions, native_f16: bool) -> None:
         self.module = module
         self.options = options
@@ -198,23 +200,22 @@ class _Assembly:
             each = self.declarations[i]
             if each and each.symbol.keyword == "struct":
                 text = self._struct(each.symbol, text)
+            lead = written.lead
+            # The declaration before may end with a comment, so each starts a line of its own.
+            if i and not lead.lstrip(" \t").startswith("\n"):
+                moved_down = not self.module.declarations[i][0]
+                lead = "\n" * (1 + moved_down) + lead.lstrip(" \t")
             if text:
-                parts += [written.lead, copies, mark_declaration(i), text, written.trail]
+                parts += [lead, copies, mark_declaration(i), text, written.trail]
             else:
-                blank = "\n" * written.lead.startswith("\n\n")
-                parts += [written.lead.rstrip() or blank, written.trail.rstrip()]
-                parts.append("\n" * ("//" in written.lead + written.trail and self._shares_line(i)))
-        body = "".join(parts)
-        banner = found[0] if (found := _BANNER.match(body)) else ""
+                blank = "\n" * lead.startswith("\n\n")
+                parts += [lead.rstrip() or blank, written.trail.rstrip()]
+        banner = found[0] if (found := _BANNER.match(self.module.text)) else ""
+        body = "".join(parts).replace(banner, "", 1)
         extensions = [f"#extension {name} : require\n" for name in sorted(self.needs.extensions)]
         helpers = [f"\n{helper}\n" for helper in self.needs.helpers]
         head = "".join([GENERATED, banner, "#version 450\n", *extensions, *helpers])
-        return _BLANK_LINES.sub("\n\n", f"{head}\n{body[len(banner) :].rstrip()}\n")
-
-    def _shares_line(self, index: int) -> bool:
-        """Whether the next declaration starts on the line where this one ends."""
-        following = self.written[index + 1 : index + 2]
-        return not following or not following[0].lead.lstrip(" \t").startswith("\n")
+        return _BLANK_LINES.sub("\n\n", f"{head}\n{body.rstrip()}\n")
 
     def _struct(self, symbol: typed.Symbol, members: str) -> str:
         assert isinstance(symbol.type, types.Structure)

@@ -24,19 +24,22 @@ CACHED_DECLARATIONS = 512
 
 
 class CheckedDeclaration(Struct, eq=False):
+    """A declaration after type checking. `typed` is None where it declares nothing."""
+
     parsed: ParsedDeclaration
     typed: typed.Declaration | None
 
 
 @dataclass(frozen=True)
 class Module:
-    """`declarations` pairs each with its offset in `text`."""
+    """A checked shader. `declarations` pairs each one with its offset in `text`."""
 
     text: str
     declarations: list[tuple[int, CheckedDeclaration]]
 
 
 def located(error: SourceError, text: str, offset: int, tokens: lexer.Tokens) -> TranslationError:
+    """An error in the declaration that starts at `offset`, with its line and column."""
     return TranslationError(error.message, *lexer.locate(text, offset + tokens.offset(error.token)))
 
 
@@ -61,29 +64,32 @@ def read_module(source: str) -> Module:
             parsed.append((offset, _parse(piece)))
         except SourceError as error:
             raise located(error, text, offset, lexer.Tokens(piece)) from None
-    symbols: dict[str, Symbol] = {}
-    declarations: list[tuple[int, CheckedDeclaration]] = []
-    # An override with no `@id` is numbered once those that have one are known.
     ordered = list(_in_dependency_order(text, parsed))
-    constant_ids: Iterator[int] | None = None
-    for _ in range(2):
-        symbols.clear()
-        declarations.clear()
-        for offset, each in ordered:
-            try:
-                checked = _check(each, tuple([symbols[n] for n in each.free if n in symbols]))
-            except SourceError as error:
-                raise located(error, text, offset, each.tokens) from None
-            if constant_ids and _lacks_id(checked.typed):
-                checked = _numbered(checked, next(constant_ids))
-            if checked.typed:
-                symbols[each.name] = checked.typed.symbol
-            declarations.append((offset, checked))
-        if not any(_lacks_id(checked.typed) for _, checked in declarations):
-            break
-        given = {symbol.constant_id for symbol in symbols.values()}
-        constant_ids = itertools.filterfalse(given.__contains__, itertools.count())
+    declarations = _check_all(text, ordered, None)
+    # An override with no `@id` can be numbered only once those that have one are known.
+    if any(_lacks_id(checked.typed) for _, checked in declarations):
+        given = {checked.typed.symbol.constant_id for _, checked in declarations if checked.typed}
+        free_ids = itertools.filterfalse(given.__contains__, itertools.count())
+        declarations = _check_all(text, ordered, free_ids)
     return Module(text, declarations)
+
+
+def _check_all(
+    text: str, ordered: list[tuple[int, ParsedDeclaration]], free_ids: Iterator[int] | None
+) -> list[tuple[int, CheckedDeclaration]]:
+    symbols: dict[str, Symbol] = {}
+    declarations = []
+    for offset, each in ordered:
+        try:
+            checked = _check(each, tuple([symbols[name] for name in each.free if name in symbols]))
+        except SourceError as error:
+            raise located(error, text, offset, each.tokens) from None
+        if free_ids and _lacks_id(checked.typed):
+            checked = _numbered(checked, next(free_ids))
+        if checked.typed:
+            symbols[each.name] = checked.typed.symbol
+        declarations.append((offset, checked))
+    return declarations
 
 
 def _lacks_id(declaration: typed.Declaration | None) -> bool:

@@ -51,7 +51,10 @@ class Place(Struct, frozen=True, gc=False):
 
 
 class Context(Spelling):
-    """`pending` has the declarations that must come before the statement being written."""
+    """The writer's names and temporaries.
+
+    `pending` has the declarations that must come before the statement that is being written.
+    """
 
     def __init__(self, tokens: Tokens, settings: Settings) -> None:
         super().__init__(settings.renamed, settings.native_f16)

@@ -16,6 +16,8 @@ Statement = st.Statement[Expr]
 
 
 class BlockWriter(StatementWriter):
+    """The writer of the statements that hold blocks."""
+
     # Where set, a `break` also raises this flag. See `_loop`.
     _break_flag = ""
 
@@ -23,7 +25,9 @@ class BlockWriter(StatementWriter):
         """`first` and `last` are generated lines for the two ends of the block."""
         opening = self.spacing.lead(block.token)
         between = self._separator(block)
-        first = first and between + first.replace("\n", between)
+        # A generated comment must end its line, even in a block that was written on one.
+        before = "\n" + INDENT if between == " " and "//" in first else between
+        first = first and before + first.replace("\n", before)
         return (
             f"{opening}{{{first}{self._body(block.statements)}{self._close(block, between, last)}"
         )
@@ -59,6 +63,7 @@ class BlockWriter(StatementWriter):
     def _lines(self, statement: Statement, between: str) -> list[str]:
         match statement:
             case st.Assign() | st.Evaluate() | st.Declare(value=Expr()):
+                # These are by far the commonest, so they are tested first.
                 pass
             case st.Declare(_, _, target, _, None, lengths) if (
                 target.symbol and types.scalar_count(target.type) > LARGEST_CONSTRUCTED
@@ -111,8 +116,11 @@ class BlockWriter(StatementWriter):
         return (f"while ({condition})" if loop.keyword == "while" else head) + body
 
     def _loop(self, body: st.Block[Expr]) -> str:
-        """GLSL has no `continuing`. From the first `continue` on, the body goes in a loop that
-        runs once, so that `continue` lands just before it. A `break` in there raises a flag."""
+        """A `loop`, as `while (true)`.
+
+        GLSL has no `continuing`. So the body, from its first `continue` on, goes into a loop that
+        runs once, and `continue` lands just after that. A `break` in there raises a flag.
+        """
         outer, self._break_flag = self._break_flag, ""
         *statements, last = body.statements or [body]
         skips = [i for i, each in enumerate(statements) if _jumps(each, "continue")]

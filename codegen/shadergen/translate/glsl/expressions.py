@@ -30,8 +30,10 @@ def declared_constant(symbol: Symbol) -> tuple[Type, Value] | None:
 
 
 class ExpressionWriter(Context):
+    """The writer of expressions, and of the places that references lead to."""
+
     def write(self, expression: Expr, widened: bool = False) -> Code:
-        """With `widened`, the place takes an `int` constant as a `uint` or `float` by itself."""
+        """An expression's GLSL. `widened` says that GLSL converts an `int` here with no cast."""
         kind = expression.kind
         if expression.token in self.spacing.gaps:
             gap = self.spacing.inside(expression.token)
@@ -138,7 +140,7 @@ class ExpressionWriter(Context):
         return code
 
     def place(self, reference: Expr, steps: list[str] | None = None) -> Place:
-        """With `steps`, each index that could change is computed there, once."""
+        """The place that a reference leads to. Indices that could change are saved in `steps`."""
         if reference.symbol:
             return self.pointers.get(reference.symbol.key) or Place(self.name(reference.symbol))
         disturbed = reference.writes and must_go_first(reference.operands)

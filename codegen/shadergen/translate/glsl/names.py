@@ -34,7 +34,7 @@ _UNCALLED = """
     matrixCompMult max3 mid3 min3 mod modf normalize outerProduct pow radians reflect refract round
     sign sin sinh smoothstep sqrt step tan tanh transpose trunc uaddCarry umulExtended usubBorrow
     absoluteDifference addSaturate subtractSaturate multiply32x16 allInvocations anyInvocation
-    allInvocationsEqual fwidth dFdx dFdy
+    allInvocationsEqual fwidth dFdx dFdy memoryBarrier texture
 """
 _RESERVED = frozenset((_KEYWORDS + _CALLED).split())
 _FUNCTIONS = frozenset(_UNCALLED.split())
@@ -47,7 +47,7 @@ _RESERVED_FORM = re.compile(
 )
 _FUNCTION_FORM = re.compile(
     r"(?:atomic|image|texel|texture|subgroup|memoryBarrier|(?:un)?pack|noise|shadow|coop)"
-    r"(?:[A-Z0-9][A-Za-z0-9]*)?|[a-z0-9]+BitsTo\w+|\w+(?:EXT|KHR|NV|AMD|ARB|QCOM|ARM)"
+    r"[A-Z0-9][A-Za-z0-9]*|[a-z0-9]+BitsTo\w+|\w+(?:EXT|KHR|NV|AMD|ARB|QCOM|ARM)"
 )
 _LONGEST = 200
 

@@ -19,6 +19,8 @@ from shadergen.translate.wgsl.types import Type
 
 
 class StatementWriter(ExpressionWriter):
+    """The writer of the statements that hold no block."""
+
     def simple(self, statement: st.Statement[Expr]) -> list[str]:
         """The steps of a statement, without semicolons, since they may head a `for`."""
         match statement:

@@ -23,7 +23,7 @@ from shadergen.translate.wgsl.types import Pointer, Type
 
 
 class ExpressionChecker:
-    """`reads` and `writes` gather the variables that the declaration touches."""
+    """The checker of expressions. `reads` and `writes` gather the variables that they touch."""
 
     def __init__(self, module: Mapping[str, Symbol]) -> None:
         self.scopes = Scopes(module)

@@ -14,6 +14,8 @@ from shadergen.translate.wgsl.typed import Expr, Stage, Symbol
 
 
 class StatementChecker(ExpressionChecker):
+    """The checker of statements. `result` is the type that their function returns."""
+
     def __init__(self, module: Mapping[str, Symbol]) -> None:
         super().__init__(module)
         self.result: types.Type = types.VOID

@@ -64,6 +64,9 @@ def _generate(
         return None
     if name == "atomic" and scalar in types.INTEGERS:
         return types.Atomic(scalar)
+    if name == "atomic" and scalar in types.FLOATS:
+        message = "float atomics are not translated; write this shader's GLSL by hand"
+        raise SourceError(message, first.token)
     if name in ("vec2", "vec3", "vec4"):
         return types.Vector(scalar, int(name[3]))
     if name.startswith("mat") and GENERATOR.fullmatch(name) and scalar in types.FLOATS:

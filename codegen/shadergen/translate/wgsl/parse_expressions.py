@@ -31,7 +31,10 @@ _WORD_ATTRIBUTES = {"builtin", "diagnostic", "interpolate"}
 
 
 class ExpressionParser:
-    """`free` gathers the names that no local declares, each with the token of its first use."""
+    """The parser of expressions. `at` is the index of the next token.
+
+    `free` gathers the names that no local declares, each with the token of its first use.
+    """
 
     def __init__(self, tokens: Tokens) -> None:
         self.texts = [*tokens.texts, ""]

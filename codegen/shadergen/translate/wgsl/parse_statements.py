@@ -17,6 +17,8 @@ _STARTERS = {
 
 
 class StatementParser(ExpressionParser):
+    """The parser of statements."""
+
     def block(self) -> st.Block[Expression]:
         self.attributes()
         token = self.at

@@ -12,7 +12,10 @@ from shadergen.translate.wgsl.parse_statements import StatementParser
 
 
 class ParsedDeclaration(Struct, eq=False):
-    """`name` is empty where nothing is declared. `free` has the outside names that it uses."""
+    """A declaration's tokens and syntax tree.
+
+    `name` is empty where it declares nothing. `free` has the outside names that it uses.
+    """
 
     tokens: Tokens
     syntax: syntax.Declaration

@@ -143,13 +143,15 @@ def is_specializable(expression: Expr) -> bool:
 
 
 class Parameter(Struct):
+    """A function's parameter. An entry point's may stand for a `builtin` value."""
+
     symbol: Symbol
     builtin: str
     used: bool
 
 
 class Function(Struct):
-    """Only an entry point has a `workgroup_size`."""
+    """A function. Only an entry point has a `workgroup_size`."""
 
     symbol: Symbol
     parameters: list[Parameter]

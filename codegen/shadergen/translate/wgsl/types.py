@@ -35,7 +35,7 @@ class Vector(Type, frozen=True):
 
 
 class Matrix(Type, frozen=True):
-    """`count` columns, each of the type `element`."""
+    """A matrix of `count` columns, each of the type `element`."""
 
     element: Vector
     count: int
@@ -45,7 +45,7 @@ class Matrix(Type, frozen=True):
 
 
 class Array(Type, frozen=True):
-    """`count` is 0 where the length comes from the buffer, or from the overrides in `length`."""
+    """An array. `count` is 0 where its buffer, or the overrides in `length`, decide its length."""
 
     element: Type
     count: int
