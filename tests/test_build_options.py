@@ -67,6 +67,20 @@ def test_a_profile_leaves_out_what_it_cannot_run(tmp_path, languages, profile, k
         assert (limits["invocations"], limits["workgroupBytes"]) == (needs if measured else (0, 0))
 
 
+def test_a_profile_below_webgpus_defaults_holds_wgsl_too(tmp_path):
+    project = Project(tmp_path).op(
+        "template: t\naxes: {lanes: [64, 128], floats: [256, 1000]}", wgsl=SIZED_TEMPLATES["wgsl"]
+    )
+    project.write({"p.yaml": "extends: webgpu\ninvocations: 64\nworkgroupBytes: 1024"})
+    project.build("--profile", "p.yaml")
+    assert [variant["id"] for variant in project.built_variants()] == ["op-lanes64-floats256"]
+
+
+def test_the_report_names_only_the_validators_that_ran(tmp_path):
+    project = Project(tmp_path).op("template: t\ndialects: [naga]")
+    assert list(project.build()["tools"]) == ["naga"]
+
+
 def test_an_op_that_is_left_with_nothing_is_an_error(tmp_path):
     project = Project(tmp_path).op(SIZED, glsl=SIZED_TEMPLATES["glsl"])
     assert project.error("build", "--set", "lanes=1024").startswith(

@@ -57,6 +57,15 @@ def test_the_tool_rebuilds_exactly_when_an_input_changes(tmp_path, tool, monkeyp
     assert is_stale(project, tool)
 
 
+def test_make_takes_a_percent_sign_literally(tmp_path):
+    project = Project(tmp_path, {"Makefile": RULES["Makefile"], "specs/a%b.comp": "void main() {}"})
+    project.write({"specs/op.yaml": "name: op\nsource: a%b.comp"})
+    project.build("--depfile", "pack.d")
+    assert not is_stale(project, "make")
+    (tmp_path / "specs/a%b.comp").unlink()
+    assert is_stale(project, "make")
+
+
 def test_a_name_cannot_become_a_command(tmp_path):
     name = "a;touch b"
     project = Project(tmp_path).op(f"template: {name}")

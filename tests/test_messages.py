@@ -9,6 +9,8 @@ import pytest
 from projects import SCALE, Project, only
 from shadergen.diagnostics import Diagnostic, Location
 from shadergen.render.templates import Templates
+from shadergen.spec.load import load
+from shadergen.spec.suspect_values import suspect_values
 
 
 @pytest.fixture
@@ -49,6 +51,15 @@ inside [] or {}, put it in quotes
             """,
         ),
         (
+            "ceilDiv(n, workgroupSize)",
+            '"{{ n }}"',
+            """
+            specs/scale.yaml:18: error: in `{{ n }}`: expected token ':', got '}'
+               18 | workgroups: "{{ n }}"
+              write an expression without `{{ }}`
+            """,
+        ),
+        (
             "if: hasBias",
             "if: hasBais",
             """
@@ -71,6 +82,7 @@ inside [] or {}, put it in quotes
             specs/scale.yaml:8: error: `dtype` is `half`, which is not one of \
 f32, f16, i32, u32, i64
                 8 |   x: {dtype: dtype, shape: [n]}
+              `encodings` declares other types, and `include: lib/encodings.yaml` the narrow ones
               in 2 variants of scale, all with dtype=half
             """,
         ),
@@ -91,6 +103,42 @@ def test_an_unknown_name_in_a_branch(project):
           in 2 variants of scale, all with hasBias=true
         """,
     )
+
+
+def test_a_run_time_name_in_a_template(project):
+    project.edit("templates/scale.wgsl.jinja", "params.n", "{{ n }}")
+    says(
+        project,
+        """
+        templates/scale.wgsl.jinja:7: error: `n` has no value until run time
+            7 |     if (i < {{ n }}) {
+          list it under `params`, and write `params.n` in the shader
+          in 4 variants of scale
+        """,
+    )
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        'requires: [dtype != "half"]',
+        'when: [dtype != "half"]',
+        'optional: dtype == "half"',
+        'let: {wide: dtype != "half"}',
+        'params: {a: {value: 1, if: dtype == "half"}}',
+        'workgroups: 1 if dtype == "half" else 2',
+    ],
+)
+def test_a_misspelt_axis_value_is_suspect_under_any_key(tmp_path, key):
+    Project(tmp_path).op(f"template: t\naxes: {{dtype: [f32, f16]}}\n{key}")
+    (found,) = suspect_values(load(tmp_path / "specs/op.yaml"))
+    assert (found.where.line, found.message) == (4, "`dtype` is never `half` (suspect-value)")
+
+
+def test_a_licence_that_links_to_nothing_is_a_warning(tmp_path):
+    project = Project(tmp_path).op("template: t")
+    (tmp_path / "LICENSE").symlink_to("gone")
+    assert "LICENSE: warning: this link leads nowhere" in project.run("build").stderr
 
 
 def test_a_macro_that_needs_the_context(tmp_path):

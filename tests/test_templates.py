@@ -158,6 +158,11 @@ def test_a_block_comment_keeps_its_own_layout(project):
     assert body(project, text) == text
 
 
+def test_a_paragraph_is_laid_out_afresh_at_another_depth(project):
+    text = "a {\n    b;\n\n    same;\n\n    c;\n}\n\nsame;\n\nd;\n"
+    assert body(project, text.replace("    ", "")) == text
+
+
 def test_the_search_order(project):
     places = ["specs", "templates", "first", "second"]
     project.op("template: t", wgsl='{% include "lib/grid.wgsl.jinja" %}')

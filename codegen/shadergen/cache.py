@@ -23,7 +23,7 @@ _KEY = re.compile("[0-9a-f]{64}")
 
 @functools.cache
 def _own_fingerprint() -> bytes:
-    """Entries are only as good as the code that made them."""
+    """A hash of shadergen's own code. It is in every key, so an upgrade reuses no entry."""
     package = Path(__file__).parent
     digest = hashlib.sha256()
     for path in sorted([*package.rglob("*.py"), *package.rglob("*.mjs")]):
@@ -55,7 +55,7 @@ class Cache:
         return msgspec.msgpack.decode(body, type=kind)
 
     def put(self, key: str, value: object) -> None:
-        """Write in place: the checksum exposes a torn entry, so no temporary file can be left."""
+        """Store a value. No temporary file is needed, since the checksum exposes a torn write."""
         if not self._writable:
             return
         body = msgspec.msgpack.encode(value)

@@ -69,7 +69,7 @@ def assemble(
         SUSPECT_VALUE: suspect_values(op),
     }
     named = [(name, each) for name, found in {**warnings, **own}.items() for each in found]
-    validators = sorted({role for each in resolved.languages for role in each.validators})
+    validators = sorted(resolved.validators)
     built = BuiltOp(
         name=str(op.name),
         line=op.name.where.line,

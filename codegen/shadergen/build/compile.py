@@ -37,7 +37,7 @@ def compile_ops(
     ops, found = _resolve(specs, options, expander or expand)
     if len(ops) == len(specs):
         options.request.check([*others, *(variant_names(each.op) for each in ops)])
-    runner.tools.require(role for op in ops for each in op.languages for role in each.validators)
+    runner.tools.require(role for op in ops for role in op.validators)
     rendered = _render(ops, options.checks.target_env, runner.progress)
     validated = validate_variants(rendered, runner)
 

@@ -19,9 +19,9 @@ def write_depfile(path: Path, target: Path, inputs: Iterable[Path], absent: Iter
 
     `inputs` are files and folders. `absent` are the files that would count if they appeared.
 
-    The folder in which a file would appear stands for it. The working folder cannot, since the
-    user's own build writes there and would never settle. Each input also gets an empty rule, so
-    that removing one does not stop Make.
+    A folder's time changes when a file appears in it, so the rule names that file's folder. It
+    never names the working folder, which the user's own build keeps changing. Each input also
+    gets an empty rule, so that removing one does not stop Make.
     """
     here, found, in_working_folder = Path.cwd(), set(inputs), set()
     for file in absent:
@@ -33,10 +33,14 @@ def write_depfile(path: Path, target: Path, inputs: Iterable[Path], absent: Iter
     names = sorted(map(_escaped, found))
     # The tools know a target by its spelling, so it stays as it was given.
     head = _quoted(target.as_posix(), target)
+    # In a target, Make takes `%` for a pattern. Ninja does not, and knows no escape for it.
+    for_make = _is_for_make(here)
+    percent = "\\%" if for_make else "%"
+    head = head.replace("%", percent)
     text = f"{head}:" + "".join(f" \\\n  {name}" for name in names) + "\n\n"
-    text += "".join(f"{name}:\n" for name in names)
+    text += "".join(f"{name.replace('%', percent)}:\n" for name in names)
     plain = sorted(name for name in in_working_folder if re.fullmatch(r"[\w.-]+", name))
-    if plain and _is_for_make(here):
+    if plain and for_make:
         text += f"{head}: $(wildcard {' '.join(plain)})\n"
     with naming(path):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ _NAMES = [
 
 
 def find_license(op: OpSpec) -> tuple[Path | None, list[Diagnostic]]:
-    """The file, and a warning for each that was passed over as a link out of the project."""
+    """The licence file, and a warning for each link to one that could not be followed."""
     folders = list(op.path.parents[:2])
     warnings: list[Diagnostic] = []
     for folder in folders:
@@ -24,6 +24,9 @@ def find_license(op: OpSpec) -> tuple[Path | None, list[Diagnostic]]:
             try:
                 if found := op.inputs.find(name, [folder], [*folders, *op.folders]):
                     return found, warnings
+                if (folder / name).is_symlink() and not (folder / name).exists():
+                    message = f"this link leads nowhere, so the pack lacks it ({LICENSE})"
+                    warnings.append(Diagnostic(message, Location(folder / name)))
             except OutsideError:
                 message = f"this link leads out of the project, so the pack lacks it ({LICENSE})"
                 advice = "replace it with a copy, or add its target's folder with -I"

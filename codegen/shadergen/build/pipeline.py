@@ -72,7 +72,7 @@ class Build:
         return outcome
 
     def _refuse_conflicts(self) -> None:
-        """Either index says which files are shadergen's to replace, unless a merge spoiled both."""
+        """Stop if a merge spoiled both indexes, which say what files shadergen may replace."""
         if not writer.owned(self.out):
             names = f"{MANIFEST} and {writer.RECORD}"
             way_out = f"take either side of {names}, as by `git checkout --ours`, and build again"

@@ -1,4 +1,4 @@
-"""The second stage of a build: from resolved variants to shader text."""
+"""The rendering stage of a build: from resolved variants to shader text."""
 
 from __future__ import annotations
 
@@ -118,7 +118,7 @@ def _wgsl_shaders(
 
 
 def _pipeline_layout(step: ResolvedPass) -> tuple[tuple[int, int, str], ...] | None:
-    """The bindings that Tint holds a template to. A plain file is reflected, which says more."""
+    """The bindings that Tint checks a template against. A plain file is reflected instead."""
     if not step.declares_resources or step.spec.source:
         return None
     layout = [(each.set, each.binding, _BUFFER_TYPES[each.access]) for each in step.bindings]

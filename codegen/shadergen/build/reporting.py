@@ -69,7 +69,7 @@ def _located(said: ToolMessage, shader: Shader, step: ValidatedPass) -> Diagnost
 
 
 def _binding_limits(step: ValidatedPass, profile: Profile) -> Iterator[Diagnostic]:
-    """A template's bindings are shadergen's own, but a plain file may ask for too much."""
+    """A warning if a plain file binds more than the profile allows."""
     name = step.rendered.resolved.spec.source
     for result in step.results.values():
         if name and result.reflection:
@@ -80,7 +80,7 @@ def _binding_limits(step: ValidatedPass, profile: Profile) -> Iterator[Diagnosti
 
 
 def _column_of(said: ToolMessage, text: str) -> int:
-    """glslang gives no column, but quotes a token, which may have come from a macro."""
+    """The column of the token that a message quotes, since glslang gives none. 0 if unknown."""
     token = re.search(r"`(\w+)`", said.message)
     if token is None or not 0 < said.line <= text.count("\n"):
         return 0

@@ -1,4 +1,4 @@
-"""The first stage of a build: from a spec to the variants that are asked for."""
+"""The first stages of a build: from a spec to the variants that are asked for."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from shadergen.build.grouping import VariantDiagnostic
 from shadergen.build.options import BuildOptions
 from shadergen.diagnostics import LimitError, ShadergenError
-from shadergen.languages import Language
 from shadergen.pack.manifest import Preference, spell_values
 from shadergen.render.renderer import Renderer
 from shadergen.spec.load import OpSpec
@@ -33,7 +32,7 @@ class ResolvedOp:
     configs: list[VariantConfig]
     variants: list[ResolvedVariant]
     prefer: list[Preference]
-    languages: set[Language]
+    validators: set[str]
     errors: list[VariantDiagnostic]
     narrowed: bool
 
@@ -49,11 +48,11 @@ def resolve_op(
     for _, config in winners:
         configs.setdefault(config.id, config)
     renderer, variants, errors = Renderer(op), {}, []
-    languages: set[Language] = set()
+    validators: set[str] = set()
     for config in configs.values():
         try:
             if variant := resolve(config, options.layout):
-                languages.update(*renderer.variant_languages(variant))
+                validators |= renderer.validators(variant)
                 variants[config.id] = variant
         except LimitError:
             raise
@@ -72,7 +71,7 @@ def resolve_op(
         list(configs.values()),
         list(variants.values()),
         prefer,
-        languages,
+        validators,
         errors,
         narrowed,
     )

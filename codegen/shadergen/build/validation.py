@@ -1,8 +1,8 @@
-"""The third stage of a build: running the validators, and reading their results for each pass."""
+"""The validation stage of a build: running the validators, and reading each pass's results."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shadergen.build.overrides_check import check_overrides
@@ -12,9 +12,7 @@ from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.languages import Dialect, Language
 from shadergen.spec.resolve import ResolvedVariant
 from shadergen.validate.runner import Runner
-from shadergen.validate.shader import Shader, ValidationResult
-
-Results = Mapping[Shader, ValidationResult]
+from shadergen.validate.shader import Results, Shader, ValidationResult
 
 
 @dataclass(frozen=True)
@@ -45,42 +43,49 @@ def validate_variants(
 ) -> list[ValidatedVariant]:
     """All of a build's variants go together, so that each tool gets large batches."""
     results = runner.validate(shader for variant in variants for shader in variant.shaders())
-    steps = [step for variant in variants for step in variant.passes]
-    reflected = runner.reflect_wgsl(filter(None, (_to_reflect(step, results) for step in steps)))
+    measured = runner.tint_measures(runner.tools.checks.profile)
+    wanted = [[_to_reflect(step, results, measured) for step in each.passes] for each in variants]
+    reflected = runner.reflect_wgsl(shader for own in wanted for shader in own if shader)
     return [
         ValidatedVariant(
-            variant.resolved, [_validated(step, results, reflected) for step in variant.passes]
+            variant.resolved,
+            [
+                _validated(step, results, reflected.get(shader) if shader else None)
+                for step, shader in zip(variant.passes, own, strict=True)
+            ],
         )
-        for variant in variants
+        for variant, own in zip(variants, wanted, strict=True)
     ]
 
 
-def _to_reflect(step: RenderedPass, results: Results) -> Shader | None:
+def _to_reflect(step: RenderedPass, results: Results, measured: bool) -> Shader | None:
     """The WGSL to reflect through naga, if any.
 
     A plain file is reflected, since its resources are its own. So is a template with no GLSL
-    that is past a default limit, since Tint names only the first limit that is passed.
+    that is past a default limit, since Tint names only the first limit that is passed. Unless
+    Tint has `measured` against limits as low as the profile's, any such template may be past it.
     """
     wgsl = step.shader(Language.WGSL)
     if wgsl is None or wgsl.dialect == Dialect.TINT:
         return None
     if any(results[shader].error for shader in step.shaders):
         return None
-    past_a_limit = any(results[shader].measured_limits for shader in step.shaders)
+    past_a_limit = not measured or any(results[each].measured_limits for each in step.shaders)
     wanted = step.resolved.spec.source or (past_a_limit and not step.shader(Language.GLSL))
     return wgsl if wanted else None
 
 
-def _validated(step: RenderedPass, results: Results, reflected: Results) -> ValidatedPass:
+def _validated(
+    step: RenderedPass, results: Results, reflected: ValidationResult | None
+) -> ValidatedPass:
+    """One pass's share of the results. `reflected` is naga's reflection of its WGSL, if any."""
     own = {shader: results[shader] for shader in step.shaders}
-    wanted = _to_reflect(step, results)
-    if wanted is not None and wanted in reflected:
-        before, extra = own[wanted], reflected[wanted]
-        own[wanted] = ValidationResult(
-            before.messages + extra.messages, b"", extra.reflection, before.measured_limits
-        )
+    wgsl = step.shader(Language.WGSL)
+    if wgsl and reflected:
+        messages = own[wgsl].messages + reflected.messages
+        own[wgsl] = ValidationResult(messages, b"", reflected.reflection, own[wgsl].measured_limits)
     interface, mismatch = declared_interface(step.resolved), None
-    wgsl, failed = step.shader(Language.WGSL), any(result.error for result in own.values())
+    failed = any(result.error for result in own.values())
     try:
         if wgsl and step.resolved.constants and not failed:
             check_overrides(step.resolved, wgsl.text)
@@ -93,6 +98,6 @@ def _validated(step: RenderedPass, results: Results, reflected: Results) -> Vali
                 )
     except ShadergenError as error:
         mismatch = error.diagnostics[0]
-    unreflected = bool(step.resolved.spec.source and wgsl and not failed and wgsl not in reflected)
+    unreflected = bool(step.resolved.spec.source and wgsl and not failed and not reflected)
     unreflected = unreflected and not step.translated
     return ValidatedPass(step, own, interface, mismatch, unreflected)

@@ -10,6 +10,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
+import jinja2
+
 from shadergen import limits
 from shadergen.expressions.last_words import say_after
 
@@ -37,6 +39,8 @@ def explain(error: BaseException) -> str:
         return f"this needs more than the memory limit of {limits.TEMPLATE_MEMORY_BYTES >> 20} MiB"
     if isinstance(error, RecursionError | SyntaxError):
         return "includes, macro calls, blocks or brackets are nested past the depth limit"
+    if isinstance(error, jinja2.TemplateSyntaxError) and error.message:
+        return error.message[:_MESSAGE_LENGTH]
     if isinstance(error, ZeroDivisionError):
         return "division by zero"
     return str(error)[:_MESSAGE_LENGTH] or type(error).__name__

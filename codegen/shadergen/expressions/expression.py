@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -104,4 +105,9 @@ class Expression:
 
     def failure(self, error: BaseException) -> ShadergenError:
         kind = LimitError if isinstance(error, LIMIT_ERRORS) else ShadergenError
-        return kind(f"in `{self.source[:100].strip()}`: {explain(error)}", self.where)
+        reason, notes = explain(error), []
+        if self.source.lstrip().startswith("{{"):
+            notes.append("write an expression without `{{ }}`")
+        if re.match(r"No filter named '(type|cast|literal)'", reason):
+            notes.append("only templates have this filter, since it depends on the language")
+        return kind(f"in `{self.source[:100].strip()}`: {reason}", self.where, notes)

@@ -138,6 +138,8 @@ def _connect(head: str, left: _Term, right: _Term) -> _Term:
 
 
 class _Lowering:
+    """The walk over Jinja's syntax tree that builds a run-time tree or a formula."""
+
     def __init__(self, values: Mapping[str, Any], runtime: Mapping[str, Tree]) -> None:
         self.values = values
         self.runtime = runtime

@@ -11,14 +11,15 @@ from shadergen.render.comments import without_wgsl_comments
 from shadergen.render.plain import PlainFile, PlainGlsl, PlainWgsl
 from shadergen.render.source import Source
 from shadergen.render.stages import stage_of
-from shadergen.spec.load import OpSpec, find_file
+from shadergen.spec.includes import find_file
+from shadergen.spec.load import OpSpec
 from shadergen.spec.passes import ResolvedPass
 
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
 
 
 class AdoptedFiles:
-    """Reads each file once, however many variants it has."""
+    """An op's plain shaders. Each is read once, however many variants it has."""
 
     def __init__(self, op: OpSpec) -> None:
         self._op = op

@@ -13,6 +13,7 @@ _WGSL_ENABLE = re.compile(r"^[ \t]*enable\s++([\w\s,]{1,200}+);", re.MULTILINE)
 
 
 def wgsl_enabled(text: str) -> set[str]:
+    """The extensions that a shader's `enable` directives name."""
     # Directives come first, so the search need not go past the line of the last.
     last = text.rfind("enable")
     found = _WGSL_ENABLE.findall(text, 0, text.find(";", last) + 1 or last) if last >= 0 else []
@@ -20,7 +21,7 @@ def wgsl_enabled(text: str) -> set[str]:
 
 
 def without_subgroups_directive(text: str) -> str:
-    """Chrome demands `enable subgroups;` and naga refuses it. No line moves."""
+    """WGSL for naga, which refuses the `enable subgroups;` that Chrome demands. No line moves."""
 
     def drop(directive: re.Match[str]) -> str:
         names = [name.strip() for name in directive[1].split(",") if name.strip()]

@@ -13,7 +13,8 @@ import jinja2
 from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
 from shadergen.expressions.bounds import LIMIT_ERRORS, explain
 from shadergen.files import OutsideError
-from shadergen.spec.load import names_under
+from shadergen.spec.includes import names_under
+from shadergen.spec.load import OpSpec
 
 _UNDEFINED = re.compile(r"'(\w+)' is undefined")
 _NO_KEY = re.compile(r"'dict object' has no attribute '(\w+)'")
@@ -22,27 +23,24 @@ _MACRO_FRAMES = ("template", "macro")
 
 
 def template_error(
-    error: BaseException,
-    whole: Location,
-    files: Container[str],
-    folders: list[Path],
-    context: Mapping[str, Any],
+    error: BaseException, whole: Location, op: OpSpec, context: Mapping[str, Any]
 ) -> ShadergenError:
-    """What Jinja raised, as an error at a template's line.
-
-    `files` are the templates that were read, and `whole` is the one that was asked for.
-    """
+    """What Jinja raised, as an error at a template's line. `whole` is the template asked for."""
     if isinstance(error, ShadergenError) and not isinstance(error, OutsideError):
         return error
     if isinstance(error, jinja2.TemplateSyntaxError):
         where = Location(Path(error.filename or whole.path), error.lineno)
         return ShadergenError(error.message or explain(error), where)
-    frames = _frames(error, files)
+    frames = _frames(error, op.inputs.seen)
     where, in_macro = frames[-1] if frames else (whole, False)
     callers = [place for place, inner in frames if in_macro and not inner]
     kind = LimitError if isinstance(error, LIMIT_ERRORS) else ShadergenError
     notes = [f"called from {caller}" for caller in callers[-1:]]
-    return kind(_message(error, folders, context), where, notes)
+    undefined = _UNDEFINED.fullmatch(explain(error))
+    if undefined and (name := undefined[1]) in {*op.dimensions, *op.spec.attributes, *op.spec.let}:
+        advice = f"list it under `params`, and write `params.{name}` in the shader"
+        return kind(f"`{name}` has no value until run time", where, [advice, *notes])
+    return kind(_message(error, op.folders, context), where, notes)
 
 
 def _frames(error: BaseException, files: Container[str]) -> list[tuple[Location, bool]]:

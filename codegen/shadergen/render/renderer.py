@@ -13,7 +13,8 @@ from shadergen.render.adopted import AdoptedFiles
 from shadergen.render.source import Source
 from shadergen.render.templates import Templates
 from shadergen.render.translated import Translator
-from shadergen.spec.load import OpSpec, names_under
+from shadergen.spec.includes import names_under
+from shadergen.spec.load import OpSpec
 from shadergen.spec.passes import ResolvedPass
 from shadergen.spec.resolve import ResolvedVariant
 
@@ -23,9 +24,7 @@ class Renderer:
 
     def __init__(self, op: OpSpec) -> None:
         self._op = op
-        self._templates = {
-            language: Templates(language, op.folders, op.inputs) for language in SOURCE_LANGUAGES
-        }
+        self._templates = {language: Templates(language, op) for language in SOURCE_LANGUAGES}
         self._adopted = AdoptedFiles(op)
         self._translator = Translator()
 
@@ -50,8 +49,17 @@ class Renderer:
         }
         return [[each for each in self.languages(step) if each in own] for step in variant.passes]
 
+    def validators(self, variant: ResolvedVariant) -> set[str]:
+        """The validators that a variant's shaders go through."""
+        return {
+            str(role)
+            for step, languages in zip(variant.passes, self.variant_languages(variant), strict=True)
+            for each in languages
+            for role in (wgsl_dialects(step) if each == Language.WGSL else each.validators)
+        }
+
     def translates(self, step: ResolvedPass) -> bool:
-        """Whether a pass's GLSL is made from its WGSL. A `.glsl.jinja` always wins."""
+        """Whether a pass's GLSL is made from its WGSL. It never is where a `.glsl.jinja` exists."""
         if self._written_in(step) != [Language.WGSL]:
             return False
         if step.translate is not None:
@@ -85,11 +93,10 @@ class Renderer:
         found = [language for language, each in self._templates.items() if each.path_of(name)]
         if not found:
             known = {file.rsplit(".", 2)[0] for file in names_under(self._op.folders, ".jinja")}
-            raise ShadergenError(
-                f"no template `{name}`{suggest(name, known)}",
-                name.where,
-                [f"looked for {name}.wgsl.jinja and {name}.glsl.jinja"],
-            )
+            note = f"looked for {name}.wgsl.jinja and {name}.glsl.jinja"
+            if name.endswith(".jinja"):
+                note = "name a template without its `.wgsl.jinja` or `.glsl.jinja`"
+            raise ShadergenError(f"no template `{name}`{suggest(name, known)}", name.where, [note])
         return found
 
     def _written(

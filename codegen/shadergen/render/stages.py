@@ -34,7 +34,10 @@ def named_stage(path: Path) -> str | None:
 
 
 def stage_of(path: Path, code: str, given: str | None = None) -> str | None:
-    """By its pragma, else as given, else by its name, else compute if it has a workgroup size."""
+    """A file's stage: that of its pragma, or else the one given, or else that of its name.
+
+    Failing those, a file that has a workgroup size is a compute shader.
+    """
     if pragma := _PRAGMA.search(code):
         return _PRAGMA_STAGES.get(pragma[1])
     return (

@@ -11,7 +11,7 @@ from typing import Any
 
 from shadergen.diagnostics import Location, ShadergenError, Text
 from shadergen.expressions.bounds import LIMIT_ERRORS, bounded, check_output_size
-from shadergen.files import Inputs, OutsideError
+from shadergen.files import OutsideError
 from shadergen.languages import Language
 from shadergen.pack.manifest import Value
 from shadergen.render.declarations import DECLARE
@@ -21,6 +21,7 @@ from shadergen.render.errors import template_error
 from shadergen.render.origins import Tracer, unmarked
 from shadergen.render.source import Source
 from shadergen.render.tidy import kept_lines, tidy
+from shadergen.spec.load import OpSpec
 from shadergen.spec.passes import ResolvedPass
 
 _PIECES_AT_ONCE = 64
@@ -57,11 +58,10 @@ class _Renders:
 class Templates:
     """One op's templates in one language."""
 
-    def __init__(self, language: Language, folders: list[Path], inputs: Inputs) -> None:
+    def __init__(self, language: Language, op: OpSpec) -> None:
         self.language = language
-        self._folders = folders
-        self._inputs = inputs
-        self._jinja = Environment(language, folders, inputs)
+        self._op = op
+        self._jinja = Environment(language, op.folders, op.inputs)
         self._paths: dict[str, Path | None] = {}
         self._renders: dict[str, _Renders] = {}
         self._last: tuple[ResolvedPass, object, Source] | None = None
@@ -69,7 +69,7 @@ class Templates:
     def path_of(self, name: Text) -> Path | None:
         if name not in self._paths:
             try:
-                self._paths[name] = self._inputs.find(self._file(name), self._folders)
+                self._paths[name] = self._op.inputs.find(self._file(name), self._op.folders)
             except OutsideError as error:
                 raise ShadergenError(error.diagnostics[0].message, name.where) from None
         return self._paths[name]
@@ -113,9 +113,7 @@ class Templates:
         try:
             raw = self._expand(self._jinja, step, context)
         except (Exception, *LIMIT_ERRORS) as error:
-            return template_error(
-                error, self._whole(step), self._inputs.seen, self._folders, context
-            )
+            return template_error(error, self._whole(step), self._op, context)
         text = self._laid_out(raw, step)
         origin = functools.cache(functools.partial(self._origin, step, context, text))
         return Source(self.language, text, origin)
@@ -149,7 +147,7 @@ class Templates:
 
     @functools.cached_property
     def _tracing(self) -> Environment:
-        return Environment(self.language, self._folders, self._inputs, Tracer)
+        return Environment(self.language, self._op.folders, self._op.inputs, Tracer)
 
     def _origin(
         self, step: ResolvedPass, context: dict[str, Any], text: str, line: int, column: int

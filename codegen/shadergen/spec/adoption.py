@@ -85,6 +85,11 @@ def with_variant_axis(spec: schema.Spec) -> schema.Spec:
     )
 
 
+def prelude_of(step: schema.Pass) -> list[Text]:
+    """The names under `prelude`, which may be one name or a list."""
+    return step.prelude if isinstance(step.prelude, list) else [step.prelude]
+
+
 def adopted_pass(
     step: schema.Pass, named: schema.NamedVariant | None, values: Mapping[str, Any]
 ) -> schema.Pass:
@@ -94,12 +99,11 @@ def adopted_pass(
         step = replace(step, constants=step.constants | named.constants, target_env=target_env)
     if step.source is None:
         return step
-    prelude = step.prelude if isinstance(step.prelude, list) else [step.prelude]
     source = computed(named.source if named and named.source else step.source, values)
     if source.lower().endswith(".wesl"):
         message = "a spec cannot adopt WESL; `shadergen check` validates it as it is"
         raise ShadergenError(message, source.where)
-    names = [computed(name, values) for name in prelude]
+    names = [computed(name, values) for name in prelude_of(step)]
     return replace(step, source=source, prelude=[name for name in names if name])
 
 

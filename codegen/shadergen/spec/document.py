@@ -15,6 +15,7 @@ import yaml
 
 from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError, Text
+from shadergen.files import refuse_merge_conflict
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, bool | float | None] = {
@@ -73,6 +74,7 @@ def parse(text: str, path: Path) -> Node:
     try:
         return _Builder(text, path).document()
     except yaml.MarkedYAMLError as error:
+        refuse_merge_conflict(path, "take one side, and remove the markers")
         mark = error.problem_mark
         line = min(mark.line + 1, text.rstrip().count("\n") + 1) if mark else 0
         if "nesting depth" in str(error.problem):

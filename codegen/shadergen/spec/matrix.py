@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,16 +15,13 @@ from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text
 from shadergen.expressions.bounds import LIMIT_ERRORS
 from shadergen.expressions.expression import Expression
-from shadergen.files import sha256
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
 from shadergen.spec.adoption import VARIANT_AXIS
 from shadergen.spec.document import plain_value
+from shadergen.spec.ids import PLAIN_WORD, variant_id
 from shadergen.spec.load import KernelSpec, OpSpec
 from shadergen.spec.request import VariantNames, VariantRequest
-
-_ID_LENGTH = 100
-_PLAIN_WORD = re.compile("[a-z][a-z0-9_]*")
 
 
 @dataclass(frozen=True)
@@ -41,39 +37,17 @@ class VariantConfig:
 
     @functools.cached_property
     def id(self) -> str:
-        """The variant's id. It is made of its own values alone, so that others cannot change it."""
-        chosen = self.axes | self.tunables
-        words = [str(self.op.name)]
-        words += [] if self.kernel.name == "main" else [self.kernel.name]
-        words += [_word(name, value) for name, value in chosen.items() if value is not False]
-        readable = "-".join(words)
-        lowered = [name.lower() for name in (*chosen, *(kernel.name for kernel in self.op.kernels))]
-        exact = len(readable) <= _ID_LENGTH and len(set(lowered)) == len(lowered)
-        if exact and all(_is_unambiguous(value, lowered) for value in chosen.values()):
-            return readable
-        return f"{readable[:_ID_LENGTH]}-{sha256(repr((self.kernel.name, chosen)))[:10]}"
+        return variant_id(self.op, self.kernel, self.axes | self.tunables)
 
     @property
     def unlisted(self) -> bool:
+        """Whether a tunable has a value that the spec does not list."""
         listed = self.kernel.spec.tunables
         return any(self.tunables[name] not in values for name, values in listed.items())
 
 
-def _word(name: str, value: Value) -> str:
-    if isinstance(value, bool):
-        return name
-    return re.sub(r"\W", "_", value if isinstance(value, str) else f"{name}{value}", flags=re.ASCII)
-
-
-def _is_unambiguous(value: Value, names: list[str]) -> bool:
-    """Whether no other value could give this one's word, even on a disk that ignores case."""
-    if isinstance(value, str):
-        taken = value in names or value.rstrip("0123456789") in names
-        return bool(_PLAIN_WORD.fullmatch(value)) and not taken
-    return isinstance(value, int) and value >= 0
-
-
 def derive(scope: schema.Definitions, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, with those that an op, a kernel or a pass derives from them."""
     result = dict(values)
     for name, source in scope.derive.items():
         result[str(name)] = Expression(source).value(result)
@@ -126,7 +100,10 @@ def _leaving_out(
 
 
 def _ruled_out(rules: list[Expression], values: Mapping[str, Value]) -> bool:
-    """Whether some values settle it. An error waits for `make_config`: a rule may yet shield it."""
+    """Whether these values alone make one of the rules hold.
+
+    A rule that fails is left for `make_config` to report, since another may exclude the variant.
+    """
     try:
         return any(_is_ready(rule, values) and rule.value(values) for rule in rules)
     except LimitError:
@@ -140,7 +117,7 @@ def _is_ready(rule: Expression, values: Mapping[str, Any]) -> bool:
 
 
 def matches(where: Expression, kernel: str, values: Mapping[str, Any]) -> bool:
-    """A variant that lacks a name which the test needs does not match."""
+    """Whether `--where` holds. It does not for a variant that lacks one of the names it reads."""
     try:
         return bool(where.root.value({"kernel": str(kernel), **values}))
     except jinja2.UndefinedError:
@@ -183,21 +160,30 @@ def _is_default_tuning(kernel: KernelSpec, tuned: Mapping[str, Value], asked: li
 
 
 def _on_request(op: OpSpec, kernel: KernelSpec, asked: list[str]) -> list[Expression]:
-    """A rule about tunables is lifted by setting one of them, and any other rule by an axis."""
+    """The `onRequest` rules that still hold, once `--set` has given the names `asked`.
+
+    Setting a tunable lifts the rules about it. Setting an axis lifts those about no tunable.
+    """
     rules = []
     for rule in map(Expression, op.spec.on_request + kernel.spec.on_request):
-        subjects = _sources(rule.names, op, kernel) if asked else set()
+        subjects = _subjects(rule, op, kernel) if asked else set()
         if (subjects & kernel.spec.tunables.keys() or subjects).isdisjoint(asked):
             rules.append(rule)
     return rules
 
 
-def _sources(names: list[str], op: OpSpec, kernel: KernelSpec) -> set[str]:
-    """The names, and all from which they are derived."""
+def sources_of(names: Iterable[str], derived: Mapping[Text, Text]) -> set[str]:
+    """The names, and all those from which they are derived."""
     sources = set(names)
-    for name, source in reversed((op.spec.derive | kernel.spec.derive).items()):
+    for name, source in reversed(list(derived.items())):
         if name in sources:
             sources.update(Expression(source).names)
+    return sources
+
+
+def _subjects(rule: Expression, op: OpSpec, kernel: KernelSpec) -> set[str]:
+    """The names that a rule is about. A named variant's values stand for the axis `variant`."""
+    sources = sources_of(rule.names, op.spec.derive | kernel.spec.derive)
     return sources | ({VARIANT_AXIS} if sources.intersection(_variant_values(op)) else set())
 
 
@@ -217,6 +203,7 @@ def combinations(matrix: Mapping[str, list[Value]]) -> Iterator[dict[str, Value]
 
 
 def is_among(value: Value, words: Sequence[str]) -> bool:
+    """Whether one of the words of a `--set` spells this value."""
     return any(word == spell_value(value) or _same(plain_value(word), value) for word in words)
 
 
@@ -244,18 +231,15 @@ def _tunable(name: Text, word: str, listed: list[Value]) -> Value:
 
 
 def check_tunable(name: Text, value: Value | None, listed: list[Value]) -> Value:
-    """An unlisted value becomes shader text, so it must look like the listed ones."""
+    """The value, if it looks like the listed ones. It must, since it becomes shader text."""
+    kinds = set(map(type, listed))
     if isinstance(value, str):
-        sound = value in listed or (
-            any(isinstance(other, str) for other in listed) and bool(_PLAIN_WORD.fullmatch(value))
-        )
+        has_words = any(isinstance(other, str) for other in listed)
+        sound = value in listed or (has_words and bool(PLAIN_WORD.fullmatch(value)))
     elif isinstance(value, bool) or value is None:
-        sound = any(type(other) is type(value) for other in listed)
+        sound = type(value) in kinds
     else:
-        floats = any(isinstance(other, float) for other in listed)
-        sound = (floats or any(type(other) is type(value) for other in listed)) and abs(
-            value
-        ) < 2**63
+        sound = (float in kinds or type(value) in kinds) and abs(value) < 2**63
     if not sound or value is None:
         examples = ", ".join(map(spell_value, listed))
         raise ShadergenError(f"`{name}` takes values like {examples}, not `{value}`", name.where)

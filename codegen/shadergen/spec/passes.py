@@ -13,7 +13,7 @@ from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
 from shadergen.pack.manifest import Access, ScalarType
 from shadergen.spec import schema
-from shadergen.spec.adoption import adopted_pass, macros_of
+from shadergen.spec.adoption import adopted_pass, macros_of, prelude_of
 from shadergen.spec.device import subgroup_size
 from shadergen.spec.matrix import VariantConfig, derive
 from shadergen.spec.params import param_fields, params_block
@@ -74,7 +74,7 @@ class ResolvedPass:
     @property
     def prelude(self) -> list[Text]:
         """The names of the files that go before its source."""
-        return self.spec.prelude if isinstance(self.spec.prelude, list) else [self.spec.prelude]
+        return prelude_of(self.spec)
 
     @property
     def declares_resources(self) -> bool:
@@ -131,6 +131,7 @@ def resolve_pass(
         found = (getattr(each, key) for each in (step, config.kernel.spec, config.op.spec))
         return next((value for value in found if value is not None), None)
 
+    target_env = inherited("target_env")
     return ResolvedPass(
         name=str(name),
         spec=step,
@@ -147,7 +148,7 @@ def resolve_pass(
         subgroup_size=subgroup_size(config.kernel.spec, outer),
         translate=inherited("translate"),
         zero_workgroup_memory=inherited("zero_workgroup_memory") is not False,
-        target_env=inherited("target_env") and str(inherited("target_env")),
+        target_env=target_env and str(target_env),
         dialects=inherited("dialects"),
     )
 
@@ -183,7 +184,9 @@ def _indirect(step: schema.Pass, present: Mapping[str, ResolvedTensor]) -> Text 
 def _numbers(step: schema.Pass, names: list[str]) -> dict[str, int]:
     if step.bindings:
         if missing := [name for name in names if name not in step.bindings]:
-            raise ShadergenError(f"`bindings` leaves out `{missing[0]}`", step.bindings[0].where)
+            notes = ["list it last if it is push constants"] if missing[0] == "params" else []
+            message = f"`bindings` leaves out `{missing[0]}`"
+            raise ShadergenError(message, step.bindings[0].where, notes)
         if len(set(step.bindings)) != len(step.bindings):
             raise ShadergenError("`bindings` names a buffer twice", step.bindings[0].where)
         # In a plain shader, a buffer that a macro turns off leaves a gap in the numbers.

@@ -19,7 +19,7 @@ class VariantRequest:
     everything: bool = False
 
     def check(self, offered: Sequence[VariantNames]) -> None:
-        """A name or value that means nothing to some ops is fine; to all of them, a mistake."""
+        """Check that each name and value means something to at least one op."""
         for name, words in self.settings:
             offers = [settable[name] for settable, _ in offered if name in settable]
             if not offers:

@@ -13,6 +13,7 @@ from shadergen.expressions.formula import Formula
 from shadergen.expressions.lowering import lower, lower_formula
 from shadergen.expressions.tree import Tree, kind_of, names_in
 from shadergen.pack.manifest import DType, ScalarType
+from shadergen.spec.namespace import OTHER_TYPES
 
 
 class Scope:
@@ -72,13 +73,13 @@ class Scope:
     def condition(self, source: Text) -> Tree:
         return lower(Expression(source), self.values, self._written_out, "bool")
 
-    def dtype(self, name: Text, encodings: Iterable[str] = ()) -> DType:
+    def dtype(self, name: Text, encodings: Iterable[str] | None = None) -> DType:
+        """The type that a name stands for. A tensor gives the `encodings` that it could also be."""
         value = self.values.get(name, name)
         if not isinstance(value, str) or value not in DTYPES:
-            message = (
-                f"`{name}` is `{value}`, which is not one of {', '.join([*DTYPES, *encodings])}"
-            )
-            raise ShadergenError(message, name.where)
+            known = ", ".join([*DTYPES, *(encodings or ())])
+            message = f"`{name}` is `{value}`, which is not one of {known}"
+            raise ShadergenError(message, name.where, [] if encodings is None else [OTHER_TYPES])
         return str(value)
 
     def scalar_type(self, name: Text) -> ScalarType:

@@ -11,6 +11,7 @@ from shadergen.expressions.expression import Expression
 from shadergen.pack import manifest
 from shadergen.spec import schema
 from shadergen.spec.load import OpSpec
+from shadergen.spec.matrix import sources_of
 from shadergen.spec.resolve import ResolvedVariant
 
 
@@ -63,10 +64,7 @@ def op_record(
 def _sources(spec: schema.Spec, expressions: list[Text | None]) -> set[str]:
     """The names that some expressions use, directly or through `derive`."""
     names = {name for each in expressions if each for name in Expression(each).names}
-    for name, source in reversed(spec.derive.items()):
-        if name in names:
-            names.update(Expression(source).names)
-    return names
+    return sources_of(names, spec.derive)
 
 
 def _plain(value: Any) -> Any:

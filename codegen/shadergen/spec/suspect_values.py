@@ -9,7 +9,8 @@ from jinja2 import nodes
 from shadergen.diagnostics import Diagnostic, Text, suggest
 from shadergen.expressions.expression import Expression
 from shadergen.pack.manifest import Value
-from shadergen.spec.load import OpSpec
+from shadergen.spec import schema
+from shadergen.spec.load import KernelSpec, OpSpec
 
 SUSPECT_VALUE = "suspect-value"
 
@@ -24,20 +25,40 @@ def suspect_values(op: OpSpec) -> list[Diagnostic]:
     for kernel in op.kernels:
         listed = op.spec.axes | kernel.spec.tunables
         choices = {str(name): (name, values) for name, values in listed.items()}
-        steps = kernel.passes.values()
-        sources = [
-            *(
-                rule
-                for each in (op.spec, kernel.spec)
-                for rule in (*each.exclude, *each.on_request)
-            ),
-            *(rule for each in (op.spec, kernel.spec, *steps) for rule in each.derive.values()),
-            *(rule for step in steps for rule in (step.condition, *step.defines.values())),
-            *(each.condition for each in (op.spec.inputs | op.spec.outputs).values()),
-        ]
         found += _boolean_words(choices)
-        found += [each for source in sources if source for each in _never_equal(source, choices)]
+        for source in filter(None, _expressions(op.spec, kernel)):
+            found += _never_equal(source, choices)
     return list(dict.fromkeys(found))
+
+
+def _expressions(spec: schema.Spec, kernel: KernelSpec) -> Iterator[Text | None]:
+    """Every expression that decides something about a kernel's variants."""
+    for method in (spec, kernel.spec):
+        yield from (*method.exclude, *method.on_request)
+        for rule in method.requires:
+            yield from (
+                (rule.test, rule.condition) if isinstance(rule, schema.Requirement) else [rule]
+            )
+    yield from (*kernel.spec.when, kernel.spec.optional, kernel.spec.subgroup_size)
+    for scope in (spec, kernel.spec, *kernel.passes.values()):
+        yield from (*scope.derive.values(), *scope.let.values())
+    for tensor in (*spec.inputs.values(), *spec.outputs.values(), *kernel.spec.scratch.values()):
+        yield from (tensor.condition, tensor.packed, tensor.atomic, tensor.init, *tensor.shape)
+        if isinstance(tensor, schema.Argument):
+            yield tensor.view.condition if isinstance(tensor.view, schema.View) else tensor.view
+        if isinstance(tensor, schema.Output):
+            yield tensor.alias_if
+    for step in kernel.passes.values():
+        yield step.condition
+        for values in (step.defines, step.constants, step.vectorize):
+            yield from values.values()
+        for param in step.params.values():
+            yield from (
+                (param.value, param.condition) if isinstance(param, schema.Param) else [param]
+            )
+        for sizes in (step.workgroups, step.workgroup_size):
+            if not isinstance(sizes, schema.Indirect):
+                yield from sizes if isinstance(sizes, list) else [sizes]
 
 
 def _boolean_words(choices: _Choices) -> Iterator[Diagnostic]:
@@ -55,9 +76,9 @@ def _boolean_words(choices: _Choices) -> Iterator[Diagnostic]:
 
 def _never_equal(source: Text, choices: _Choices) -> Iterator[Diagnostic]:
     """Comparisons of an axis or tunable with a string that it never is."""
-    for name, word in (
-        _compared(Expression(source).root.node) if '"' in source or "'" in source else ()
-    ):
+    if '"' not in source and "'" not in source:
+        return
+    for name, word in _compared(Expression(source).root.node):
         if name not in choices or word in choices[name][1]:
             continue
         declared, values = choices[name]

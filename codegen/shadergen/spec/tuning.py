@@ -13,7 +13,8 @@ from shadergen.files import Inputs
 from shadergen.pack.manifest import Value
 from shadergen.spec.convert import Expr, Section, Word, convert
 from shadergen.spec.document import plain_value
-from shadergen.spec.load import OpSpec, read_document
+from shadergen.spec.includes import read_document
+from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import VariantConfig, check_tunable, make_config
 
 
