@@ -1,6 +1,6 @@
 """Measure the generator against its speed targets, as ratios within one run. Linux only.
 
-    python benchmarks/build_speed.py [cold] [no-op] [edit] [scale] [--sample N] [-j N]
+    python benchmarks/build_speed.py [cold] [no-op] [edit] [scale] [--sample N] [--rounds N] [-j N]
 
 It builds copies of the library in a temporary folder, and exits 1 if a target is missed.
 """
@@ -131,21 +131,28 @@ def build(folder: Path, jobs: int, *, watch: bool = False) -> Cost:
     return measure(command, folder, watch=watch)
 
 
-def cold(folder: Path, ours: Cost, sample: int | None) -> Iterator[Result]:
+def cold(folder: Path, jobs: int, sample: int | None, rounds: int) -> Iterator[Result]:
+    """Builds alternate with shares of glslangValidator's work, so both meet the same noise."""
     validator = program("glslangValidator")
     if validator is None:
         sys.exit("there is no glslangValidator; run `shadergen toolchain install`")
-    shaders = sorted(folder.glob("out/glsl/*/*.comp"))
-    timed = shaders[:: max(1, len(shaders) // sample)] if sample else shaders
     command = [str(validator), "-V", "--target-env", "vulkan1.1", "-o", "one.spv"]
-    each = statistics.mean(measure([*command, shader], folder).cpu for shader in timed)
-    ratio = each * len(shaders) / ours.cpu
+    builds, singles = [], []
+    for turn in range(rounds):
+        for name in ("out", "cache"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        builds.append(build(folder, jobs))
+        shaders = sorted(folder.glob("out/glsl/*/*.comp"))
+        timed = shaders[:: max(1, len(shaders) // sample)] if sample else shaders
+        singles += [measure([*command, shader], folder).cpu for shader in timed[turn::rounds]]
+    ours, each = statistics.mean(cost.cpu for cost in builds), statistics.mean(singles)
+    ratio = each * len(shaders) / ours
     figure = (
-        f"1/{ratio:.1f} ({ours.cpu:.1f} s of CPU, against {len(shaders)} x {each * 1000:.0f} ms, "
-        f"the mean of {len(timed)})"
+        f"1/{ratio:.1f} ({ours:.1f} s of CPU, the mean of {rounds}, against "
+        f"{len(shaders)} x {each * 1000:.0f} ms, the mean of {len(singles)})"
     )
     yield Result("cold build / glslangValidator for each shader", figure, "1/6", ratio >= 6)
-    counts = json.loads(ours.output)["shaders"]
+    counts = json.loads(builds[0].output)["shaders"]
     figure = f"{counts['wgsl']} WGSL, {counts['glsl']} GLSL"
     yield Result("shaders in the default pack", figure, "1,600", max(counts.values()) <= 1600)
 
@@ -190,15 +197,17 @@ def scale(root: Path, jobs: int) -> Iterator[Result]:
     yield Result("children at once", str(many.children), str(jobs), many.children <= jobs)
 
 
-def results(root: Path, parts: Sequence[str], jobs: int, sample: int | None) -> Iterator[Result]:
+def results(root: Path, given: argparse.Namespace) -> Iterator[Result]:
+    parts, jobs = given.parts or PARTS, given.jobs
     library = root / "library"
     for name in ("specs", "templates"):
         shutil.copytree(library_folder() / name, library / name)
     modules = "shadergen.cli.main, shadergen.cli.build, shadergen.build.compile, filelock"
     measure([sys.executable, "-c", f"import {modules}"], library)
-    if set(parts) != {"scale"}:
-        first = build(library, jobs)
-        yield from cold(library, first, sample) if "cold" in parts else ()
+    if "cold" in parts:
+        yield from cold(library, jobs, given.sample, given.rounds)
+    elif set(parts) != {"scale"}:
+        build(library, jobs)
     yield from no_op(library, jobs) if "no-op" in parts else ()
     yield from edit(library, jobs) if "edit" in parts else ()
     yield from scale(root, jobs) if "scale" in parts else ()
@@ -208,13 +217,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--sample", type=int, help="time glslangValidator on about so many shaders")
+    parser.add_argument("--rounds", type=int, default=3, help="how many cold builds to time")
     parser.add_argument("-j", "--jobs", type=int, default=2)
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no part {min(unknown)}")
     missed = False
     with tempfile.TemporaryDirectory(prefix="shadergen-speed-") as root:
-        for result in results(Path(root), given.parts or PARTS, given.jobs, given.sample):
+        for result in results(Path(root), given):
             verdict = "met" if result.met else "MISSED"
             print(f"{result.what}: {result.figure}; at most {result.target}: {verdict}", flush=True)
             missed |= not result.met
