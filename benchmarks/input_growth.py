@@ -2,7 +2,7 @@
 
     python benchmarks/input_growth.py [WORD ...] [--runs N]
 
-It runs the cases of growth_cases.py whose names hold one of the words, or all of them. It exits 1
+It runs the cases of growth_*.py whose names hold one of the words, or all of them. It exits 1
 if a cost grows more than 15 times.
 """
 
@@ -19,8 +19,10 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from growth_cases import CASES
+import growth_cases
+import growth_check
 
+CASES = growth_cases.CASES | growth_check.CASES
 FACTOR = 10
 # Linear growth gives 10. Caches and the allocator add a little, and quadratic growth gives 100.
 MOST_GROWTH = 15
