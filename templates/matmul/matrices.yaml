@@ -9,7 +9,8 @@ exclude:
 onRequest:
   - shape == 8
   # These formats cost the most to fetch, and a tall tile shares that cost among more rows of x.
-  - tile == ("square" if weights in ["q5_0", "q8_0", "q6_k"] else "tall")
+  # With a gate, q6_k has too few registers for it.
+  - tile == ("square" if weights in ["q5_0", "q8_0"] or (weights == "q6_k" and not hasUp) else "tall")
 derive:
   rounds: true
   ragged: false
