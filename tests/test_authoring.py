@@ -153,6 +153,11 @@ def test_a_misspelt_setting_gets_a_suggestion(project, given, meant):
     assert f"did you mean `{meant}`?" in refusal.stderr
 
 
+def test_an_empty_list_points_to_the_variants_on_request(project):
+    edit(project / SPEC, "axes:\n", "onRequest: [hasBias]\naxes:\n")
+    assert "--all" in invoke("list", "--where", "hasBias", cwd=project).stdout
+
+
 def test_an_axis_that_changes_no_shader_gets_a_warning_on_every_build(project):
     edit(project / SPEC, "axes:\n", "axes:\n  fast: [false, true]\n")
     line = (project / SPEC).read_text().split("\n").index("axes:") + 2

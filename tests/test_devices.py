@@ -211,6 +211,7 @@ def test_a_kernel_serves_only_its_dialects_and_may_differ_by_them(tmp_path):
     assert chosen(project, target(Language.SPIRV)) == "vulkan"
     assert "for tint" in project.render("wgsl", "--kernel", "each", "--dialect", "tint")
     project.run("check", "out")
+    assert project.build("--where", 'kernel == "wgpu"')["shaders"] == {"wgsl": 1, "glsl": 0}
 
 
 @pytest.mark.parametrize(

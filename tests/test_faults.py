@@ -153,6 +153,13 @@ def test_a_crash_in_mid_batch_names_the_shader_that_caused_it(tmp_path, tool):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_tool_that_shows_no_progress_gets_time_for_its_whole_batch(tmp_path):
+    _, env = faulty(tmp_path, "naga", 'sleep 2; real "$@"')
+    write(tmp_path, {f"s/{n}.wgsl": f"const n = {n};" for n in range(400)})
+    env["SHADERGEN_TOOL_TIMEOUT"] = 1.9
+    assert report("check", "s", "-j", 1, "--skip", "tint", cwd=tmp_path, env=env)["checked"] == 400
+
+
 @pytest.mark.parametrize("skip", [[], ["--skip", "spirv-val"]])
 def test_spirv_that_is_cut_short_is_never_shipped(tmp_path, skip):
     arguments, env = faulty(tmp_path, "glslc", 'real "$@"; truncate -s -4 1.comp.spv')

@@ -108,7 +108,8 @@ def _build_options(rules: Sequence[FileOptions], runner: Runner) -> BuildOptions
 
 def _adoption(spec: Path, options: BuildOptions) -> Adoption | None:
     from shadergen.build.resolution import resolve_op
-    from shadergen.spec.load import find_file, load
+    from shadergen.spec.includes import find_file
+    from shadergen.spec.load import load
     from shadergen.spec.tuning import Tuning
 
     op = load(spec, options.include)

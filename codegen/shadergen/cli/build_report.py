@@ -35,7 +35,8 @@ def _drift(outcome: BuildResult) -> dict[str, list[str]]:
 def facts(build: Build, outcome: BuildResult) -> dict[str, Any]:
     """The report's keys in JSON."""
     ops = [built for built in outcome.ops.values() if built.variants]
-    names = [name for built in ops for name in built.files if not name.endswith(".naga.wgsl")]
+    # A shader's WGSL for naga counts only where it has no other.
+    names = {name.replace(".naga.wgsl", ".wgsl") for built in ops for name in built.files}
     files = Counter(name.split("/")[0] for name in names)
     return {
         "ops": {built.name: built.variants for built in ops},

@@ -56,7 +56,10 @@ def list_command(
         }
         for config in configs
     ]
-    output.result([*table(rows), counted(len(configs), "variant")], {"variants": variants})
+    total = counted(len(configs), "variant")
+    if not configs and not everything:
+        total += "; --all also lists those that are on request"
+    output.result([*table(rows), total], {"variants": variants})
 
 
 @click.command("render")

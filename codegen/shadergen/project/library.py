@@ -12,8 +12,9 @@ from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.files import library_folder
 from shadergen.languages import SOURCE_LANGUAGES
 from shadergen.spec.discover import find_specs
+from shadergen.spec.includes import names_under
 from shadergen.spec.init_pass import INIT_TEMPLATE
-from shadergen.spec.load import OpSpec, load, names_under
+from shadergen.spec.load import OpSpec, load
 
 
 def op_files(name: str) -> dict[str, str]:

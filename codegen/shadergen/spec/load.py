@@ -16,10 +16,8 @@ from shadergen.spec import schema
 from shadergen.spec.adoption import VARIANT_AXIS, with_variant_axis
 from shadergen.spec.convert import convert
 from shadergen.spec.discover import search_folders
-from shadergen.spec.includes import find_file, names_under, read_document, read_spec
+from shadergen.spec.includes import read_spec
 from shadergen.spec.names import check_names
-
-__all__ = ["KernelSpec", "OpSpec", "find_file", "load", "names_under", "read_document"]
 
 _PASS_KEYS = schema.PassKeys.__struct_fields__
 _KERNEL_KEYS = (

@@ -50,7 +50,9 @@ class Naga:
         ]
 
     def _reports(self, batch: Batch, names: list[str]) -> dict[str, str]:
-        done = batch.run([*self.tool.command, "--bulk-validate", *names, _CANARY])
+        done = batch.run(
+            [*self.tool.command, "--bulk-validate", *names, _CANARY], silent=len(names) > 1
+        )
         _, *pieces = _SECTION.split(_COLOUR.sub("", done.output))
         reports = dict(zip(pieces[::2], pieces[1::2], strict=True))
         if _CANARY not in reports:

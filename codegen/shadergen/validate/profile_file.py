@@ -10,7 +10,7 @@ from shadergen.files import Inputs
 from shadergen.pack.manifest import Limits
 from shadergen.spec.convert import Section, Word, convert
 from shadergen.spec.document import Table
-from shadergen.spec.load import read_document
+from shadergen.spec.includes import read_document
 from shadergen.validate.profiles import Profile, built_in_profile
 
 

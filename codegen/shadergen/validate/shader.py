@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +23,7 @@ from shadergen.toolchain.process import Finished, ToolFault
 # The name under which a compiler's own warnings are shown.
 COMPILER_WARNING = "compiler"
 
+_SHADERS_A_TIME_LIMIT = 100
 _BLAMES_THE_VERSION = re.compile(
     r"SPIR-V (binary )?version|SPIR-V 1\.\d|Vulkan 1\.\d", re.IGNORECASE
 )
@@ -138,8 +140,10 @@ class Batch:
         (self.folder / name).write_bytes(self.shaders[index].text.encode())
         return name
 
-    def run(self, command: Sequence[str]) -> Finished:
-        return process.run(command, self.folder, cancel=self.cancel)
+    def run(self, command: Sequence[str], *, silent: bool = False) -> Finished:
+        """Run a tool. A `silent` one shows no progress, so its time limit grows with the batch."""
+        spans = math.ceil(len(self.shaders) / _SHADERS_A_TIME_LIMIT) if silent else 1
+        return process.run(command, self.folder, process.tool_timeout() * spans, self.cancel)
 
 
 class Validator(Protocol):

@@ -62,7 +62,7 @@ def spirv_val(
     def ask(name: str) -> Finished:
         # Only a shader that enables GL_EXT_scalar_block_layout gets that layout from glslang.
         options = ["--target-env", target, "--scalar-block-layout"]
-        return batch.run([*tool.command, *options, name])
+        return batch.run([*tool.command, *options, name], silent=name == folder.name)
 
     fault, suspects = None, list(modules)
     try:
