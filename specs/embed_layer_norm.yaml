@@ -6,8 +6,7 @@ description: |
   includes the segment row. An id or position out of range makes that token's outputs NaN, and is
   never used as an index. `mask_index` is the place of the mask's first zero, else `S`; onnxruntime's
   CPU kernel counts the ones instead, which is the same for a mask padded on the right. A token's sum
-  has the range of a row of layer_norm. Where `H` is a multiple of 4 up to 4,096, it is measured from
-  its first value, so a far outlier there costs the rest some accuracy, more as `H` grows.
+  has the range and the accuracy of a row of layer_norm.
 
 axes:
   dtype: [f32, f16]
@@ -47,6 +46,9 @@ kernels:
   - include: row/kernels.yaml
     onRequest:
       - subgroups or lanes in [8, 256] or (mode == "held" and vector == 1)
+    requires:
+      - {test: V > 0 and P > 0, if: mode == "held"}
+      - {test: G > 0, if: mode == "held" and hasSegment}
     scratch:
       sources: {dtype: u32, shape: [rows, 4]}
     passes:
@@ -108,6 +110,12 @@ tests:
       call: {B: 1, S: 1, V: 1, H: 2, P: 1, G: 1, positionRows: 1}
       data: {word_embedding: [2048], position_embedding: [0, 1], segment_embedding: [0], gamma: [1], beta: [0]}
       expect: {y: [-1, 1]}
+    - name: an outlier comes first
+      call: {B: 1, S: 1, V: 1, H: 4096, P: 1, G: 1, positionRows: 1}
+      data:
+        word_embedding: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000}}
+        position_embedding: [0]
+        segment_embedding: [0]
     - name: ids out of range
       call: {B: 2, S: 4, V: 3, H: 8, P: 4, G: 2, positionRows: 2}
       data:

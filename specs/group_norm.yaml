@@ -4,7 +4,7 @@ description: |
   Each batch item's channels are cut into groups of `ceil(channels / groups)`, as ggml cuts them. The
   last groups may be short or empty, and each is normalised by its real size. `gamma` and `beta`
   come together, and apply by channel. Where `groups` divides `channels`, this is ONNX
-  GroupNormalization-21. A group has the range of a row of layer_norm.
+  GroupNormalization-21. A group has the range and the accuracy of a row of layer_norm.
 
 axes:
   dtype: [f32, f16]
@@ -107,6 +107,9 @@ tests:
     - name: an outlier comes first
       call: {batch: 1, channels: 1, spatial: 20001, groups: 1}
       data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000}}}
+    - name: outliers spread through the group
+      call: {batch: 1, channels: 1, spatial: 20001, groups: 1}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000, 2857: 3000, 10000: 3000}}}
     - name: a constant group gives beta
       where: activation == "none"
       call: {batch: 1, channels: 3, spatial: 4004, groups: 1}

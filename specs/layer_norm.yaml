@@ -2,10 +2,9 @@ name: layer_norm
 summary: Normalise each row to mean 0 and variance 1.
 description: |
   ONNX LayerNormalization over the last axis: `y = (x - mean) / sqrt(variance + epsilon) * gamma + beta`.
-  The variance is summed about the mean, and a constant row gives exactly `beta`. The squares are
-  summed in f32, so `sqrt(sum((x - mean)²))` must stay under 1.8e19.
-  Values are measured from the median of three of the row's own, so an outlier costs no accuracy.
-  Only where two of those three are outliers does the error grow, as the root of the width.
+  Values are measured from their mean, and its rounding is corrected, so neither a large mean nor
+  outliers cancel their digits. A constant row gives exactly `beta`. The squares are summed in f32,
+  so `sqrt(sum((x - mean)²))` must stay under 1.8e19.
 include: norm/plain.yaml
 derive: {centred: true}
 reference: layer_norm.py:reference
@@ -32,6 +31,14 @@ tests:
     - name: outliers first, last and in the middle
       call: {rows: 1, width: 4096}
       data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000, 1: 3000, 2049: 3000, 4095: 3000}}}
+    - name: outliers spread through the row
+      call: {rows: 1, width: 20001}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000, 2857: 3000, 10000: 3000}}}
+    - name: the top of the range
+      where: dtype == "f32"
+      call: {rows: 1, width: 4}
+      data: {x: [9e18, -9e18], gamma: [1], beta: [0]}
+      expect: {y: [1, -1]}
     - name: NaN stays in its row
       call: {rows: 3, width: 8}
       data: {x: {fill: [1, 2, 4], at: {13: .nan}}}

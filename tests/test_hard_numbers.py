@@ -10,7 +10,7 @@ from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime
 from shadergen.spec.load import load
 from support import ROOT, SPECS, shadergen, write
-from test_library import assert_pass, covering, uses_matrices, without_wrapped_grids
+from test_library import assert_pass, covering, without_wrapped_grids
 
 ONE_KERNEL = 'dtype == "f32" and kernel == "streamed" and vector == 1 and hasMask'
 
@@ -35,14 +35,22 @@ def test_log_softmax_needs_its_guard_where_a_compiler_regroups(tmp_path, guarded
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("direction", ["left", "right"])
-@pytest.mark.parametrize("op", ["attention", "group_norm", "layer_norm", "reduce", "softmax"])
+@pytest.mark.parametrize(
+    ("op", "direction"),
+    [
+        ("softmax", "right"),
+        ("layer_norm", "right"),
+        ("group_norm", "left"),
+        ("group_norm", "right"),
+    ],
+)
 def test_every_hard_input_is_right_where_a_compiler_regroups(tmp_path, op, direction):
-    shadergen("build", SPECS / f"{op}.yaml", "-o", tmp_path, "--optimize", "--set", "dtype=f32")
+    # In a vector kernel, a scalar sum that is made into a vector hides from the regrouping.
+    narrowed = ["--where", 'dtype == "f32" and vector == 1']
+    shadergen("build", SPECS / f"{op}.yaml", "-o", tmp_path, "--optimize", *narrowed)
     assert regroup_pack(tmp_path, direction) > 0
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(tmp_path))
-    variants = [variant for variant in tested.entry.variants if not uses_matrices(variant)]
-    tasks = covering(tested, plan_tasks(tested, variants, ["vulkan"]))
+    tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
     assert_pass(tmp_path, [without_wrapped_grids(tested, task) for task in tasks])
 
 

@@ -1,6 +1,7 @@
 """The shipped ops, against their references."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -12,14 +13,21 @@ import pytest
 from shadergen.harness.boundaries import BoundarySearch
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.testing import Setup, plan_tasks, run_tasks
+from shadergen.languages import Dialect, Language
+from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
+from shadergen.pack.selection import select
 from shadergen.spec.load import load
 from shadergen.spirv.enums import Op
 from shadergen.spirv.module import Module
+from shadergen.validate.profiles import PROFILES
 from support import ROOT, SPECS, shadergen
 
 OPS = sorted(path.stem for path in SPECS.glob("*.yaml"))
 BACKENDS = ["webgpu", "vulkan"]
+CHROME = Target(
+    Language.WGSL, frozenset(), PROFILES["webgpu"].limits, 128 << 20, dialect=Dialect.TINT
+)
 
 
 def uses_matrices(variant):
@@ -177,6 +185,14 @@ def test_a_subgroup_kernel_has_a_file_for_chrome_and_one_for_naga(library_pack):
         assert (b"enable subgroups;" in pack.read(files.wgsl)) == uses
         assert (files.wgsl_naga is not None) == uses
         assert b"enable subgroups;" not in pack.read(files.wgsl_naga or files.wgsl)
+
+
+def test_empty_groups_get_no_workgroups(library_pack):
+    op = Pack(library_pack).op("group_norm")
+    axes = {name: axis.default for name, axis in op.axes.items()}
+    call = {"batch": 1, "channels": 4, "spatial": 4, "groups": 10**6, "epsilon": 1e-5}
+    (launch,) = select(op, axes, call, CHROME).plan.launches
+    assert math.prod(launch.grid) <= 4
 
 
 def test_the_op_pages_are_current(tmp_path):

@@ -4,19 +4,15 @@ import pytest
 
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.testing import plan_tasks
-from shadergen.languages import Dialect, Language
+from shadergen.languages import Language
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.spec.load import load
-from shadergen.validate.profiles import PROFILES
 from support import SPECS, shadergen
-from test_library import assert_pass, covering, without_wrapped_grids
+from test_library import CHROME, assert_pass, covering, without_wrapped_grids
 
-CHROME = Target(
-    Language.WGSL, frozenset(), PROFILES["webgpu"].limits, 128 << 20, dialect=Dialect.TINT
-)
 LLAMA = {"heads": 32, "kvHeads": 8, "D": 128, "scale": 0.088, "window": 0}
 
 
