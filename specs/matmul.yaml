@@ -11,7 +11,8 @@ description: |
   are f32 or bf16. The weights must be within f16's range, but x need not be, since the kernel scales
   each row of x first. [Performance](../performance-matmul.md) says which kernel serves which call.
 
-  Where x or w holds an infinity, a result that would be infinite may be NaN.
+  Where x or w holds an infinity, a result that would be infinite may be NaN. With `gamma`, the
+  length of a row of x, `sqrt(sum(x²))`, must stay under 1.8e19, as for [rms_norm](rms_norm.md).
 
 include: weights/formats.yaml
 axes:

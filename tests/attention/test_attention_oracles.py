@@ -11,7 +11,7 @@ import yaml
 from onnx import TensorProto, helper
 from onnx.backend.test.case import node as onnx_cases
 
-from test_onnxruntime import contrib, evaluate
+from onnx_oracle import contrib, evaluate
 
 LEFT_OUT = yaml.safe_load(Path(__file__).with_name("onnx_left_out.yaml").read_text("utf-8"))
 

@@ -10,11 +10,11 @@ from collections import Counter
 
 import gguf
 import numpy as np
-import onnxruntime
 import pytest
-from onnx import TensorProto, helper
+from onnx import helper
 from onnx.backend.test.case import node as onnx_cases
 
+from onnx_oracle import evaluate
 from shadergen.runtime import Runtime
 
 LEFT_OUT = {
@@ -104,14 +104,7 @@ def feed_forward(**tensors):
         helper.make_node("Mul", ["silu", "up"], ["hidden"]),
         helper.make_node("Gemm", ["hidden", "w_down", "x"], ["y"], transB=1),
     ]
-    inputs = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
-        for name, a in tensors.items()
-    ]
-    output = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
-    graph = helper.make_graph(nodes, "feed_forward", inputs, [output])
-    model = helper.make_model(graph, ir_version=11, opset_imports=[helper.make_opsetid("", 23)])
-    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, tensors)[0]
+    return evaluate(nodes, tensors, ["y"], opset=23)["y"]
 
 
 def test_a_feed_forward_block_agrees_with_onnxruntime(gpu):
