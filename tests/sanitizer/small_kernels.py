@@ -6,7 +6,7 @@ import numpy as np
 
 from shadergen.sanitizer.globals import Bindings
 from shadergen.sanitizer.lanes import Subgroups
-from shadergen.sanitizer.memory import Memory
+from shadergen.sanitizer.memory import WatchedMemory
 from shadergen.sanitizer.session import Kernel, Session
 
 EXTENSIONS = [
@@ -46,9 +46,9 @@ uint l = gl_LocalInvocationIndex, g = gl_GlobalInvocationID.x;
 
 def run(spirv, subgroups=None, most_work=1e6, constants=None):
     """The output of a module that was made from `shader`. Raises what the sanitizer raises."""
-    x = Memory(np.arange(COUNT, dtype=np.uint32).view(np.uint8))
-    y = Memory(np.zeros(4 * COUNT, np.uint8), written=False, output=True)
-    t = Memory(np.zeros(4 * COUNT, np.uint8), written=False)
+    x = WatchedMemory(np.arange(COUNT, dtype=np.uint32).view(np.uint8))
+    y = WatchedMemory(np.zeros(4 * COUNT, np.uint8), written=False, output=True)
+    t = WatchedMemory(np.zeros(4 * COUNT, np.uint8), written=False)
     bindings = Bindings({(0, 0): x, (0, 1): y, (0, 2): t})
     kernel = Kernel("main", spirv, constants)
     Session(most_work).dispatch(kernel, (2, 1, 1), bindings, subgroups or Subgroups(8))

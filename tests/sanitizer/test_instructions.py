@@ -9,7 +9,7 @@ from inprocess import invoke
 from shadergen.runtime import Runtime
 from shadergen.sanitizer.globals import Bindings
 from shadergen.sanitizer.lanes import Subgroups
-from shadergen.sanitizer.memory import Memory
+from shadergen.sanitizer.memory import WatchedMemory
 from shadergen.sanitizer.session import Kernel, Session
 from support import write
 
@@ -200,8 +200,12 @@ def computed(tmp_path_factory):
         expected = gpu.run("each", x=x, f=f)["y"]
     results = []
     for flags in ([], ["-O"]):
-        y = Memory(np.zeros(expected.nbytes, np.uint8), written=False, output=True)
-        buffers = {(0, 0): Memory(x.view(np.uint8)), (0, 1): Memory(f.view(np.uint8)), (0, 2): y}
+        y = WatchedMemory(np.zeros(expected.nbytes, np.uint8), written=False, output=True)
+        buffers = {
+            (0, 0): WatchedMemory(x.view(np.uint8)),
+            (0, 1): WatchedMemory(f.view(np.uint8)),
+            (0, 2): y,
+        }
         kernel = Kernel("each", compile_glsl({"each": SOURCE}, *flags)["each"])
         Session().dispatch(kernel, (1, 1, 1), Bindings(buffers), Subgroups(int(expected[-1, 0])))
         results.append(y.data.view(np.uint32).reshape(expected.shape))

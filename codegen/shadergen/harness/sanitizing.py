@@ -31,7 +31,7 @@ from shadergen.pack.plan import Launch, Plan, Target, plan_variant, unsupported
 from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
 from shadergen.sanitizer.globals import Bindings
 from shadergen.sanitizer.lanes import Subgroups
-from shadergen.sanitizer.memory import Memory
+from shadergen.sanitizer.memory import WatchedMemory
 from shadergen.sanitizer.session import MOST_INVOCATIONS, Session
 
 # A brief task stops when it has cost this much, in the units of `Session.work`.
@@ -154,7 +154,7 @@ def _is_small_enough(plan: Plan) -> bool:
     return invocations(plan) <= MOST_INVOCATIONS and elements(plan) <= ORDINARY_ELEMENTS
 
 
-def _memories(plan: Plan, data: ReferenceData) -> dict[str, Memory]:
+def _memories(plan: Plan, data: ReferenceData) -> dict[str, WatchedMemory]:
     """Memory of exactly the planned size for each tensor. An alias shares its input's."""
     variant, owners = plan.variant, {}
     outputs = {plan.storage_of(name) for name in variant.outputs}
@@ -165,14 +165,14 @@ def _memories(plan: Plan, data: ReferenceData) -> dict[str, Memory]:
             in_words = buffer.encoding or (feature and feature not in variant.features)
             written = name in variant.inputs or bool(in_words)
             start = initial_bytes(plan, data, name, buffer.size)
-            owners[name] = Memory(start, written=written, output=name in outputs)
+            owners[name] = WatchedMemory(start, written=written, output=name in outputs)
     return {name: owners[plan.storage_of(name)] for name in plan.buffers}
 
 
-def _bindings(launch: Launch, memories: dict[str, Memory]) -> Bindings:
+def _bindings(launch: Launch, memories: dict[str, WatchedMemory]) -> Bindings:
     buffers = {(each.set, each.binding): memories[each.name] for each in launch.step.bindings}
     if (params := launch.step.params) is None:
         return Bindings(buffers)
     # One pass has its params as a uniform buffer in WGSL, and perhaps as push constants in SPIR-V.
-    block = Memory(np.frombuffer(launch.params, np.uint8).copy())
+    block = WatchedMemory(np.frombuffer(launch.params, np.uint8).copy())
     return Bindings({(params.set, params.binding): block} | buffers, block)

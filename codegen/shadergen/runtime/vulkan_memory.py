@@ -25,7 +25,7 @@ _VISIBLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_C
 _ALIGNMENT = 256
 
 
-class Block:
+class MemoryBlock:
     """One allocation of device memory. `gaps` are its free ranges, as (start, end), in order."""
 
     def __init__(self, memory: Any, size: int) -> None:
@@ -58,7 +58,7 @@ class Allocation:
     """A buffer, and the range of a block that it lies in."""
 
     buffer: Any
-    block: Block
+    block: MemoryBlock
     start: int
     end: int
 
@@ -70,7 +70,7 @@ class Allocator:
         self._context, self._device = context, context.device
         self._memory = vk.vkGetPhysicalDeviceMemoryProperties(context.physical)
         self._largest: int = context.offer.properties("Maintenance3").maxMemoryAllocationSize
-        self.blocks: list[Block] = []
+        self.blocks: list[MemoryBlock] = []
 
     def allocate(self, size: int) -> Allocation:
         """A buffer in device-local memory."""
@@ -114,7 +114,7 @@ class Allocator:
         cleanup.callback(vk.vkDestroyBuffer, self._device, buffer, None)
         return buffer, vk.vkGetBufferMemoryRequirements(self._device, buffer)
 
-    def _grow(self, size: int, length: int, needs: Any) -> Block:
+    def _grow(self, size: int, length: int, needs: Any) -> MemoryBlock:
         """A new block. Blocks grow with the memory in use, and a large buffer gets its own."""
         # Buffers of one usage all take the same memory types, so any block serves any of them.
         kind = self._type(needs, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
@@ -124,7 +124,7 @@ class Allocator:
         for wanted in [shared, length] if 2 * length <= shared else [length]:
             with contextlib.suppress(*OUT_OF_MEMORY):
                 if held + wanted <= heap:
-                    self.blocks.append(Block(self._allocate(wanted, kind), wanted))
+                    self.blocks.append(MemoryBlock(self._allocate(wanted, kind), wanted))
                     return self.blocks[-1]
         raise out_of_memory(size, f"the device has {heap:,} bytes, and {held:,} are held here")
 

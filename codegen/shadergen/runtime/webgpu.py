@@ -30,7 +30,7 @@ from shadergen.runtime.device import (
     out_of_memory,
     require_timestamps,
 )
-from shadergen.runtime.webgpu_recording import Pipeline, WebGPURecording, slots_of, translated
+from shadergen.runtime.webgpu_recording import WebGPUPipeline, WebGPURecording, slots_of, translated
 
 _TIMESTAMPS = "timestamp-query"
 _KINDS = {"DiscreteGPU": "discrete", "IntegratedGPU": "integrated", "CPU": "cpu"}
@@ -67,7 +67,7 @@ class WebGPUDevice(Device):
         adapter = _adapters()[choose(found, wanted, "WebGPU")]
         features = {_TIMESTAMPS, *(row.wgpu for row in FEATURES.values())} & adapter.features
         self._device = adapter.request_device_sync(required_features=sorted(features))
-        self._pipelines: dict[str, Pipeline] = {}
+        self._pipelines: dict[str, WebGPUPipeline] = {}
         self._staged = 0
         limits = self._limits = self._device.limits
         self._workgroup_size = [limits[f"max-compute-workgroup-size-{side}"] for side in "xyz"]
@@ -157,11 +157,11 @@ class WebGPUDevice(Device):
         if self._staged:
             self._device.queue.submit([])
 
-    def _pipeline(self, pack: Pack, step: Pass) -> Pipeline:
+    def _pipeline(self, pack: Pack, step: Pass) -> WebGPUPipeline:
         file = step.files.get(Language.WGSL, Dialect.NAGA)
         assert file is not None
         key = repr((file.sha256, slots_of(step), step.overrides, step.zero_workgroup_memory))
         if key not in self._pipelines:
             check_workgroup_size(step, self._workgroup_size)
-            self._pipelines[key] = Pipeline(self._device, step, pack.read(file).decode())
+            self._pipelines[key] = WebGPUPipeline(self._device, step, pack.read(file).decode())
         return self._pipelines[key]

@@ -42,7 +42,7 @@ def slots_of(step: Pass) -> list[tuple[int, int, str]]:
     return slots + ([(step.params.set, step.params.binding, "uniform")] if step.params else [])
 
 
-class Pipeline:
+class WebGPUPipeline:
     """A pass as a wgpu compute pipeline."""
 
     def __init__(self, device: Any, step: Pass, code: str) -> None:
@@ -88,7 +88,7 @@ class WebGPURecording:
     def __init__(
         self,
         device: Any,
-        pipeline_of: Callable[[Pass], Pipeline],
+        pipeline_of: Callable[[Pass], WebGPUPipeline],
         sections: Sequence[Sequence[Dispatch]],
         timed: bool,
     ) -> None:
@@ -148,7 +148,10 @@ class WebGPURecording:
         return {params: (uniform, *place) for params, place in places.items()}
 
     def _bind(
-        self, dispatch: Dispatch, pipeline: Pipeline, params: Mapping[bytes, tuple[Any, int, int]]
+        self,
+        dispatch: Dispatch,
+        pipeline: WebGPUPipeline,
+        params: Mapping[bytes, tuple[Any, int, int]],
     ) -> list[Command]:
         """A dispatch as calls of wgpu's C functions, which cost far less than its methods."""
         launch, step = dispatch.launch, dispatch.launch.step

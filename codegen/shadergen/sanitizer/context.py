@@ -10,12 +10,12 @@ import numpy as np
 from shadergen.sanitizer.findings import Finding, Frame, NotSanitized
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.taint import Causes
-from shadergen.sanitizer.types import Kind, Type, Types
+from shadergen.sanitizer.types import Type, TypeKind, Types
 from shadergen.sanitizer.values import Value, vector, zero
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import Op
 from shadergen.spirv.grammar import name_of
-from shadergen.spirv.layout import Layout
+from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.module import Module
 
 
@@ -45,7 +45,7 @@ class Context:
     ) -> None:
         self.from_wgsl = from_wgsl
         self.module = module
-        self.layout = Layout(module, specialize(module, given)[0])
+        self.layout = TypeLayout(module, specialize(module, given)[0])
         self.types = Types(self.layout, subgroup_size)
         self.registers: dict[int, Any] = {}
         self._matrices = [
@@ -85,11 +85,15 @@ class Context:
             return zero(kind)
         if opcode in (Op.ConstantComposite, Op.SpecConstantComposite):
             parts = [self._constants[each] for each in operands]
-            if kind.kind is not Kind.VECTOR:
+            if kind.kind is not TypeKind.VECTOR:
                 return parts
             return vector(parts * kind.count if kind.matrix else parts)
         value = self.layout.values.get(identifier)
-        if value is None or kind.kind not in (Kind.SCALAR, Kind.VECTOR) or opcode not in _LITERALS:
+        if (
+            value is None
+            or kind.kind not in (TypeKind.SCALAR, TypeKind.VECTOR)
+            or opcode not in _LITERALS
+        ):
             made_by = operands[0] if opcode == Op.SpecConstantOp else opcode
             raise NotSanitized(f"a constant made by Op{name_of(Op, made_by)}")
         if kind.dtype.kind == "u":

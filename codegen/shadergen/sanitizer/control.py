@@ -14,7 +14,7 @@ from shadergen.sanitizer.context import Instruction
 from shadergen.sanitizer.findings import Finding, TooLarge
 from shadergen.sanitizer.lanes import Lanes
 from shadergen.sanitizer.machine import Machine
-from shadergen.sanitizer.program import Block, Edge, Function, Program
+from shadergen.sanitizer.program import Edge, PreparedBlock, PreparedFunction, PreparedModule
 from shadergen.sanitizer.values import select
 from shadergen.spirv.enums import Op
 
@@ -40,7 +40,7 @@ class Allowance:
 class Interpreter:
     """One run of a program on a machine."""
 
-    def __init__(self, program: Program, machine: Machine, allowance: Allowance) -> None:
+    def __init__(self, program: PreparedModule, machine: Machine, allowance: Allowance) -> None:
         self._program = program
         self._registers = program.context.registers
         self._machine = machine
@@ -50,7 +50,7 @@ class Interpreter:
     def run(self) -> None:
         self._function(self._program.entry)
 
-    def _function(self, function: Function) -> Any:
+    def _function(self, function: PreparedFunction) -> Any:
         machine, registers = self._machine, self._registers
         entered, returned = machine.lanes, None
         waiting = {0: entered}
@@ -93,7 +93,7 @@ class Interpreter:
         machine.calls = calls
         return result
 
-    def _branch(self, block: Block, lanes: Lanes) -> Iterable[tuple[Edge, Lanes]]:
+    def _branch(self, block: PreparedBlock, lanes: Lanes) -> Iterable[tuple[Edge, Lanes]]:
         opcode, _, _, operands, frame = block.terminator
         if opcode == _BRANCH or not block.edges:
             return [(edge, lanes) for edge in block.edges]
@@ -128,7 +128,7 @@ class Interpreter:
         value = self._registers[terminator.operands[0]]
         return value if returned is None else select(machine.lanes.mask, value, returned)
 
-    def _check_loop(self, header: Block, rounds: int, lanes: Lanes) -> None:
+    def _check_loop(self, header: PreparedBlock, rounds: int, lanes: Lanes) -> None:
         """Stop a dispatch that has cost too much, at the end of some loop's round.
 
         An endless loop may hold sound ones, so those get a little longer, in which to finish.

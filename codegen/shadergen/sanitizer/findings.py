@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-Kind = Literal[
+FindingKind = Literal[
     "race", "out-of-bounds", "uninitialized", "divergent-barrier", "undefined", "endless-loop"
 ]
 
@@ -35,9 +35,9 @@ class Event(NamedTuple):
 class Finding(Exception):
     """A fault in a shader. The first one ends the run, since the rest tend to follow from it."""
 
-    def __init__(self, kind: Kind, message: str, *events: Event) -> None:
+    def __init__(self, kind: FindingKind, message: str, *events: Event) -> None:
         super().__init__(message)
-        self.kind: Kind = kind
+        self.kind: FindingKind = kind
         self.message = message
         self.events = events
 

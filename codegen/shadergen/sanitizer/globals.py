@@ -11,11 +11,11 @@ from shadergen.sanitizer.builtins import built_in
 from shadergen.sanitizer.context import Context, unset
 from shadergen.sanitizer.findings import NotSanitized, TooLarge
 from shadergen.sanitizer.machine import Machine
-from shadergen.sanitizer.memory import Memory
+from shadergen.sanitizer.memory import WatchedMemory
 from shadergen.sanitizer.private import PrivateVariable
 from shadergen.sanitizer.shadow import Shadow
 from shadergen.sanitizer.shared import SharedVariable
-from shadergen.sanitizer.types import Kind
+from shadergen.sanitizer.types import TypeKind
 from shadergen.sanitizer.values import Pointer
 from shadergen.spirv import pointers
 from shadergen.spirv.enums import Decoration, StorageClass
@@ -32,10 +32,10 @@ _BUFFERS = (StorageClass.StorageBuffer, StorageClass.Uniform)
 class Bindings:
     """The buffers of a dispatch by (set, binding), and its push constants."""
 
-    buffers: Mapping[tuple[int, int], Memory]
-    push_constants: Memory | None = None
+    buffers: Mapping[tuple[int, int], WatchedMemory]
+    push_constants: WatchedMemory | None = None
 
-    def of(self, module: Module) -> dict[int, Memory]:
+    def of(self, module: Module) -> dict[int, WatchedMemory]:
         """The memory behind each of a module's variables that has some here."""
         found = {}
         for identifier, variable in module.variables.items():
@@ -68,7 +68,7 @@ def declare_globals(
         name = context.name(identifier)
         if memory := bound.get(identifier):
             kind = context.types[type_id]
-            if kind.kind is not Kind.STRUCT:
+            if kind.kind is not TypeKind.STRUCT:
                 raise NotSanitized("an array of buffers")
             shadow = shadows.get(memory)
             variables[identifier] = SharedVariable(name, kind, memory, shadow, len(memory.data))
@@ -99,7 +99,7 @@ def _workgroup_variables(context: Context, machine: Machine) -> dict[int, Shared
         if size * grid.workgroups > _MOST_WORKGROUP_BYTES:
             raise TooLarge
         zeroed = any(own[identifier].initializer for identifier in group)
-        memory = Memory(np.zeros(size * grid.workgroups, np.uint8), written=zeroed)
+        memory = WatchedMemory(np.zeros(size * grid.workgroups, np.uint8), written=zeroed)
         memory.refine(min(map(context.grain, types)))
         shadow = Shadow(memory.cells, grid.count, machine.workgroup_ordering)
         machine.workgroup_shadows.append(shadow)

@@ -12,7 +12,7 @@ from shadergen.sanitizer.values import Array
 UNWRITTEN = -1
 
 
-class Memory:
+class WatchedMemory:
     """A buffer, the push constants, or one workgroup variable of every workgroup.
 
     A cell is `grain` bytes: the smallest scalar that a shader has used on this memory. `taints` is

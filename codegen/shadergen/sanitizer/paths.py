@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from shadergen.sanitizer.findings import Finding, Frame
 from shadergen.sanitizer.lanes import at_lane
 from shadergen.sanitizer.machine import Machine
-from shadergen.sanitizer.types import Kind, Type
+from shadergen.sanitizer.types import Type, TypeKind
 from shadergen.sanitizer.values import Array, Pointer, Value, signed
 
 
@@ -15,12 +15,12 @@ def spell(name: str, kind: Type, indices: Sequence[Value], lane: int) -> str:
     """What one lane points at, such as `tile[3].sum`."""
     for index in indices:
         number = int(at_lane(signed(index.data), lane))
-        if kind.kind is Kind.STRUCT:
+        if kind.kind is TypeKind.STRUCT:
             # A GLSL block may have no name, and naga wraps a buffer in a struct of one member.
             name = ".".join(filter(None, (name, kind.names[number])))
         else:
             name += f"[{number}]"
-        kind = kind.parts[number if kind.kind is Kind.STRUCT else 0]
+        kind = kind.parts[number if kind.kind is TypeKind.STRUCT else 0]
     return name
 
 

@@ -11,7 +11,7 @@ from shadergen.sanitizer.findings import Event, Finding, Frame
 from shadergen.sanitizer.lanes import Lanes
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.paths import checked_index
-from shadergen.sanitizer.types import Kind, Type
+from shadergen.sanitizer.types import Type, TypeKind
 from shadergen.sanitizer.values import Array, Pointer, Value, derived, select, vector, with_part
 
 # Each index is one number where the running lanes agree, and otherwise has a number for every lane.
@@ -70,7 +70,7 @@ class PrivateVariable:
         kind = self.type
         path: list[int | Array] = []
         for depth, index in enumerate(pointer.indices):
-            if kind.kind is Kind.STRUCT:
+            if kind.kind is TypeKind.STRUCT:
                 path.append(member := index.data.item(0))
                 kind = kind.parts[member]
                 continue

@@ -30,7 +30,7 @@ class Edge(NamedTuple):
 
 
 @dataclass(eq=False)
-class Block:
+class PreparedBlock:
     """A basic block, ready to run.
 
     `steps` pairs each result id with its step, or with the instruction, for a function call.
@@ -44,11 +44,11 @@ class Block:
     cases: list[int] = field(default_factory=list)
 
 
-class Function(NamedTuple):
+class PreparedFunction(NamedTuple):
     """A function, with its blocks in structured order."""
 
     parameters: list[int]
-    blocks: list[Block]
+    blocks: list[PreparedBlock]
 
 
 def require_known_instructions(module: Module) -> None:
@@ -59,7 +59,7 @@ def require_known_instructions(module: Module) -> None:
         raise NotSanitized(f"the instruction Op{grammar.name_of(Op, min(unknown))}")
 
 
-class Program:
+class PreparedModule:
     """The functions of a module that has passed `require_known_instructions`."""
 
     def __init__(self, name: str, context: Context) -> None:
@@ -72,7 +72,7 @@ class Program:
         self.functions = {i: self._function(each) for i, each in flow.functions(module).items()}
         self.entry = self.functions[entries[0].function]
 
-    def _function(self, function: flow.Function) -> Function:
+    def _function(self, function: flow.Function) -> PreparedFunction:
         # glslang's names carry the types of the parameters, as in `fold(f1;u1;`.
         frame = Frame(self._name, self.context.name(function.id).partition("(")[0], 0)
         place = {block.label: index for index, block in enumerate(function.blocks)}
@@ -99,7 +99,7 @@ class Program:
                         phis.setdefault((source, block.label), []).append((result, value))
                 if result in kept and opcode != _PHI:
                     steps += self._keeping(result)
-            blocks.append(Block(steps, instruction))
+            blocks.append(PreparedBlock(steps, instruction))
         for block, made in zip(function.blocks, blocks, strict=True):
             made.edges = [
                 Edge(place[to], phis.get((block.label, to), [])) for to in block.successors
@@ -107,7 +107,7 @@ class Program:
             if made.terminator.opcode == Op.Switch:
                 cases = flow.switch_cases(self.context.module, made.terminator.operands)
                 made.cases = [value for value, _ in cases]
-        return Function(function.parameters, blocks)
+        return PreparedFunction(function.parameters, blocks)
 
     def _keeping(self, result: int) -> list[tuple[int, Step]]:
         """Steps that keep a value as it was for the lanes that have already left its loop.

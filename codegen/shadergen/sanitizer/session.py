@@ -15,8 +15,8 @@ from shadergen.sanitizer.findings import Finding, TooLarge
 from shadergen.sanitizer.globals import Bindings, declare_globals
 from shadergen.sanitizer.lanes import Grid, Subgroups
 from shadergen.sanitizer.machine import Hindsight, Machine
-from shadergen.sanitizer.memory import UNWRITTEN, Memory
-from shadergen.sanitizer.program import Program, require_known_instructions
+from shadergen.sanitizer.memory import UNWRITTEN, WatchedMemory
+from shadergen.sanitizer.program import PreparedModule, require_known_instructions
 from shadergen.sanitizer.taint import Causes
 from shadergen.spirv import pointers
 from shadergen.spirv.constants import specialize
@@ -46,7 +46,7 @@ class Kernel:
         self.name = name
         self.module = Module(spirv)
         self._constants = constants or {}
-        self._programs: dict[int, Program] = {}
+        self._programs: dict[int, PreparedModule] = {}
         types = self.module.types.values()
         self._matrices = [words[2:4] for op, words in types if op == Op.TypeCooperativeMatrixKHR]
         self.uses_matrices = bool(self._matrices)
@@ -67,13 +67,13 @@ class Kernel:
     def written(self) -> set[int]:
         return pointers.written(self.module)
 
-    def program(self, subgroup_size: int) -> Program:
+    def program(self, subgroup_size: int) -> PreparedModule:
         # The subgroup size decides how much of a cooperative matrix each invocation holds.
         key = subgroup_size if self.uses_matrices else 0
         if key not in self._programs:
             require_known_instructions(self.module)
             context = Context(self.module, self._constants, subgroup_size, self._from_wgsl)
-            self._programs[key] = Program(self.name, context)
+            self._programs[key] = PreparedModule(self.name, context)
         return self._programs[key]
 
 
@@ -125,7 +125,7 @@ class Session:
                 memory.restore(snapshot)
             run(learnt)
 
-    def read_grid(self, memory: Memory, name: str) -> tuple[int, int, int]:
+    def read_grid(self, memory: WatchedMemory, name: str) -> tuple[int, int, int]:
         """The three words from which an indirect dispatch takes its grid."""
         taints = [] if memory.taints is None else memory.taints[: 12 // memory.grain].tolist()
         if UNWRITTEN in taints:

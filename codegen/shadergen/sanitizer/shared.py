@@ -10,15 +10,15 @@ import numpy as np
 
 from shadergen.sanitizer.findings import Finding, Frame
 from shadergen.sanitizer.machine import Machine
-from shadergen.sanitizer.memory import Memory
+from shadergen.sanitizer.memory import WatchedMemory
 from shadergen.sanitizer.paths import checked_index, name_at
 from shadergen.sanitizer.shadow import Shadow
 from shadergen.sanitizer.transfer import Transfer
-from shadergen.sanitizer.types import Kind, Type
+from shadergen.sanitizer.types import Type, TypeKind
 from shadergen.sanitizer.values import Array, Pointer, Value
 
 
-class Place(NamedTuple):
+class Address(NamedTuple):
     """Where a pointer leads, in bytes from the start of its variable, for each running lane.
 
     `parent` is the composite that the last index went into, and `start` is where that begins.
@@ -39,17 +39,17 @@ class SharedVariable:
 
     name: str
     type: Type
-    memory: Memory
+    memory: WatchedMemory
     shadow: Shadow | None
     size: int
     per_workgroup: bool = False
 
-    def locate(self, machine: Machine, pointer: Pointer, verb: str, frame: Frame) -> Place:
+    def locate(self, machine: Machine, pointer: Pointer, verb: str, frame: Frame) -> Address:
         offset: Any = 0
         kind, parent, start = self.type, self.type, offset
         for depth, index in enumerate(pointer.indices):
             parent, start = kind, offset
-            if kind.kind is Kind.STRUCT:
+            if kind.kind is TypeKind.STRUCT:
                 member = index.data.item(0)
                 offset, kind = offset + kind.offsets[member], kind.parts[member]
                 continue
@@ -61,7 +61,7 @@ class SharedVariable:
             lane = machine.lanes.first(np.atleast_1d(past))
             message = f"{name_at(pointer, lane)} is outside its binding of {self.size:,} bytes"
             raise Finding("out-of-bounds", message, machine.event(lane, f"{verb} it", frame))
-        return Place(kind, offset, parent, start)
+        return Address(kind, offset, parent, start)
 
     def length(self, array: Type, offset: int) -> int:
         """The elements of the run-time array that starts at an offset."""
@@ -76,7 +76,7 @@ class SharedVariable:
 
     def load(self, machine: Machine, pointer: Pointer, frame: Frame) -> Any:
         def read(kind: Type, offset: Any) -> Any:
-            if kind.kind is Kind.STRUCT or kind.kind is Kind.ARRAY:
+            if kind.kind is TypeKind.STRUCT or kind.kind is TypeKind.ARRAY:
                 return [read(part, offset + own) for part, own in _parts(kind)]
             return self.transfer(machine, pointer, _offsets(kind, offset), kind, frame).read()
 
@@ -86,7 +86,7 @@ class SharedVariable:
     def store(self, machine: Machine, pointer: Pointer, value: Any, frame: Frame) -> None:
         place = self.locate(machine, pointer, "writes", frame)
         widened = None
-        if place.parent.kind is Kind.VECTOR and pointer.indices:
+        if place.parent.kind is TypeKind.VECTOR and pointer.indices:
             # Metal stores a component by reading the vector and writing all of it back.
             start = place.start + np.zeros(len(machine.lanes.indices), np.int64)
             widened = self._in_memory(machine, _offsets(place.parent, start))
@@ -105,7 +105,7 @@ class SharedVariable:
         """Store a null array or struct in one step, as naga does to all of workgroup memory."""
         place = self.locate(machine, pointer, "writes", frame)
         grain = self.memory.grain
-        cell = Type(Kind.SCALAR, np.dtype(f"u{grain}"), grain, grain)
+        cell = Type(TypeKind.SCALAR, np.dtype(f"u{grain}"), grain, grain)
         offsets = np.arange(0, place.type.size, cell.size)[:, None] + place.offset
         zeros = Value(np.zeros((len(offsets), 1), cell.dtype))
         self.transfer(machine, pointer, offsets, cell, frame).write(zeros)
@@ -115,7 +115,7 @@ class SharedVariable:
 
 
 def _parts(kind: Type) -> list[tuple[Type, int]]:
-    if kind.kind is Kind.STRUCT:
+    if kind.kind is TypeKind.STRUCT:
         return list(zip(kind.parts, kind.offsets, strict=True))
     return [(kind.parts[0], index * kind.stride) for index in range(kind.count)]
 
@@ -127,7 +127,7 @@ def _components(size: int, stride: int) -> Array:
 
 def _offsets(kind: Type, offset: Any) -> Array:
     """The offset of each component of a scalar or a vector."""
-    if kind.kind is Kind.VECTOR:
+    if kind.kind is TypeKind.VECTOR:
         result: Array = _components(kind.size, kind.stride) + offset
         return result
     return np.array([offset]) if type(offset) is int else offset

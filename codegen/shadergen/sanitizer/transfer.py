@@ -10,7 +10,7 @@ import numpy as np
 from shadergen.sanitizer.findings import Event, Finding, Frame
 from shadergen.sanitizer.lanes import at_lane
 from shadergen.sanitizer.machine import Machine
-from shadergen.sanitizer.memory import UNWRITTEN, Memory
+from shadergen.sanitizer.memory import UNWRITTEN, WatchedMemory
 from shadergen.sanitizer.shadow import Shadow
 from shadergen.sanitizer.values import Array, Value, derived
 
@@ -29,7 +29,7 @@ class Transfer:
     def __init__(
         self,
         machine: Machine,
-        memory: Memory,
+        memory: WatchedMemory,
         shadow: Shadow | None,
         offsets: Array,
         dtype: np.dtype[Any],

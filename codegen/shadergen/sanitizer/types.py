@@ -12,10 +12,10 @@ from shadergen.expressions.tree import ceil_div
 from shadergen.sanitizer.findings import NotSanitized
 from shadergen.spirv.enums import Decoration, Op, Scope
 from shadergen.spirv.grammar import name_of
-from shadergen.spirv.layout import Layout, round_up
+from shadergen.spirv.layout import TypeLayout, round_up
 
 
-class Kind(Enum):
+class TypeKind(Enum):
     """The ways in which the interpreter holds a value."""
 
     SCALAR = auto()
@@ -36,7 +36,7 @@ class Type:
     `grain` is the size of the smallest scalar within.
     """
 
-    kind: Kind
+    kind: TypeKind
     dtype: np.dtype[Any]
     size: int
     grain: int
@@ -50,13 +50,13 @@ class Type:
     @property
     def shape(self) -> tuple[int, ...]:
         """The leading axes of a scalar's or a vector's array. The last axis is the lanes."""
-        return (self.count,) if self.kind is Kind.VECTOR else ()
+        return (self.count,) if self.kind is TypeKind.VECTOR else ()
 
 
 class Types(dict[int, Type]):
     """A module's types by id, each made when it is first asked for."""
 
-    def __init__(self, layout: Layout, subgroup_size: int) -> None:
+    def __init__(self, layout: TypeLayout, subgroup_size: int) -> None:
         self._layout = layout
         self._module = layout.module
         self._subgroup_size = subgroup_size
@@ -76,9 +76,11 @@ class Types(dict[int, Type]):
             if scope != Scope.Subgroup:
                 raise NotSanitized("a cooperative matrix that is wider than a subgroup")
             count, scalar = ceil_div(rows * columns, self._subgroup_size), self[operands[0]]
-            return replace(_series(Kind.VECTOR, scalar, count, scalar.size), matrix=(rows, columns))
+            return replace(
+                _series(TypeKind.VECTOR, scalar, count, scalar.size), matrix=(rows, columns)
+            )
         if opcode in (Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeRuntimeArray):
-            kind = Kind.VECTOR if opcode == Op.TypeVector else Kind.ARRAY
+            kind = TypeKind.VECTOR if opcode == Op.TypeVector else TypeKind.ARRAY
             element = self[operands[0]]
             return _series(
                 kind, element, self._layout.count(identifier), self._layout.stride(identifier)
@@ -101,19 +103,21 @@ class Types(dict[int, Type]):
             offsets.append(offset)
         names = tuple(module.names.get((identifier, i), "") for i in range(len(members)))
         grain = min((part.grain for part in parts), default=4)
-        return Type(Kind.STRUCT, np.dtype("u1"), end, grain, (*parts,), 0, 0, (*offsets,), names)
+        return Type(
+            TypeKind.STRUCT, np.dtype("u1"), end, grain, (*parts,), 0, 0, (*offsets,), names
+        )
 
 
 def _scalar(name: str) -> Type:
     if name == "bool":
-        return Type(Kind.SCALAR, np.dtype(bool), 4, 4)
+        return Type(TypeKind.SCALAR, np.dtype(bool), 4, 4)
     if name[0] not in "iuf" or not name[1:].isdigit():
         raise NotSanitized(f"the type {name}")
     size = int(name[1:]) // 8
-    return Type(Kind.SCALAR, np.dtype(f"{'f' if name[0] == 'f' else 'u'}{size}"), size, size)
+    return Type(TypeKind.SCALAR, np.dtype(f"{'f' if name[0] == 'f' else 'u'}{size}"), size, size)
 
 
-def _series(kind: Kind, element: Type, count: int, stride: int) -> Type:
+def _series(kind: TypeKind, element: Type, count: int, stride: int) -> Type:
     size = stride * (count - 1) + element.size if count else 0
     return Type(kind, element.dtype, size, element.grain, (element,), count, stride)
 
@@ -121,10 +125,10 @@ def _series(kind: Kind, element: Type, count: int, stride: int) -> Type:
 def _with_matrix_stride(kind: Type, stride: int, row_major: bool) -> Type:
     """A matrix, or an array of them, as a struct's member decorations lay it out."""
     (part,) = kind.parts
-    if part.kind is not Kind.VECTOR:
+    if part.kind is not TypeKind.VECTOR:
         part = _with_matrix_stride(part, stride, row_major)
-        return _series(Kind.ARRAY, part, kind.count, kind.stride)
+        return _series(TypeKind.ARRAY, part, kind.count, kind.stride)
     if not row_major:
-        return _series(Kind.ARRAY, part, kind.count, stride)
-    column = _series(Kind.VECTOR, part.parts[0], part.count, stride)
-    return _series(Kind.ARRAY, column, kind.count, part.grain)
+        return _series(TypeKind.ARRAY, part, kind.count, stride)
+    column = _series(TypeKind.VECTOR, part.parts[0], part.count, stride)
+    return _series(TypeKind.ARRAY, column, kind.count, part.grain)

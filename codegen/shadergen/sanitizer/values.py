@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shadergen.sanitizer.findings import NotSanitized
-from shadergen.sanitizer.types import Kind, Type
+from shadergen.sanitizer.types import Type, TypeKind
 
 Array = NDArray[Any]
 
@@ -140,9 +140,9 @@ def _with_row(rows: Array, index: int, row: Array) -> Array:
 
 def zero(kind: Type, taint: int = 0) -> Any:
     """The null value of a type, or with a taint, its undefined value."""
-    if kind.kind is Kind.STRUCT:
+    if kind.kind is TypeKind.STRUCT:
         return [zero(part, taint) for part in kind.parts]
-    if kind.kind is Kind.ARRAY:
+    if kind.kind is TypeKind.ARRAY:
         return [zero(kind.parts[0], taint)] * kind.count
     shape = (*kind.shape, 1)
     return Value(np.zeros(shape, kind.dtype), np.full(shape, taint) if taint else None)

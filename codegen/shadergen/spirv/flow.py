@@ -22,7 +22,7 @@ _STRUCTURE = grammar.opcodes(
 
 
 @dataclass(eq=False)
-class Block:
+class BasicBlock:
     """A basic block. Its instructions lie between the positions `start` and `end` of `whole`.
 
     A block that heads a selection has a `merge` label, and one that heads a loop has a
@@ -62,7 +62,7 @@ class Function:
 
     id: int
     parameters: list[int]
-    blocks: list[Block]
+    blocks: list[BasicBlock]
 
     @functools.cached_property
     def successors(self) -> list[list[int]]:
@@ -113,7 +113,7 @@ def functions(module: Module) -> dict[int, Function]:
             block.end = position
             block.successors = _successors(module, *block.terminator)
         if opcode == label:
-            block = Block(operands[0], code, position)
+            block = BasicBlock(operands[0], code, position)
             function.blocks.append(block)
         elif opcode == end:
             function.blocks, block = _structured_order(function.blocks), None
@@ -145,16 +145,16 @@ def _successors(module: Module, opcode: int, operands: list[int]) -> list[int]:
     return []
 
 
-def _structured_order(blocks: list[Block]) -> list[Block]:
+def _structured_order(blocks: list[BasicBlock]) -> list[BasicBlock]:
     """Reverse post-order, where a header's merge block is visited first so that it comes last."""
     if len(blocks) < 2:
         return blocks
     unseen = {block.label: block for block in blocks}
-    order: list[Block] = []
-    stack: list[int | Block | None] = [blocks[0].label]
+    order: list[BasicBlock] = []
+    stack: list[int | BasicBlock | None] = [blocks[0].label]
     while stack:
         top = stack.pop()
-        if isinstance(top, Block):
+        if isinstance(top, BasicBlock):
             order.append(top)
         elif top is not None and (block := unseen.pop(top, None)):
             stack += [block, *block.successors, block.continue_target, block.merge]

@@ -17,7 +17,7 @@ def round_up(size: int, alignment: int) -> int:
     return ceil_div(size, alignment) * alignment
 
 
-class Layout:
+class TypeLayout:
     """The sizes and offsets of a module's types: as decorated, or else by the std430 rules."""
 
     def __init__(self, module: Module, values: dict[int, Any]) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from shadergen.spirv import grammar
 from shadergen.spirv.enums import CooperativeMatrixOperands, Decoration, Op, Scope, StorageClass
-from shadergen.spirv.layout import Layout
+from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.module import Module
 from shadergen.spirv.pointers import ATOMICS
 
@@ -103,7 +103,7 @@ def subgroup_types(module: Module) -> list[str]:
     return sorted({module.component_name(each) for each in types})
 
 
-def block_layout(layout: Layout) -> BlockLayout | None:
+def block_layout(layout: TypeLayout) -> BlockLayout | None:
     """The layout rules that the module's buffers need, where Vulkan 1.1's are too strict."""
     module = layout.module
     blocks = {(v.storage, v.type) for v in module.variables.values() if v.storage in _LAID_OUT}

@@ -14,7 +14,7 @@ from shadergen.spirv import needs, pointers
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass
 from shadergen.spirv.grammar import name_of
-from shadergen.spirv.layout import Layout, round_up
+from shadergen.spirv.layout import TypeLayout, round_up
 from shadergen.spirv.module import Module
 from shadergen.spirv.needs import AtomicUse, BlockLayout, MatrixShape
 
@@ -23,7 +23,7 @@ _U32 = 2**32 - 1
 _RESOURCES = (StorageClass.UniformConstant, StorageClass.Uniform, StorageClass.StorageBuffer)
 
 
-class Block(msgspec.Struct):
+class InterfaceBlock(msgspec.Struct):
     """Push constants, or a uniform buffer, with vectors and arrays spelt out as scalars."""
 
     size: int
@@ -40,7 +40,7 @@ class Resource(msgspec.Struct):
 
     binding: Binding
     scalar: str | None = None
-    block: Block | None = None
+    block: InterfaceBlock | None = None
     written: bool = False
     count: int = 1
 
@@ -54,7 +54,7 @@ class Reflection(msgspec.Struct):
     """
 
     resources: list[Resource]
-    push_constants: Block | None
+    push_constants: InterfaceBlock | None
     constants: list[Constant]
     workgroup_size: tuple[int, int, int] | None
     workgroup_bytes: int
@@ -91,7 +91,7 @@ def reflect(module: Module, given: Mapping[str, float]) -> Reflection:
     `given` holds values for specialization constants, by name or id.
     """
     values, constants = specialize(module, given)
-    layout = Layout(module, values)
+    layout = TypeLayout(module, values)
     written = functools.cache(lambda: pointers.written(module))
     resources, push_constants = [], None
     for identifier, variable in module.variables.items():
@@ -142,7 +142,7 @@ def workgroup_size(module: Module, values: dict[int, Any]) -> tuple[int, int, in
     return (int(size[0]), int(size[1]), int(size[2])) if size else None
 
 
-def _workgroup_bytes(layout: Layout) -> tuple[int, int]:
+def _workgroup_bytes(layout: TypeLayout) -> tuple[int, int]:
     """The workgroup memory that the code uses, as Vulkan counts it and as WebGPU does."""
     module = layout.module
     shared = [i for i, each in module.variables.items() if each.storage == StorageClass.Workgroup]
@@ -158,12 +158,12 @@ def _workgroup_bytes(layout: Layout) -> tuple[int, int]:
     return end, sum(round_up(size, 16) for size, _ in extents)
 
 
-def _block(layout: Layout, identifier: int) -> Block:
+def _block(layout: TypeLayout, identifier: int) -> InterfaceBlock:
     fields = itertools.islice(layout.fields(identifier), _MOST_FIELDS)
-    return Block(layout.extent(identifier)[0], list(fields))
+    return InterfaceBlock(layout.extent(identifier)[0], list(fields))
 
 
-def _resource(layout: Layout, variable: int) -> Resource:
+def _resource(layout: TypeLayout, variable: int) -> Resource:
     module = layout.module
     storage, pointee, _ = module.variables[variable]
     count = 1

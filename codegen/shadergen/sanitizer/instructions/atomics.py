@@ -12,7 +12,7 @@ from shadergen.sanitizer.instructions.barriers import fence
 from shadergen.sanitizer.instructions.forms import Operation, on_signed
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.transfer import Transfer
-from shadergen.sanitizer.types import Kind
+from shadergen.sanitizer.types import TypeKind
 from shadergen.sanitizer.values import Array, Value, derived
 from shadergen.spirv.enums import Op
 
@@ -57,7 +57,7 @@ def _begin(context: Context, instruction: Instruction, machine: Machine, verb: s
     target, scope, semantics = instruction.operands[:3]
     pointer = context.registers[target]
     place = pointer.variable.locate(machine, pointer, verb, instruction.frame)
-    if place.type.kind is not Kind.SCALAR:
+    if place.type.kind is not TypeKind.SCALAR:
         raise NotSanitized("an atomic on a vector")
     fence(machine, context.integer(scope), context.integer(semantics))
     offsets = place.offset + np.zeros(len(machine.lanes.indices), np.int64)

@@ -9,7 +9,7 @@ import numpy as np
 from shadergen.sanitizer.context import Builder, Context, Instruction, Step, unset
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.private import PrivateVariable
-from shadergen.sanitizer.types import Kind
+from shadergen.sanitizer.types import TypeKind
 from shadergen.sanitizer.values import Pointer, Value, vector, with_part
 from shadergen.spirv.enums import Op
 
@@ -27,7 +27,7 @@ def _construct(context: Context, instruction: Instruction) -> Step:
         context.types[instruction.type],
         instruction.operands,
     )
-    if kind.kind is not Kind.VECTOR:
+    if kind.kind is not TypeKind.VECTOR:
         return lambda machine: [registers[each] for each in operands]
     if kind.matrix or operands == operands[:1] * kind.count:
         return lambda machine: registers[operands[0]].splat(kind.count)

@@ -8,7 +8,7 @@ from typing import Any
 
 from shadergen.sanitizer.context import Builder, Context, Instruction, Step
 from shadergen.sanitizer.machine import Machine
-from shadergen.sanitizer.types import Kind, Type
+from shadergen.sanitizer.types import Type, TypeKind
 from shadergen.sanitizer.values import (
     Array,
     Value,
@@ -94,9 +94,9 @@ def _as_array(value: Any) -> Array:
 
 
 def _as_value(kind: Type, data: Any, taints: list[Array | None]) -> Any:
-    if kind.kind is Kind.STRUCT:
+    if kind.kind is TypeKind.STRUCT:
         return [_as_value(*pair, taints) for pair in zip(kind.parts, data, strict=True)]
-    if kind.kind is Kind.ARRAY:
+    if kind.kind is TypeKind.ARRAY:
         return [_as_value(kind.parts[0], column, taints) for column in data]
     return derived(data.astype(kind.dtype, copy=False), *taints)
 

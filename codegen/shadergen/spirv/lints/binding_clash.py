@@ -11,15 +11,15 @@ from collections.abc import Iterator
 
 from shadergen.spirv import pointers
 from shadergen.spirv.enums import Decoration, Op, StorageClass
-from shadergen.spirv.layout import Layout
-from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.layout import TypeLayout
+from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.module import Module
 
 # The value of an image type's `Sampled` operand for an image that is used without a sampler.
 _STORAGE_IMAGE = 2
 
 
-def binding_clash(module: Module, layout: Layout) -> Iterator[Finding]:
+def binding_clash(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     places: dict[tuple[int, int], dict[int, str]] = defaultdict(dict)
     for variable in module.variables:
         if (number := module.decoration(variable, Decoration.Binding)) is not None:
@@ -35,7 +35,7 @@ def binding_clash(module: Module, layout: Layout) -> Iterator[Finding]:
             first, second = sorted(clashing.values(), key=list(kinds).index)[:2]
             both = " and ".join(f"{kinds[each]}{_named(module, each)}" for each in (first, second))
             place = f"binding {number}" + (f" of set {group}" if group else "")
-            yield Finding(f"{place} is both {both}", pointers.first_use(module, second))
+            yield LintMessage(f"{place} is both {both}", pointers.first_use(module, second))
 
 
 def _element(module: Module, variable: int) -> int:

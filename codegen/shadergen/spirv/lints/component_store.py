@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from shadergen.spirv import grammar, pointers
 from shadergen.spirv.dependence import Dependence
 from shadergen.spirv.enums import Op, StorageClass
-from shadergen.spirv.layout import Layout
-from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.layout import TypeLayout
+from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.module import Module, Words
 
 _SHARED = (
@@ -29,7 +29,7 @@ _MESSAGE = (
 )
 
 
-def component_store(module: Module, layout: Layout) -> Iterator[Finding]:
+def component_store(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     code = module.code
     shared = {
         identifier
@@ -49,7 +49,7 @@ def component_store(module: Module, layout: Layout) -> Iterator[Finding]:
     dependence = _RunTimeInputs(module, through_control=False)
     for store in stores:
         if dependence.source(dependence.place(store).function, [indices[store[1][0]]]):
-            yield Finding(_MESSAGE, store)
+            yield LintMessage(_MESSAGE, store)
 
 
 class _RunTimeInputs(Dependence):
@@ -61,7 +61,7 @@ class _RunTimeInputs(Dependence):
         return None if self.module.pointee(operands[2]).storage in own else "an input"
 
 
-def _enters_vector(layout: Layout, chain: list[int]) -> bool:
+def _enters_vector(layout: TypeLayout, chain: list[int]) -> bool:
     module = layout.module
     if len(chain) < 4:
         return False

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from shadergen.spirv import flow, grammar
 from shadergen.spirv.enums import Op, Scope
-from shadergen.spirv.layout import Layout
-from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.layout import TypeLayout
+from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.lints.varying import Uniformity
 from shadergen.spirv.module import Module, Words
 
@@ -23,7 +23,7 @@ class _Branch(NamedTuple):
     condition: int
 
 
-def divergent_barrier(module: Module, layout: Layout) -> Iterator[Finding]:
+def divergent_barrier(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     barriers = [b for b in module.find(_BARRIERS) if layout.values[b[1][0]] == Scope.Workgroup]
     if not barriers or module.opcodes.isdisjoint((Op.BranchConditional, Op.Switch)):
         return
@@ -39,7 +39,7 @@ def divergent_barrier(module: Module, layout: Layout) -> Iterator[Finding]:
                 sources[branch] = uniformity.source(branch.function, [branch.condition])
         if source := next(filter(None, map(sources.get, branches)), None):
             message = f"not every invocation may reach this barrier: a branch depends on {source}"
-            yield Finding(message, barrier)
+            yield LintMessage(message, barrier)
 
 
 def _branches_before(uniformity: Uniformity, instruction: Words, seen: set[int]) -> list[_Branch]:

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 
 from shadergen.spirv import grammar, pointers
 from shadergen.spirv.enums import Op, StorageClass
-from shadergen.spirv.layout import Layout
-from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.layout import TypeLayout
+from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import workgroup_size
 
@@ -21,7 +21,7 @@ _VARIABLES = grammar.opcodes(Op.Variable)
 _DECLARATIONS = grammar.opcodes(Op.Function, Op.Variable)
 
 
-def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
+def private_memory(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     if all(opcode != Op.TypeArray for opcode, _ in module.types.values()):
         return
     private = {i: v.type for i, v in module.variables.items() if v.storage == StorageClass.Private}
@@ -52,7 +52,7 @@ def private_memory(module: Module, layout: Layout) -> Iterator[Finding]:
                     f"{owner} take {total:,} bytes for each invocation, and WGSL guarantees "
                     f"{_GUARANTEED_BYTES:,}" + (f"; the largest is `{name}`" if name else "")
                 )
-                yield Finding(message, pointers.first_use(module, largest))
+                yield LintMessage(message, pointers.first_use(module, largest))
 
 
 def _has_array(module: Module, kind: int) -> bool:

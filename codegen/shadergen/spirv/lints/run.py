@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import Op
-from shadergen.spirv.layout import Layout
+from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.lints.binding_clash import binding_clash
 from shadergen.spirv.lints.component_store import component_store
 from shadergen.spirv.lints.divergent_barrier import divergent_barrier
-from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.lints.private_memory import private_memory
 from shadergen.spirv.lints.signed_modulo import signed_modulo
 from shadergen.spirv.lints.writeonly_read import writeonly_read
 from shadergen.spirv.module import Module
 
-LINTS: dict[str, Callable[[Module, Layout], Iterable[Finding]]] = {
+LINTS: dict[str, Callable[[Module, TypeLayout], Iterable[LintMessage]]] = {
     "writeonly-read": writeonly_read,
     "signed-modulo": signed_modulo,
     "divergent-barrier": divergent_barrier,
@@ -40,7 +40,7 @@ class LintWarning(NamedTuple):
 
 def lint(module: Module, given: Mapping[str, float]) -> list[LintWarning]:
     """A module's warnings in the order of their lines. `given` sets specialization constants."""
-    layout = Layout(module, specialize(module, given)[0])
+    layout = TypeLayout(module, specialize(module, given)[0])
     found = [(name, each) for name, check in LINTS.items() for each in check(module, layout)]
     lines = _lines(module) if found else {}
     warnings = (LintWarning(name, text, lines.get(id(at), 0)) for name, (text, at) in found)

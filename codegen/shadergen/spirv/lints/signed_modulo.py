@@ -11,8 +11,8 @@ from collections.abc import Iterator
 
 from shadergen.spirv.enums import Op
 from shadergen.spirv.grammar import opcodes
-from shadergen.spirv.layout import Layout
-from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.layout import TypeLayout
+from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.module import Module
 
 _MESSAGE = "`%` on signed integers is undefined for a negative operand; use unsigned ones"
@@ -22,17 +22,17 @@ _KEEP_SIGN = opcodes(Op.IAdd, Op.IMul, Op.SDiv, Op.SConvert, Op.CompositeConstru
 _DEEPEST = 12
 
 
-def signed_modulo(module: Module, layout: Layout) -> Iterator[Finding]:
+def signed_modulo(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     if remainders := module.find(opcodes(Op.SMod, Op.SRem)):
         signs = _Signs(module, layout)
         for remainder in remainders:
             dividend, divisor = remainder[1][2:]
             if signs.negative(dividend, divisor) or signs.negative_constant(divisor):
-                yield Finding(_MESSAGE, remainder)
+                yield LintMessage(_MESSAGE, remainder)
 
 
 class _Signs:
-    def __init__(self, module: Module, layout: Layout) -> None:
+    def __init__(self, module: Module, layout: TypeLayout) -> None:
         self.definitions = module.definitions
         self.constants = layout.values
         self.stored: dict[int, list[int]] = defaultdict(list)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from shadergen.spirv import grammar, pointers
 from shadergen.spirv.dependence import Dependence, Node, Runs
 from shadergen.spirv.enums import BuiltIn, Decoration, Glsl, Op, StorageClass
-from shadergen.spirv.layout import Layout
+from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.module import Words
 from shadergen.spirv.reflection import workgroup_size
 
@@ -35,7 +35,7 @@ class Uniformity(Dependence):
     address is, as it must be unless the shader races.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TypeLayout) -> None:
         super().__init__(layout.module, through_control=True)
         self._values = layout.values
         self._folds: dict[int, bool] = {}

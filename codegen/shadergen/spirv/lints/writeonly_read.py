@@ -6,15 +6,15 @@ import functools
 from collections.abc import Iterator
 
 from shadergen.spirv.enums import Decoration, Op
-from shadergen.spirv.layout import Layout
-from shadergen.spirv.lints.finding import Finding
+from shadergen.spirv.layout import TypeLayout
+from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.module import Module
 from shadergen.spirv.pointers import CHAINS, LOADS
 
 _NON_READABLE = Decoration.NonReadable.value
 
 
-def writeonly_read(module: Module, layout: Layout) -> Iterator[Finding]:
+def writeonly_read(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     unreadable: dict[int, str] = {}
     member = functools.cache(functools.partial(_member, layout))
     code = module.code
@@ -30,10 +30,10 @@ def writeonly_read(module: Module, layout: Layout) -> Iterator[Finding]:
     loads = code.positions(LOADS) if unreadable else []
     for position, pointer in zip(loads, code.operands(loads, 2), strict=True):
         if name := unreadable.get(pointer):
-            yield Finding(f"`{name}` is declared writeonly, and is read", code.at(position))
+            yield LintMessage(f"`{name}` is declared writeonly, and is read", code.at(position))
 
 
-def _member(layout: Layout, variable: int, index: int) -> str | None:
+def _member(layout: TypeLayout, variable: int, index: int) -> str | None:
     """The name of the buffer member that an access chain enters, if it may not be read."""
     module = layout.module
     block = module.variables[variable].type

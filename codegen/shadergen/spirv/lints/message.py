@@ -7,7 +7,7 @@ from typing import NamedTuple
 from shadergen.spirv.module import Words
 
 
-class Finding(NamedTuple):
+class LintMessage(NamedTuple):
     """A message about an instruction of `Module.code`, or with None, about the whole module."""
 
     message: str
