@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 
 from shadergen.spirv import grammar
+from shadergen.spirv.errors import UnreadableModule
 
 # An opcode, and the words that follow it.
 Words = tuple[int, list[int]]
@@ -35,7 +36,7 @@ class Code:
             append(position)
             position += word >> 16
         if position != size:
-            raise ValueError("an instruction is cut short")
+            raise UnreadableModule("an instruction is cut short")
         self._by_opcode = dict(by_opcode)
         self.opcodes = frozenset(by_opcode)
 

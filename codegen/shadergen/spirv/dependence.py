@@ -1,59 +1,73 @@
 """What a value, or the fact that a block runs, depends on: through variables, loops and calls.
 
-The search runs backwards from the one thing that is asked about, so it costs little. A function's
-result is summarised by the parameters that it depends on, and each call is judged by its own
-arguments. The parts of one variable are not told apart.
+The search runs backwards from the one thing that is asked about, so it costs little. A node is the
+id of a value, or one of the classes below. The parts of one variable are not told apart.
 """
 
 from __future__ import annotations
 
 import abc
-import bisect
-import functools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
 
-from shadergen.spirv import flow, grammar
+import msgspec
+
+from shadergen.spirv import grammar
 from shadergen.spirv.enums import Op, StorageClass
 from shadergen.spirv.module import Module, Words
+from shadergen.spirv.places import Place, Places
+from shadergen.spirv.propagation import InCall, Propagation
 
-_LOAD, _CALL, _PHI = Op.Load.value, Op.FunctionCall.value, Op.Phi.value
-_CALLS, _STORES = grammar.opcodes(Op.FunctionCall), grammar.opcodes(Op.Store)
+_LOAD, _STORE, _CALL, _PHI = Op.Load.value, Op.Store.value, Op.FunctionCall.value, Op.Phi.value
 
 
-class Place(NamedTuple):
-    """Where an instruction is: its function, its block's index, and its position in the code."""
+class Runs(msgspec.Struct, frozen=True):
+    """The fact that a block runs, once its function has been called."""
 
     function: int
     block: int
-    position: int
 
 
-class Runs(NamedTuple):
-    """The fact that a block runs."""
+class Called(msgspec.Struct, frozen=True):
+    """The fact that a function is called."""
 
-    block: int
+    function: int
 
 
-class Contents(NamedTuple):
-    """What a variable holds just before a position of a block."""
+class _Result(msgspec.Struct, frozen=True):
+    """What a function returns, or what it leaves behind one of its pointer parameters."""
+
+    function: int
+    pointer: int | None = None
+
+
+class _AnyArgument(msgspec.Struct, frozen=True):
+    """What all the calls of a function give for one parameter."""
+
+    parameter: int
+
+
+class _AfterWrite(msgspec.Struct, frozen=True):
+    """What a local variable holds just after a write."""
 
     variable: int
+    write: Place
+
+
+class _OnEntry(msgspec.Struct, frozen=True):
+    """What a local variable holds when a block begins."""
+
+    variable: int
+    function: int
     block: int
-    position: int
 
 
-# An integer is the id of a value.
-Node = int | Runs | Contents
+class _AnyStore(msgspec.Struct, frozen=True):
+    """What any function stores to a private global."""
+
+    variable: int
 
 
-class _Summary(NamedTuple):
-    source: str | None
-    parameters: frozenset[int]
-
-
-class Dependence(abc.ABC):
+class Dependence(Propagation):
     """A search for the sources that a subclass names.
 
     With `through_control`, a store also depends on the branches that lead to it.
@@ -61,161 +75,129 @@ class Dependence(abc.ABC):
 
     def __init__(self, module: Module, *, through_control: bool) -> None:
         self.module, self._through_control = module, through_control
-        self.functions = flow.functions(module)
-        self.calls: dict[int, list[Words]] = defaultdict(list)
-        for call in module.find(_CALLS):
-            self.calls[call[1][2]].append(call)
-        self._summaries: dict[tuple[int, frozenset[Node]], _Summary] = {}
-        # For each function, the nodes that are known to depend on no source and no parameter.
-        self._independent: dict[int, set[Node]] = defaultdict(set)
-        self._entered: set[tuple[int, frozenset[Node]]] = set()
-        # Each block's start, function and index, in the order of the code.
-        self._blocks = sorted(
-            (block.start, function.id, index)
-            for function in self.functions.values()
-            for index, block in enumerate(function.blocks)
-        )
+        self.places = Places(module)
+        self._functions = self.places.functions
+        self._parameters = {
+            parameter: (function.id, index)
+            for function in self._functions.values()
+            for index, parameter in enumerate(function.parameters)
+        }
+        super().__init__(self._parameters)
 
     @abc.abstractmethod
     def source_of(self, instruction: Words) -> str | None:
         """The name of the source that an instruction's result comes straight from, if any."""
 
-    def operands_of(self, instruction: Words) -> list[Node]:
+    def operands_of(self, instruction: Words) -> Iterable[Hashable]:
         """What the result of an ordinary instruction depends on."""
-        return [*grammar.id_operands(*instruction)]
+        return grammar.id_operands(*instruction)
 
-    def inputs_of_load(self, load: Words) -> list[Node]:
-        return self._through(load[1][2], self.place(load))
+    def inputs_of_load(self, load: Words) -> Iterable[Hashable]:
+        return self._through(load[1][2], load)
 
-    @functools.cached_property
-    def _writes(self) -> dict[int, list[int]]:
-        code, roots = self.module.code, self.module.roots
-        found: dict[int, list[int]] = defaultdict(list)
-        stores = code.positions(_STORES)
-        for position, pointer in zip(stores, code.operands(stores, 0), strict=True):
-            found[roots.get(pointer, pointer)].append(position)
-        for position in code.positions(_CALLS):
-            for pointer in code.at(position)[1][3:]:
-                found[roots.get(pointer, pointer)].append(position)
-        return found
+    def arguments(self, parameter: int, call: int) -> Iterable[Hashable]:
+        if not call:
+            return [_AnyArgument(parameter)]
+        instruction = self.module.definitions[call]
+        return self._through(instruction[1][3 + self._parameters[parameter][1]], instruction)
 
-    def writes(self, variable: int) -> list[Words]:
-        """The stores to a variable, and the calls that are given it, in order."""
-        return list(map(self.module.code.at, sorted(self._writes.get(variable, ()))))
+    def inputs(self, node: Hashable) -> Iterable[Hashable]:
+        if type(node) is int:
+            return self._of_value(node)
+        return self._of_other(node)
 
-    def place(self, instruction: Words) -> Place:
-        position = self.module.code.position_of(instruction)
-        _, function, block = self._blocks[bisect.bisect(self._blocks, (position,)) - 1]
-        return Place(function, block, position)
+    def _of_value(self, value: int) -> Iterable[Hashable]:
+        if not (instruction := self.module.definitions.get(value)):
+            return ()
+        opcode, operands = instruction
+        if source := self.source_of(instruction):
+            return [source]
+        if opcode == _LOAD:
+            return self.inputs_of_load(instruction)
+        if opcode == _CALL:
+            return [InCall(_Result(operands[2]), value)]
+        if opcode == _PHI:
+            function, block, _ = self.places.of(instruction)
+            earlier = self._functions[function].predecessors[block]
+            return [*operands[2::2], *self._branches(function, earlier)]
+        return self.operands_of(instruction)
 
-    def source(self, function: int, nodes: Iterable[Node]) -> str | None:
-        """A source that the nodes depend on, in some call of their function."""
-        key = (function, frozenset(nodes))
-        if key in self._entered:
-            return None
-        self._entered.add(key)
-        found, parameters = self._summary(*key)
-        for call in self.calls[function] if parameters else ():
-            caller = self.place(call).function
-            found = found or self.source(caller, self._arguments(call, parameters))
-        self._entered.remove(key)
-        return found
+    def _of_other(self, node: Hashable) -> Iterator[Hashable]:
+        places = self.places
+        match node:
+            case Runs(function, block) if self._through_control:
+                deciding = self._functions[function].deciding_branches[block]
+                yield from self._branches(function, deciding)
+            case _AfterWrite(variable, write):
+                yield from self._after_write(variable, write)
+            case _OnEntry(variable, function, block):
+                yield from self._on_entry(variable, function, block)
+            case _Result(function, pointer):
+                yield from self._result(function, pointer)
+            case _AnyArgument(parameter):
+                for call in places.calls[self._parameters[parameter][0]]:
+                    yield from map(InCall, self.arguments(parameter, call[1][1]))
+            case Called(function):
+                for place in map(places.of, places.calls[function]):
+                    yield from (InCall(Runs(*place[:2])), Called(place.function))
+            case _AnyStore(variable):
+                for place in places.writes(variable):
+                    yield from map(InCall, [*places.instruction(place)[1][:2], Runs(*place[:2])])
 
-    def _summary(self, function: int, start: frozenset[Node]) -> _Summary:
-        if known := self._summaries.get((function, start)):
-            return known
-        parameters, independent = self.functions[function].parameters, self._independent[function]
-        seen, waiting, found = set(start), list(start), None
-        while waiting and not found:
-            for node in self._inputs(self.functions[function], waiting.pop()):
-                if isinstance(node, str):
-                    found = node
-                elif node not in seen and node not in independent:
-                    seen.add(node)
-                    waiting.append(node)
-        used = frozenset(index for index, each in enumerate(parameters) if each in seen)
-        if not (found or used):
-            independent |= seen
-        self._summaries[function, start] = _Summary(found, used)
-        return self._summaries[function, start]
+    def _branches(self, function: int, blocks: Iterable[int]) -> Iterator[Hashable]:
+        """What decides which way control leaves these blocks."""
+        for block in blocks if self._through_control else ():
+            yield self._functions[function].blocks[block].condition or 0
+            yield Runs(function, block)
 
-    def _inputs(self, function: flow.Function, node: Node) -> Iterator[Node | str]:
-        """What a node depends on directly. A string is a source."""
-        if isinstance(node, Contents):
-            yield from self._reaching(function, node)
-        elif isinstance(node, Runs):
-            for branch in function.deciding_branches[node.block] if self._through_control else ():
-                yield from (function.blocks[branch].condition or 0, Runs(branch))
-        elif instruction := self.module.definitions.get(node):
-            opcode, operands = instruction
-            if source := self.source_of(instruction):
-                yield source
-            elif opcode == _LOAD:
-                yield from self.inputs_of_load(instruction)
-            elif opcode == _CALL:
-                yield from self._from_call(instruction, self._results(operands[2]))
-            elif opcode == _PHI:
-                yield from operands[2::2]
-                for block in function.predecessors[self.place(instruction).block]:
-                    if self._through_control:
-                        yield from (function.blocks[block].condition or 0, Runs(block))
-            else:
-                yield from self.operands_of(instruction)
-
-    def _through(self, pointer: int, place: Place) -> list[Node]:
+    def _through(self, pointer: int, reader: Words) -> list[Hashable]:
         """A pointer's indices and its variable's contents. Anything else stands for itself."""
-        return [
-            pointer,
-            Contents(self.module.roots.get(pointer, pointer), place.block, place.position),
-        ]
+        variable = self.module.roots.get(pointer, pointer)
+        if declared := self.module.variables.get(variable):
+            private = declared.storage == StorageClass.Private
+            return [pointer, _AnyStore(variable)] if private else [pointer]
+        return [pointer, self._contents(variable, self.places.of(reader))]
 
-    def _arguments(self, call: Words, parameters: Iterable[int]) -> list[Node]:
-        place = self.place(call)
-        return [node for index in parameters for node in self._through(call[1][3 + index], place)]
+    def _contents(self, variable: int, place: Place) -> Hashable:
+        """The node for what a local variable holds just before a place."""
+        writes = self.places.writes(variable)
+        if not writes:
+            return variable
+        if len(writes) == 1 and self.places.instruction(writes[0])[0] == _STORE:
+            return _AfterWrite(variable, writes[0])
+        last = self.places.last_write(variable, place)
+        if last and last[:2] == place[:2]:
+            return _AfterWrite(variable, last)
+        return _OnEntry(variable, place.function, place.block)
 
-    def _results(self, callee: int, pointer: int | None = None) -> list[Node]:
-        """What a function returns, or what it leaves behind one of its pointer parameters."""
-        found: list[Node] = []
-        for index, block in enumerate(self.functions[callee].blocks):
+    def _after_write(self, variable: int, write: Place) -> Iterator[Hashable]:
+        opcode, operands = self.places.instruction(write)
+        yield Runs(write.function, write.block)
+        if opcode == _STORE:
+            yield from operands[:2]
+            if operands[0] == variable:
+                return
+        else:
+            callee = self._functions[operands[2]]
+            for parameter, argument in zip(callee.parameters, operands[3:], strict=True):
+                if self.module.roots.get(argument, argument) == variable:
+                    yield InCall(_Result(callee.id, parameter), operands[1])
+        # Some of the variable may be left as it was.
+        yield self._contents(variable, write)
+
+    def _on_entry(self, variable: int, function: int, block: int) -> Iterator[Hashable]:
+        graph = self._functions[function]
+        # No path leads from a write to a block this early, so the search need not go on.
+        if block == 0 or block < graph.earliest_reached[self.places.writes(variable)[0].block]:
+            yield variable
+            return
+        for earlier in graph.predecessors[block]:
+            yield self._contents(variable, self.places.end_of(function, earlier))
+
+    def _result(self, function: int, pointer: int | None) -> Iterator[Hashable]:
+        for index, block in enumerate(self._functions[function].blocks):
             opcode, operands = block.terminator
             if opcode in (Op.Return, Op.ReturnValue):
-                left = operands if pointer is None else [Contents(pointer, index, block.end)]
-                found += [*left, Runs(index)]
-        return found
-
-    def _from_call(self, call: Words, nodes: list[Node]) -> Iterable[Node | str]:
-        source, parameters = self._summary(call[1][2], frozenset(nodes))
-        return [source] if source else self._arguments(call, parameters)
-
-    def _reaching(self, function: flow.Function, contents: Contents) -> Iterator[Node | str]:
-        """The stores whose values a variable may hold at some point."""
-        variable, block, position = contents
-        writes = self.writes(variable)
-        if declared := self.module.variables.get(variable):
-            for write in writes if declared.storage == StorageClass.Private else ():
-                place = self.place(write)
-                if source := self.source(place.function, [*write[1][:2], Runs(place.block)]):
-                    yield source
-            return
-        if len(writes) == 1 and writes[0][0] != _CALL:
-            yield from writes[0][1][:2]
-            yield Runs(self.place(writes[0]).block)
-            return
-        for write in reversed(writes):
-            place = self.place(write)
-            if place.block != block or place.position >= position:
-                continue
-            yield Runs(block)
-            if write[0] == _CALL:
-                callee = self.functions[write[1][2]]
-                for parameter, argument in zip(callee.parameters, write[1][3:], strict=True):
-                    if self.module.roots.get(argument, argument) == variable:
-                        yield from self._from_call(write, self._results(callee.id, parameter))
-            else:
-                yield from write[1][:2]
-                if write[1][0] == variable:
-                    return
-        for earlier in function.predecessors[block] if writes else ():
-            yield Contents(variable, earlier, function.blocks[earlier].end)
-        if block == 0 or not writes:
-            yield variable
+                end = self.places.end_of(function, index)
+                yield from operands if pointer is None else [self._contents(pointer, end)]
+                yield Runs(function, index)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from dataclasses import dataclass, field
 
 from shadergen.spirv import grammar
@@ -81,25 +80,71 @@ class Function:
     @functools.cached_property
     def deciding_branches(self) -> list[list[int]]:
         """For each block, the blocks whose branches decide whether it runs: control dependence."""
-        # Each block's post-dominators, as the bits of an integer.
-        after, changed = [-1] * len(self.blocks), True
-        while changed:
-            changed = False
-            for block in reversed(range(len(self.blocks))):
-                common = -1 if self.successors[block] else 0
-                for successor in self.successors[block]:
-                    common &= after[successor]
-                changed |= after[block] != common | 1 << block
-                after[block] = common | 1 << block
+        after = _post_dominators(self.successors, self.predecessors)
         found: list[list[int]] = [[] for _ in self.blocks]
         for branch, successors in enumerate(self.successors):
-            if len(successors) > 1:
-                decided = functools.reduce(operator.or_, (after[each] for each in successors))
-                decided &= ~(after[branch] ^ 1 << branch) & (1 << len(self.blocks)) - 1
-                while decided:
-                    found[decided.bit_length() - 1].append(branch)
-                    decided ^= 1 << decided.bit_length() - 1
+            for block in successors if len(successors) > 1 else ():
+                while block not in (after[branch], len(found)) and found[block][-1:] != [branch]:
+                    found[block].append(branch)
+                    block = after[block]
         return found
+
+    @functools.cached_property
+    def earliest_reached(self) -> list[int]:
+        """For each block, the header of the outermost loop around it, or else the block itself."""
+        found: list[int] = []
+        header = last = -1
+        for block, predecessors in enumerate(self.predecessors):
+            if block > last:
+                header = block
+            last = max([last, *predecessors])
+            found.append(header)
+        return found
+
+
+def _post_dominators(successors: list[list[int]], predecessors: list[list[int]]) -> list[int]:
+    """The nearest block that is on every path from each block to the function's end.
+
+    The end counts as one more block, after the last. This is Cooper, Harvey and Kennedy's method.
+    """
+    end = len(successors)
+    successors = [each or [end] for each in successors]
+    # The blocks in post-order of a search backwards from the end.
+    rank: dict[int, int] = {}
+    seen: set[int] = set()
+    exits = [block for block in range(end) if successors[block] == [end]]
+    for start in [*exits, *reversed(range(end))]:
+        if start not in seen and end not in successors[start]:
+            # A loop that never ends is taken to end at its last block.
+            successors[start] = [*successors[start], end]
+        stack = [(start, False)]
+        while stack:
+            block, finished = stack.pop()
+            if finished:
+                rank[block] = len(rank)
+            elif block not in seen:
+                seen.add(block)
+                stack += [(block, True), *((each, False) for each in predecessors[block])]
+    order = list(reversed(rank))
+    rank[end], after = end, {end: end}
+
+    def meet(first: int, second: int) -> int:
+        while first != second:
+            if rank[first] < rank[second]:
+                first = after[first]
+            else:
+                second = after[second]
+        return first
+
+    changed = True
+    while changed:
+        changed = False
+        for block in order:
+            known = [each for each in successors[block] if each in after]
+            nearest = known[0] if len(known) == 1 else functools.reduce(meet, known)
+            changed |= after.get(block) != nearest
+            after[block] = nearest
+    return [after[block] for block in range(end)]
 
 
 def functions(module: Module) -> dict[int, Function]:

@@ -24,6 +24,7 @@ class TypeLayout:
         self.module = module
         self.values = values
         self._extents: dict[int, tuple[int, int]] = {}
+        self._obeying: dict[tuple[int, int, int], bool] = {}
 
     def extent(self, identifier: int) -> tuple[int, int]:
         """A type's size and alignment, in bytes."""
@@ -73,7 +74,8 @@ class TypeLayout:
                 yield from self.fields(member, f"{name}.{own}".strip("."), start)
         elif opcode in (Op.TypeVector, Op.TypeArray, Op.TypeMatrix):
             stride = self.stride(identifier)
-            for index in range(self.count(identifier)):
+            # A specialization constant can make the elements empty, and there may be billions.
+            for index in range(self.count(identifier) if self.extent(operands[0])[0] else 0):
                 yield from self.fields(operands[0], f"{name}[{index}]", offset + index * stride)
         else:
             yield Field(name, self.module.scalar_name(identifier), offset)
@@ -83,6 +85,12 @@ class TypeLayout:
 
         Arrays, matrices and structs align to at least `least` bytes: 16 in a uniform buffer.
         """
+        key = block, least, start % 16
+        if key not in self._obeying:
+            self._obeying[key] = self._obeys(*key)
+        return self._obeying[key]
+
+    def _obeys(self, block: int, least: int, start: int) -> bool:
         members = self.module.type(block)[1]
         offsets = [self._of_member(block, i, Decoration.Offset) for i in range(len(members))]
         free = 0
@@ -102,19 +110,15 @@ class TypeLayout:
         return True
 
     def _inside_obeys(self, block: int, index: int, part: int, least: int, start: int) -> bool:
-        opcode, operands = self.module.type(part)
-        if opcode == Op.TypeStruct:
-            return self.obeys(part, least, start)
-        alignment = self._member_extent(block, index, part, least)[1]
-        if opcode == Op.TypeMatrix:
+        alignment, starts = self._member_extent(block, index, part, least)[1], {start % 16}
+        while (kind := self.module.type(part))[0] in _ARRAYS:
+            if (stride := self.stride(part)) % alignment:
+                return False
+            starts |= {(each + stride) % 16 for each in starts}
+            part = kind[1][0]
+        if kind[0] == Op.TypeMatrix:
             return self._of_member(block, index, Decoration.MatrixStride) % alignment == 0
-        if opcode not in _ARRAYS:
-            return True
-        stride = self.stride(part)
-        starts = {start, start + stride}
-        return stride % alignment == 0 and all(
-            self._inside_obeys(block, index, operands[0], least, each) for each in starts
-        )
+        return kind[0] != Op.TypeStruct or all(self.obeys(part, least, each) for each in starts)
 
     def _member_extent(self, block: int, index: int, part: int, least: int) -> tuple[int, int]:
         """The extent of a struct's member, or of an element of it. Matrices are laid out there."""

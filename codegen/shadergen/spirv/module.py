@@ -12,13 +12,19 @@ from shadergen.spirv import grammar
 from shadergen.spirv.code import Code, Definitions
 from shadergen.spirv.code import Words as Words
 from shadergen.spirv.enums import Decoration, FPEncoding, Op
+from shadergen.spirv.errors import MODULE_BYTES, TYPE_DEPTH, UnreadableModule, reading
 
 MAGIC = b"\x03\x02\x23\x07"
 
 _HEADER_WORDS = 5
 _TYPES = grammar.of_class("Type-Declaration") & grammar.UNTYPED
 _CONSTANTS = grammar.of_class("Constant-Creation") | {Op.Undef.value}
-_NAME = Op.Name.value
+_NAME, _STRUCT = Op.Name.value, Op.TypeStruct.value
+_NUMBERS = grammar.opcodes(Op.TypeInt, Op.TypeFloat)
+# The types that repeat one element.
+_SERIES = grammar.opcodes(
+    Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeRuntimeArray, Op.TypeCooperativeMatrixKHR
+)
 _STARTS, _ENDS = grammar.opcodes(Op.Function), grammar.opcodes(Op.FunctionEnd)
 _DERIVED = grammar.opcodes(Op.AccessChain, Op.InBoundsAccessChain, Op.PtrAccessChain, Op.CopyObject)
 _ENCODINGS: dict[int, str] = {
@@ -45,15 +51,18 @@ class Variable(NamedTuple):
 
 
 class Module:
-    """A parsed module. Raises ValueError or IndexError on what is not SPIR-V.
+    """A parsed module. Raises `UnreadableModule`.
 
     Names and decorations are keyed by (id, member), with a member of None for the id itself.
     `types` and `constants` leave out the result id, so a constant's words start with its type.
     """
 
+    @reading()
     def __init__(self, data: bytes) -> None:
         if not data.startswith(MAGIC):
-            raise ValueError("not SPIR-V")
+            raise UnreadableModule("it is not SPIR-V")
+        if len(data) > MODULE_BYTES:
+            raise UnreadableModule(f"it is past the limit of {MODULE_BYTES >> 20} MiB")
         words = array.array("I", data)
         self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
         self.capabilities: set[int] = set()
@@ -68,10 +77,11 @@ class Module:
         self.constants: dict[int, Words] = {}
         self.variables: dict[int, Variable] = {}
         self._scalar_names: dict[int, str] = {}
+        self._type_depths: dict[int, int] = {}
         self.code = Code(words, self._read_declarations(data, words))
         self.opcodes = self.code.opcodes
         if len(self.code.positions(_STARTS)) > len(self.code.positions(_ENDS)):
-            raise ValueError("a function is cut short")
+            raise UnreadableModule("a function is cut short")
 
     def _read_declarations(self, data: bytes, words: array.array[int]) -> int:
         """Read up to the first function, and return its position."""
@@ -79,7 +89,7 @@ class Module:
         while position < size and (opcode := (word := words[position]) & 0xFFFF) != function:
             following = position + (word >> 16)
             if not position < following <= size:
-                raise ValueError("an instruction is cut short")
+                raise UnreadableModule("an instruction is cut short")
             if opcode == _NAME:
                 self._name(words[position + 1], data[4 * position + 8 : 4 * following])
             elif declare := _DECLARATIONS.get(opcode):
@@ -159,7 +169,18 @@ class Module:
         self.decorations[operands[0], operands[1]][operands[2]] = [*operands, 1][3]
 
     def _type(self, opcode: int, operands: list[int]) -> None:
-        self.types[operands[0]] = (opcode, operands[1:])
+        identifier, *rest = operands
+        depths, depth = self._type_depths, 0
+        # Only a pointer may be used before it is declared, so no type can hold itself.
+        for part in rest if opcode == _STRUCT else rest[:1] if opcode in _SERIES else ():
+            depth = max(depth, depths.setdefault(part, 0) + 1)
+        if identifier in depths and opcode != Op.TypePointer:
+            raise UnreadableModule("a type is declared twice, or holds itself")
+        if depth > TYPE_DEPTH:
+            raise UnreadableModule(f"its types nest past the limit of {TYPE_DEPTH} levels")
+        if opcode in _NUMBERS and not 0 < rest[0] <= 64:
+            raise UnreadableModule(f"it has a number of {rest[0]:,} bits")
+        self.types[identifier], depths[identifier] = (opcode, rest), depth
 
     def _constant(self, opcode: int, operands: list[int]) -> None:
         self.constants[operands[1]] = (opcode, [operands[0], *operands[2:]])
@@ -206,7 +227,7 @@ def is_whole(data: bytes) -> bool:
     # Debug information may follow the last function.
     try:
         return bool(Module(data).code)
-    except (ValueError, LookupError):
+    except UnreadableModule:
         return False
 
 

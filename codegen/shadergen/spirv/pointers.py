@@ -35,19 +35,19 @@ def written(module: Module) -> set[int]:
 
 def used(module: Module, variables: Iterable[int]) -> set[int]:
     """Those of the variables that some instruction names."""
-    code, unseen = module.code, set(variables)
-    found = set(unseen)
-    if unseen:
-        unseen.difference_update(code.operands(code.positions(CHAINS | LOADS), 2))
-    for opcode, operands in code.holding(unseen):
-        unseen.difference_update(grammar.id_operands(opcode, operands))
+    code, wanted = module.code, set(variables)
+    # Most are found here, which costs far less than a search of every word.
+    found = wanted.intersection(code.operands(code.positions(CHAINS | LOADS), 2) if wanted else ())
+    return found.union(first_uses(module, wanted - found))
+
+
+def first_uses(module: Module, variables: Iterable[int]) -> dict[int, Words]:
+    """The first instruction that names each of the variables. One that none names is left out."""
+    unseen, found = set(variables), {}
+    for instruction in module.code.holding(unseen):
+        for variable in unseen.intersection(grammar.id_operands(*instruction)):
+            found[variable] = instruction
+            unseen.remove(variable)
         if not unseen:
             break
-    return found - unseen
-
-
-def first_use(module: Module, variable: int) -> Words | None:
-    uses = (
-        each for each in module.code.holding({variable}) if variable in grammar.id_operands(*each)
-    )
-    return next(uses, None)
+    return found

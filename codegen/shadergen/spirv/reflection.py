@@ -13,6 +13,7 @@ from shadergen.pack.manifest import Access, Binding, Constant, Field, Limits
 from shadergen.spirv import needs, pointers
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass
+from shadergen.spirv.errors import reading
 from shadergen.spirv.grammar import name_of
 from shadergen.spirv.layout import TypeLayout, round_up
 from shadergen.spirv.module import Module
@@ -85,8 +86,9 @@ class Reflection(msgspec.Struct):
         return msgspec.structs.replace(self, workgroup_bytes=self.webgpu_workgroup_bytes)
 
 
+@reading()
 def reflect(module: Module, given: Mapping[str, float]) -> Reflection:
-    """Read what a module binds and needs.
+    """Read what a module binds and needs. Raises `UnreadableModule`.
 
     `given` holds values for specialization constants, by name or id.
     """

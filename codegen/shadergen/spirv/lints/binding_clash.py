@@ -25,17 +25,16 @@ def binding_clash(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
         if (number := module.decoration(variable, Decoration.Binding)) is not None:
             group = module.decoration(variable, Decoration.DescriptorSet) or 0
             places[group, number][variable] = _kind(module, variable)
-    for (group, number), kinds in places.items():
-        if len({*kinds.values()}) == 1:
-            continue
-        used = pointers.used(module, kinds)
+    mixed = {place: kinds for place, kinds in places.items() if len({*kinds.values()}) > 1}
+    used = pointers.first_uses(module, (each for kinds in mixed.values() for each in kinds))
+    for (group, number), kinds in mixed.items():
         # The first variable of each kind.
         clashing = {kinds[each]: each for each in reversed(kinds) if each in used}
         if len(clashing) > 1:
             first, second = sorted(clashing.values(), key=list(kinds).index)[:2]
             both = " and ".join(f"{kinds[each]}{_named(module, each)}" for each in (first, second))
             place = f"binding {number}" + (f" of set {group}" if group else "")
-            yield LintMessage(f"{place} is both {both}", pointers.first_use(module, second))
+            yield LintMessage(f"{place} is both {both}", used[second])
 
 
 def _element(module: Module, variable: int) -> int:

@@ -48,7 +48,7 @@ def component_store(module: Module, layout: TypeLayout) -> Iterator[LintMessage]
         return
     dependence = _RunTimeInputs(module, through_control=False)
     for store in stores:
-        if dependence.source(dependence.place(store).function, [indices[store[1][0]]]):
+        if dependence.source(indices[store[1][0]]):
             yield LintMessage(_MESSAGE, store)
 
 

@@ -18,6 +18,7 @@ from shadergen.spirv.reflection import workgroup_size
 
 _GUARANTEED_BYTES = 8192
 _VARIABLES = grammar.opcodes(Op.Variable)
+_CALLS, _STORES = grammar.opcodes(Op.FunctionCall), grammar.opcodes(Op.Store)
 _DECLARATIONS = grammar.opcodes(Op.Function, Op.Variable)
 
 
@@ -29,7 +30,8 @@ def private_memory(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     counts = Counter(private.values())
     for kind, count in pointer_types.items():
         counts[module.types[kind][1][1]] += count
-    extents = {kind: layout.extent(kind)[0] if _has_array(module, kind) else 0 for kind in counts}
+    with_arrays = _with_arrays(module)
+    extents = {kind: layout.extent(kind)[0] if kind in with_arrays else 0 for kind in counts}
     if sum(extents[kind] * count for kind, count in counts.items()) <= _GUARANTEED_BYTES:
         return
     groups = [("the private arrays", private)]
@@ -42,27 +44,31 @@ def private_memory(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     if workgroup_size(module, layout.values) == (1, 1, 1):
         # Until the host sets the workgroup size, a tile that is divided by it seems huge.
         extents = {kind: 0 if _is_computed(module, kind) else n for kind, n in extents.items()}
+    changing, messages = _changing(module), {}
     for owner, group in groups:
-        if sum(extents[kind] for kind in group.values()) > _GUARANTEED_BYTES:
-            sizes = {each: extents[group[each]] for each in _changing(module) & group.keys()}
-            if (total := sum(sizes.values())) > _GUARANTEED_BYTES:
-                largest = max(sorted(sizes), key=sizes.__getitem__)
-                name = module.names.get((largest, None), "")
-                message = (
-                    f"{owner} take {total:,} bytes for each invocation, and WGSL guarantees "
-                    f"{_GUARANTEED_BYTES:,}" + (f"; the largest is `{name}`" if name else "")
-                )
-                yield LintMessage(message, pointers.first_use(module, largest))
+        sizes = {each: extents[kind] for each, kind in group.items() if each in changing}
+        if (total := sum(sizes.values())) > _GUARANTEED_BYTES:
+            largest = max(sorted(sizes), key=sizes.__getitem__)
+            name = module.names.get((largest, None), "")
+            messages[largest] = (
+                f"{owner} take {total:,} bytes for each invocation, and WGSL guarantees "
+                f"{_GUARANTEED_BYTES:,}" + (f"; the largest is `{name}`" if name else "")
+            )
+    uses = pointers.first_uses(module, messages)
+    for variable, message in messages.items():
+        yield LintMessage(message, uses.get(variable))
 
 
-def _has_array(module: Module, kind: int) -> bool:
-    """Whether a type holds an array.
+def _with_arrays(module: Module) -> set[int]:
+    """The types that hold an array.
 
     Only arrays count. glslang makes a variable of each named value, which lives in registers.
     """
-    opcode, operands = module.type(kind)
-    members = operands if opcode == Op.TypeStruct else []
-    return opcode == Op.TypeArray or any(_has_array(module, member) for member in members)
+    found: set[int] = set()
+    for kind, (opcode, operands) in module.types.items():
+        if opcode == Op.TypeArray or (opcode == Op.TypeStruct and not found.isdisjoint(operands)):
+            found.add(kind)
+    return found
 
 
 def _is_computed(module: Module, kind: int) -> bool:
@@ -78,11 +84,10 @@ def _changing(module: Module) -> set[int]:
 
     glslang copies such a table into a variable wherever it is indexed at run time.
     """
-    root = module.roots
-    found = set()
-    for opcode, operands in module.find(grammar.opcodes(Op.Store, Op.FunctionCall)):
-        if opcode == Op.FunctionCall:
-            found.update(operands[3:])
-        elif operands[0] in root or operands[1] not in module.constants:
-            found.add(operands[0])
+    code, root = module.code, module.roots
+    stores = code.positions(_STORES)
+    found = {each for _, operands in module.find(_CALLS) for each in operands[3:]}
+    for pointer, value in zip(code.operands(stores, 0), code.operands(stores, 1), strict=True):
+        if pointer in root or value not in module.constants:
+            found.add(pointer)
     return {root.get(pointer, pointer) for pointer in found}

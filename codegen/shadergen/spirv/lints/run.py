@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import Op
+from shadergen.spirv.errors import reading
 from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.lints.binding_clash import binding_clash
 from shadergen.spirv.lints.component_store import component_store
@@ -38,6 +39,7 @@ class LintWarning(NamedTuple):
     line: int
 
 
+@reading()
 def lint(module: Module, given: Mapping[str, float]) -> list[LintWarning]:
     """A module's warnings in the order of their lines. `given` sets specialization constants."""
     layout = TypeLayout(module, specialize(module, given)[0])

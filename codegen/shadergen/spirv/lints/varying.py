@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
+
 from shadergen.spirv import grammar, pointers
-from shadergen.spirv.dependence import Dependence, Node, Runs
+from shadergen.spirv.dependence import Dependence, Runs
 from shadergen.spirv.enums import BuiltIn, Decoration, Glsl, Op, StorageClass
 from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.module import Words
@@ -27,18 +29,22 @@ _COMPARISONS = grammar.opcodes(
 )
 _LOAD, _ELECT = Op.Load.value, Op.GroupNonUniformElect.value
 _EXTREMES = (Glsl.FMin, Glsl.UMin, Glsl.SMin, Glsl.FMax, Glsl.UMax, Glsl.SMax)
-_DEEPEST = 16
+# How many values and stores are followed to see whether an id cancels in a comparison.
+_MOST_TERMS = 200
 
 
 class Uniformity(Dependence):
-    """Tint distrusts whatever is read from writable memory. Here a read is uniform where its
-    address is, as it must be unless the shader races.
+    """The search for what makes a value differ among invocations.
+
+    Tint distrusts whatever is read from writable memory. Here a read is uniform where its address
+    is, as it must be unless the shader races.
     """
 
     def __init__(self, layout: TypeLayout) -> None:
         super().__init__(layout.module, through_control=True)
         self._values = layout.values
-        self._folds: dict[int, bool] = {}
+        self._reduced_into: dict[int, bool] = {}
+        self._terms_left = 0
         self._size = workgroup_size(layout.module, layout.values) or (2, 2, 2)
         found = {i: self.module.decoration(i, Decoration.BuiltIn) for i in self.module.variables}
         self._built_ins = {i: which for i, which in found.items() if which in _VARYING}
@@ -60,38 +66,40 @@ class Uniformity(Dependence):
         # A width that is left to a specialization constant is 1 until the host sets it.
         return f"`{name}.{'xyz'[axis]}`" if axis == 0 or self._size[axis] > 1 else None
 
-    def operands_of(self, instruction: Words) -> list[Node]:
+    def operands_of(self, instruction: Words) -> Iterable[Hashable]:
         """In `for (t = start + id; t < end + id; t += step)`, the id cancels."""
         if instruction[0] in _COMPARISONS:
-            rest: list[Node] = []
-            left, right = (self._ids_added(each, rest, ()) for each in instruction[1][2:])
+            rest: list[Hashable] = []
+            self._terms_left = _MOST_TERMS
+            left = self._ids_added(instruction[1][2], rest, ())
+            right = left and self._ids_added(instruction[1][3], rest, ())
             if left and right and sorted(left) == sorted(right):
                 return rest
         return super().operands_of(instruction)
 
-    def inputs_of_load(self, load: Words) -> list[Node]:
+    def inputs_of_load(self, load: Words) -> Iterable[Hashable]:
         """What a load depends on, which is less at the end of a reduction.
 
-        `peak = max(peak, partial[i])`, over workgroup memory, is the end of a reduction.
-
-        An invocation's own part is among those in memory, so the result depends on them alone.
+        After `peak = max(peak, partial[i])` over workgroup memory, an invocation's own part is
+        among those in memory, so the result depends on them alone.
         """
-        variable = load[1][2]
-        writes = self.writes(variable)
-        if variable not in self._folds:
-            stores = (write[1][1] for write in writes if write[0] == Op.Store)
-            self._folds[variable] = variable not in self.module.variables and any(
-                map(self._folded_in, stores)
-            )
-        if self._folds[variable]:
-            earlier = [write for write in writes if self.place(write) < self.place(load)]
-            last = max(earlier, key=self.place, default=None)
-            if last and last[0] == Op.Store and (part := self._folded_in(last[1][1])):
-                return [part, Runs(self.place(last).block)]
+        variable, places = load[1][2], self.places
+        if self._is_reduced_into(variable):
+            last = places.last_write(variable, places.of(load))
+            if last and (part := self._partial_stored(places.instruction(last))):
+                return [part, Runs(last.function, last.block)]
         return super().inputs_of_load(load)
 
-    def _folded_in(self, value: int) -> int | None:
-        """The load from workgroup memory that is an operand of a `min` or a `max`."""
+    def _is_reduced_into(self, variable: int) -> bool:
+        if variable not in self._reduced_into:
+            writes = [] if variable in self.module.variables else self.places.writes(variable)
+            partials = map(self._partial_stored, map(self.places.instruction, writes))
+            self._reduced_into[variable] = any(partials)
+        return self._reduced_into[variable]
+
+    def _partial_stored(self, write: Words) -> int | None:
+        """The load from workgroup memory in a store of a `min` or a `max`."""
+        value = write[1][1] if write[0] == Op.Store else 0
         opcode, operands = self.module.definitions.get(value, (Op.Nop, []))
         for operand in operands[4:] if opcode == Op.ExtInst and operands[3] in _EXTREMES else ():
             opcode, words = self.module.definitions.get(operand, (Op.Nop, []))
@@ -99,14 +107,20 @@ class Uniformity(Dependence):
                 return operand
         return None
 
-    def _ids_added(self, value: int, rest: list[Node], within: tuple[int, ...]) -> list[str] | None:
+    def _ids_added(
+        self, value: int, rest: list[Hashable], within: tuple[int, ...]
+    ) -> list[str] | None:
         """The varying built-ins among the terms of a sum. Its other terms are added to `rest`.
 
         `within` lists the variables that are being followed. None is for a sum that is not known.
         """
+        self._terms_left -= 1
+        if self._terms_left < 0:
+            return None
         opcode, operands = instruction = self.module.definitions.get(value, (Op.Nop, []))
         if opcode == Op.IAdd:
-            left, right = (self._ids_added(each, rest, within) for each in operands[2:])
+            left = self._ids_added(operands[2], rest, within)
+            right = None if left is None else self._ids_added(operands[3], rest, within)
             return None if left is None or right is None else left + right
         if opcode == _LOAD and (source := self.source_of(instruction)):
             return [source] if self.module.type(operands[0])[0] == Op.TypeInt else None
@@ -118,12 +132,15 @@ class Uniformity(Dependence):
         if variable in within:
             return [itself]
         found = []
-        for write in self.writes(variable):
-            if write[0] != Op.Store or write[1][0] != variable or len(within) > _DEEPEST:
+        for place in self.places.writes(variable):
+            opcode, (target, stored, *_) = self.places.instruction(place)
+            if opcode != Op.Store or target != variable:
                 return None
-            rest.append(Runs(self.place(write).block))
-            found.append(self._ids_added(write[1][1], rest, (*within, variable)))
+            rest.append(Runs(place.function, place.block))
+            if (ids := self._ids_added(stored, rest, (*within, variable))) is None:
+                return None
+            found.append(ids)
         # A store such as `t += step` leaves the variable with the ids that it had.
         found = [each for each in found if each != [itself]]
-        same = found and all(each == found[0] and itself not in (each or ()) for each in found)
+        same = found and all(each == found[0] and itself not in each for each in found)
         return found[0] if same else None

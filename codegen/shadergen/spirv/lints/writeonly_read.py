@@ -20,10 +20,11 @@ def writeonly_read(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
     code = module.code
     marked = (each for each in module.decorations.values() if _NON_READABLE in each)
     chains = code.positions(CHAINS) if any(marked) else []
+    buffers = {variable for variable in module.variables if _has_unreadable(module, variable)}
     for position, base in zip(chains, code.operands(chains, 2), strict=True):
         if base in unreadable:
             unreadable[code.at(position)[1][1]] = unreadable[base]
-        elif base in module.variables:
+        elif base in buffers:
             operands = code.at(position)[1]
             if operands[3:] and (name := member(base, operands[3])):
                 unreadable[operands[1]] = name
@@ -33,12 +34,18 @@ def writeonly_read(module: Module, layout: TypeLayout) -> Iterator[LintMessage]:
             yield LintMessage(f"`{name}` is declared writeonly, and is read", code.at(position))
 
 
+def _has_unreadable(module: Module, variable: int) -> bool:
+    block = module.variables[variable].type
+    opcode, members = module.type(block)
+    targets = [(variable, None), *((block, index) for index in range(len(members)))]
+    marks = (module.decorations.get(target, ()) for target in targets)
+    return opcode == Op.TypeStruct and any(_NON_READABLE in each for each in marks)
+
+
 def _member(layout: TypeLayout, variable: int, index: int) -> str | None:
     """The name of the buffer member that an access chain enters, if it may not be read."""
     module = layout.module
     block = module.variables[variable].type
-    if module.type(block)[0] != Op.TypeStruct:
-        return None
     member = layout.values[index]
     whole = module.decoration(variable, Decoration.NonReadable)
     if whole or module.decoration(block, Decoration.NonReadable, member):
