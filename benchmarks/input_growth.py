@@ -21,8 +21,9 @@ from pathlib import Path
 
 import growth_cases
 import growth_check
+import growth_spirv
 
-CASES = growth_cases.CASES | growth_check.CASES
+CASES = growth_cases.CASES | growth_check.CASES | growth_spirv.CASES
 FACTOR = 10
 # Linear growth gives 10. Caches and the allocator add a little, and quadratic growth gives 100.
 MOST_GROWTH = 15

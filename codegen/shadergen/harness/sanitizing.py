@@ -31,8 +31,10 @@ from shadergen.pack.plan import Launch, Plan, Target, plan_variant, unsupported
 from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
 from shadergen.sanitizer.globals import Bindings
 from shadergen.sanitizer.lanes import Subgroups
+from shadergen.sanitizer.limits import MOST_INVOCATIONS
 from shadergen.sanitizer.memory import WatchedMemory
-from shadergen.sanitizer.session import MOST_INVOCATIONS, Session
+from shadergen.sanitizer.session import Session
+from shadergen.spirv.errors import UnreadableModule
 
 # A brief task stops when it has cost this much, in the units of `Session.work`.
 BRIEF_WORK = 110_000
@@ -41,10 +43,7 @@ _WORK_TO_PREPARE, _WORK_A_CALL = 12, 3000
 
 
 class _Unsanitizable(Exception):
-    """A variant that the sanitizer cannot run.
-
-    `str()` says why a variant cannot be sanitized, as a sentence about it.
-    """
+    """A variant that the sanitizer cannot run. `str()` says why, as a sentence about it."""
 
 
 def sanitize(
@@ -65,6 +64,8 @@ def sanitize(
         return sanitizer.run([each for each in planned if each.plan.launches], announce)
     except NotSanitized as missing:
         reason = f"uses {missing}, which the sanitizer lacks"
+    except UnreadableModule as error:
+        reason = f"has SPIR-V that cannot be read: {error}"
     except (NotCompiled, _Unsanitizable) as error:
         reason = str(error)
     return Report("skipped" if task.brief else "failed", f"not sanitized: {reason}")
@@ -100,10 +101,10 @@ class _VariantSanitizer:
                     break
                 continue
             except Finding as finding:
-                return replace(self._report(finding, plan, data, subgroups, words), calls=done)
+                return replace(self._report(finding, plan, data, subgroups, words), calls=done + 1)
             if fault:
                 mistake = repr((self.task.op, self.variant.kernel))
-                return Report("failed", fault, words, done, mistake=mistake)
+                return Report("failed", fault, words, done + 1, mistake=mistake)
             done += 1
         if not done:
             raise _Unsanitizable("has no call that is small enough; add one under `tests: calls:`")

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from shadergen.sanitizer.context import Instruction
-from shadergen.sanitizer.findings import Finding, TooLarge
+from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
 from shadergen.sanitizer.lanes import Lanes
+from shadergen.sanitizer.limits import MOST_CALL_DEPTH
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.program import Edge, PreparedBlock, PreparedFunction, PreparedModule
 from shadergen.sanitizer.values import select
@@ -35,6 +36,11 @@ class Allowance:
     budget: float
     most: float
     rounds: int
+
+    @property
+    def hard_limit(self) -> float:
+        """An endless loop may hold sound ones, so those get a little longer, in which to finish."""
+        return 1.1 * self.most
 
 
 class Interpreter:
@@ -88,6 +94,11 @@ class Interpreter:
         for parameter, argument in zip(function.parameters, call.operands[1:], strict=True):
             registers[parameter] = registers[argument]
         calls = machine.calls
+        if len(calls) == MOST_CALL_DEPTH:
+            raise NotSanitized(f"calls that nest more than {MOST_CALL_DEPTH} deep")
+        # Functions that each call the next twice take for ever, with no loop.
+        if machine.work > self._allowance.hard_limit:
+            raise TooLarge
         machine.calls = (call.frame, *calls)
         result = self._function(function)
         machine.calls = calls
@@ -129,10 +140,7 @@ class Interpreter:
         return value if returned is None else select(machine.lanes.mask, value, returned)
 
     def _check_loop(self, header: PreparedBlock, rounds: int, lanes: Lanes) -> None:
-        """Stop a dispatch that has cost too much, at the end of some loop's round.
-
-        An endless loop may hold sound ones, so those get a little longer, in which to finish.
-        """
+        """Stop a dispatch that has cost too much, at the end of some loop's round."""
         machine, allowance = self._machine, self._allowance
         machine.suspicious |= rounds > _SUSPICIOUS_ROUNDS
         if machine.work > allowance.most and rounds > allowance.rounds:
@@ -140,5 +148,5 @@ class Interpreter:
             message = f"a loop has not ended after {rounds:,} rounds"
             raise Finding("endless-loop", message, event)
         over_budget = machine.work > allowance.budget and not machine.suspicious
-        if over_budget or machine.work > 1.1 * allowance.most:
+        if over_budget or machine.work > allowance.hard_limit:
             raise TooLarge

@@ -10,6 +10,7 @@ import numpy as np
 from shadergen.sanitizer.builtins import built_in
 from shadergen.sanitizer.context import Context, unset
 from shadergen.sanitizer.findings import NotSanitized, TooLarge
+from shadergen.sanitizer.limits import MOST_WORKGROUP_BYTES
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.memory import WatchedMemory
 from shadergen.sanitizer.private import PrivateVariable
@@ -23,8 +24,6 @@ from shadergen.spirv.grammar import name_of
 from shadergen.spirv.layout import round_up
 from shadergen.spirv.module import Module
 
-# The most that one variable may take in all the workgroups together. Its shadow is larger still.
-_MOST_WORKGROUP_BYTES = 1 << 24
 _BUFFERS = (StorageClass.StorageBuffer, StorageClass.Uniform)
 
 
@@ -92,11 +91,11 @@ def _workgroup_variables(context: Context, machine: Machine) -> dict[int, Shared
     own = {i: v for i, v in module.variables.items() if v.storage == StorageClass.Workgroup}
     # Variables that are blocks all start at the same address.
     aliased = any(module.decoration(each.type, Decoration.Block) for each in own.values())
-    found = {}
+    found, total = {}, 0
     for group in [list(own)] if aliased else [[identifier] for identifier in own]:
         types = [context.types[own[identifier].type] for identifier in group]
         size = round_up(max(kind.size for kind in types), 16)
-        if size * grid.workgroups > _MOST_WORKGROUP_BYTES:
+        if (total := total + size * grid.workgroups) > MOST_WORKGROUP_BYTES:
             raise TooLarge
         zeroed = any(own[identifier].initializer for identifier in group)
         memory = WatchedMemory(np.zeros(size * grid.workgroups, np.uint8), written=zeroed)

@@ -82,7 +82,7 @@ class Machine:
 
     def undefined(self, where: Array, what: str, frame: Frame) -> Array | None:
         """The taint of an operation whose result is undefined where a condition holds."""
-        if not where.any():
+        if not np.count_nonzero(where):
             return None
         stack = (frame, *self.calls)
 

@@ -23,6 +23,7 @@ class WatchedMemory:
         self.data = data
         self.output = output
         self.grain = 4
+        self._views: dict[np.dtype[Any], Array] = {}
         self.taints = None if written else np.full(self.cells, UNWRITTEN)
 
     @property
@@ -37,7 +38,10 @@ class WatchedMemory:
 
     def scalars(self, dtype: np.dtype[Any]) -> Array:
         """The memory as an array of one scalar type."""
-        return self.data[: len(self.data) - len(self.data) % dtype.itemsize].view(dtype)
+        if dtype not in self._views:
+            whole = len(self.data) - len(self.data) % dtype.itemsize
+            self._views[dtype] = self.data[:whole].view(dtype)
+        return self._views[dtype]
 
     def set_taint(self, cells: Array, taint: Array | None) -> None:
         if self.taints is None and taint is not None:

@@ -8,7 +8,7 @@ from shadergen.sanitizer.findings import Finding, Frame
 from shadergen.sanitizer.lanes import at_lane
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.types import Type, TypeKind
-from shadergen.sanitizer.values import Array, Pointer, Value, signed
+from shadergen.sanitizer.values import Array, Pointer, Value, largest, signed
 
 
 def spell(name: str, kind: Type, indices: Sequence[Value], lane: int) -> str:
@@ -40,7 +40,7 @@ def checked_index(
     if len(picked) == 1:
         if (single := picked.item()) < count:
             return int(single)
-    elif picked.max() < count:
+    elif largest(picked) < count:
         return picked
     lane = machine.lanes.first(picked >= count)
     element, array = name_at(pointer, lane, depth + 1), name_at(pointer, lane, depth)

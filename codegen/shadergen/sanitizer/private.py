@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from shadergen.sanitizer.findings import Event, Finding, Frame
+from shadergen.sanitizer.findings import Event, Finding, Frame, TooLarge
 from shadergen.sanitizer.lanes import Lanes
+from shadergen.sanitizer.limits import MOST_PRIVATE_BYTES
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.paths import checked_index
 from shadergen.sanitizer.types import Type, TypeKind
@@ -16,6 +17,9 @@ from shadergen.sanitizer.values import Array, Pointer, Value, derived, select, v
 
 # Each index is one number where the running lanes agree, and otherwise has a number for every lane.
 _Path = Sequence[int | Array]
+# A store to a part copies the list of parts, and may lead to a blend of each. This is that cost for
+# each byte of the variable, in the units of `Machine.work`.
+_WORK_A_BYTE = 0.01
 
 
 class PrivateVariable:
@@ -36,7 +40,9 @@ class PrivateVariable:
         self._aside_lanes: Lanes | None = None
 
     def load(self, machine: Machine, pointer: Pointer, frame: Frame) -> Any:
-        value = self._whole(machine.lanes)
+        value = self._value
+        if self._aside_lanes is not None or callable(value):
+            value = self._whole(machine.lanes)
         if pointer.indices:
             value = _part(value, self._path(machine, pointer, "reads", frame))
         if type(value) is Value and value.taint is not None:
@@ -47,6 +53,9 @@ class PrivateVariable:
     def store(self, machine: Machine, pointer: Pointer, value: Any, frame: Frame) -> None:
         lanes = machine.lanes
         if pointer.indices:
+            if self.type.size * machine.grid.count > MOST_PRIVATE_BYTES:
+                raise TooLarge
+            machine.work += _WORK_A_BYTE * self.type.size
             path = self._path(machine, pointer, "writes", frame)
             value = _replaced(self._whole(lanes), path, value)
         if lanes is self._owners or lanes is machine.alive:
@@ -77,7 +86,7 @@ class PrivateVariable:
             picked = checked_index(machine, pointer, depth, kind.count, verb, frame)
             if isinstance(picked, int):
                 path.append(picked)
-            elif (picked == picked[0]).all():
+            elif not np.count_nonzero(picked != picked[0]):
                 path.append(picked.item(0))
             else:
                 path.append(np.where(machine.lanes.mask, index.data, picked[0]))

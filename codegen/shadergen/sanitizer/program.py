@@ -128,14 +128,22 @@ class PreparedModule:
 
 def _used_after_their_loops(function: flow.Function, place: dict[int, int]) -> set[int]:
     """The values that are computed in a loop and used after it, which optimisers leave."""
-    blocks, found = function.blocks, set()
-    loops = [(place[b.label], place[b.merge]) for b in blocks if b.merge and b.continue_target]
-    for start, end in loops:
-        code = (each for block in blocks[start:end] for each in block.code)
-        inside = {words[1] for opcode, words in code if opcode in grammar.TYPED}
-        for block in blocks[end:]:
-            for opcode, words in block.code:
-                # A literal that is mistaken for an id costs only time.
-                if opcode != _LINE and not inside.isdisjoint(words):
-                    found |= inside.intersection(words)
+    # For each loop around the present block, its merge block and the values computed in it so far.
+    merges: list[int] = []
+    inside: list[list[int]] = []
+    after: set[int] = set()
+    found: set[int] = set()
+    for index, block in enumerate(function.blocks):
+        while merges and merges[-1] <= index:
+            merges.pop()
+            after.update(inside.pop())
+        if block.merge and block.continue_target:
+            merges.append(place[block.merge])
+            inside.append([])
+        for opcode, words in block.code:
+            # A literal that is mistaken for an id costs only time.
+            if opcode != _LINE and not after.isdisjoint(words):
+                found |= after.intersection(words)
+            if inside and opcode in grammar.TYPED:
+                inside[-1].append(words[1])
     return found

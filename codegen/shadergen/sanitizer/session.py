@@ -14,6 +14,7 @@ from shadergen.sanitizer.control import Allowance, Interpreter
 from shadergen.sanitizer.findings import Finding, TooLarge
 from shadergen.sanitizer.globals import Bindings, declare_globals
 from shadergen.sanitizer.lanes import Grid, Subgroups
+from shadergen.sanitizer.limits import MOST_INVOCATIONS, MOST_WORK
 from shadergen.sanitizer.machine import Hindsight, Machine
 from shadergen.sanitizer.memory import UNWRITTEN, WatchedMemory
 from shadergen.sanitizer.program import PreparedModule, require_known_instructions
@@ -21,12 +22,10 @@ from shadergen.sanitizer.taint import Causes
 from shadergen.spirv import pointers
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import Capability, Op
+from shadergen.spirv.errors import reading
 from shadergen.spirv.grammar import implied_capabilities, name_of
 from shadergen.spirv.module import Module
 
-MOST_INVOCATIONS = 1 << 16
-# About ten seconds.
-MOST_WORK = 1e7
 # No sound loop is expected to go round more often than this, plus once for each byte of a buffer.
 _SPARE_ROUNDS = 1024
 
@@ -58,6 +57,7 @@ class Kernel:
         return self.uses_matrices or Capability.GroupNonUniform.name in names
 
     @property
+    @reading()
     def matrix_elements(self) -> int:
         """The largest number that divides the elements of each of its cooperative matrices."""
         values = specialize(self.module, self._constants)[0]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shadergen.sanitizer.ordering import Ordering
-from shadergen.sanitizer.values import Array
+from shadergen.sanitizer.values import Array, largest
 
 
 class _Read(NamedTuple):
@@ -47,7 +47,7 @@ class Shadow:
         plain = [self._written]
         for table in plain if atomic or self._atomic is None else [*plain, *self._atomic]:
             stamps = table[cells]
-            if stamps.max() > self._settled:
+            if largest(stamps) > self._settled:
                 racing = stamps * self._ordering.unordered(stamps, lanes)
                 if racing.any():
                     found = racing if found is None else np.maximum(found, racing)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from shadergen.sanitizer.paths import checked_index, name_at
 from shadergen.sanitizer.shadow import Shadow
 from shadergen.sanitizer.transfer import Transfer
 from shadergen.sanitizer.types import Type, TypeKind
-from shadergen.sanitizer.values import Array, Pointer, Value
+from shadergen.sanitizer.values import Array, Pointer, Value, require_holdable
 
 
 class Address(NamedTuple):
@@ -43,6 +43,8 @@ class SharedVariable:
     shadow: Shadow | None
     size: int
     per_workgroup: bool = False
+    # What was read by indices that all lanes share, from memory that nothing can write.
+    _constants: dict[tuple[int, ...], Any] = field(default_factory=dict)
 
     def locate(self, machine: Machine, pointer: Pointer, verb: str, frame: Frame) -> Address:
         offset: Any = 0
@@ -75,13 +77,33 @@ class SharedVariable:
         return Transfer(machine, self.memory, self.shadow, offsets, kind.dtype, name, frame)
 
     def load(self, machine: Machine, pointer: Pointer, frame: Frame) -> Any:
-        def read(kind: Type, offset: Any) -> Any:
-            if kind.kind is TypeKind.STRUCT or kind.kind is TypeKind.ARRAY:
-                return [read(part, offset + own) for part, own in _parts(kind)]
-            return self.transfer(machine, pointer, _offsets(kind, offset), kind, frame).read()
-
+        # Half of a kernel's loads are of its params, so those are made only once.
+        key = self._constant_indices(pointer) if self.shadow is None else None
+        if key in self._constants:
+            return self._constants[key]
         place = self.locate(machine, pointer, "reads", frame)
-        return read(place.type, place.offset)
+        value = self._read(machine, pointer, place.type, place.offset, frame)
+        if key is not None:
+            self._constants[key] = value
+        return value
+
+    def _constant_indices(self, pointer: Pointer) -> tuple[int, ...] | None:
+        """A pointer's indices, if all lanes share them, and they and the memory are clean."""
+        numbers = []
+        for index in pointer.indices:
+            if len(index.data) > 1 or index.taint is not None:
+                return None
+            numbers.append(index.data.item())
+        return tuple(numbers) if self.memory.taints is None else None
+
+    def _read(
+        self, machine: Machine, pointer: Pointer, kind: Type, offset: Any, frame: Frame
+    ) -> Any:
+        if kind.kind is TypeKind.SCALAR or kind.kind is TypeKind.VECTOR:
+            return self.transfer(machine, pointer, _offsets(kind, offset), kind, frame).read()
+        return [
+            self._read(machine, pointer, part, offset + own, frame) for part, own in _parts(kind)
+        ]
 
     def store(self, machine: Machine, pointer: Pointer, value: Any, frame: Frame) -> None:
         place = self.locate(machine, pointer, "writes", frame)
@@ -115,6 +137,7 @@ class SharedVariable:
 
 
 def _parts(kind: Type) -> list[tuple[Type, int]]:
+    require_holdable(kind)
     if kind.kind is TypeKind.STRUCT:
         return list(zip(kind.parts, kind.offsets, strict=True))
     return [(kind.parts[0], index * kind.stride) for index in range(kind.count)]

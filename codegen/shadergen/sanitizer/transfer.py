@@ -104,7 +104,7 @@ class Transfer:
 
     def stored_taint(self, cells: Array) -> Array | None:
         """The taint that the cells hold, in which unwritten cells get a cause that says so."""
-        if self.memory.taints is None or not (found := self.memory.taints[cells]).any():
+        if self.memory.taints is None or not np.count_nonzero(found := self.memory.taints[cells]):
             return None
         stack = (self.frame, *self.machine.calls)
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shadergen.sanitizer.findings import NotSanitized
+from shadergen.sanitizer.limits import MOST_VALUE_BYTES
 from shadergen.sanitizer.types import Type, TypeKind
 
 Array = NDArray[Any]
@@ -64,7 +65,7 @@ def derived(data: Array, *taints: Array | None) -> Value:
     if not present:
         return Value(data)
     taint = functools.reduce(np.maximum, present)
-    if not taint.any():
+    if not np.count_nonzero(taint):
         return Value(data)
     if taint.shape[:-1] != data.shape[:-1]:
         taint = np.broadcast_to(taint, (*data.shape[:-1], taint.shape[-1]))
@@ -138,8 +139,15 @@ def _with_row(rows: Array, index: int, row: Array) -> Array:
     return result
 
 
+def require_holdable(kind: Type) -> None:
+    """Refuse a type that is too large to hold as a value, with an object for each element."""
+    if max(kind.size, kind.count) > MOST_VALUE_BYTES:
+        raise NotSanitized(f"a variable or value of over {MOST_VALUE_BYTES >> 10} KiB")
+
+
 def zero(kind: Type, taint: int = 0) -> Any:
     """The null value of a type, or with a taint, its undefined value."""
+    require_holdable(kind)
     if kind.kind is TypeKind.STRUCT:
         return [zero(part, taint) for part in kind.parts]
     if kind.kind is TypeKind.ARRAY:
@@ -150,6 +158,11 @@ def zero(kind: Type, taint: int = 0) -> Any:
 
 _SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
+
+def largest(data: Array) -> Any:
+    """As `data.max()`, which costs several times as much on the small arrays here."""
+    return data.item(data.argmax())
 
 
 def signed(data: Array) -> Array:
