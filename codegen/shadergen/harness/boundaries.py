@@ -58,6 +58,14 @@ class BoundarySearch:
             return None
         return plan if elements(plan) <= most else None
 
+    def refusal(self, scalars: Scalars) -> str | None:
+        """Why no device could run a call."""
+        try:
+            plan_variant(self.variant, scalars, self._any_device)
+        except Refusal as refusal:
+            return refusal.reason
+        return None
+
     def repaired(self, start: Scalars) -> Scalars | None:
         """A call like `start` that the variant can run and that gives it work to do."""
         trees = [condition.test for condition in self.variant.requires]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shadergen.harness.boundaries import ORDINARY_ELEMENTS, BoundarySearch, elements, invocations
-from shadergen.harness.cases import cases_for, check_case_can_run
+from shadergen.harness.cases import cases_for, check_case_can_run, warn_of_idle_calls
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.harness.view_calls import with_views
 from shadergen.pack.manifest import Variant, spell_values
@@ -19,10 +19,7 @@ _SOME_SIZES = (5, 12, 3, 7)
 
 @dataclass(frozen=True)
 class Call:
-    """A call to test.
-
-    `case` is the index of one of the spec's cases, for a call that comes from there.
-    """
+    """A call to test. `case` is the index of the spec's case that it comes from, if any."""
 
     scalars: Scalars
     case: int | None = None
@@ -41,6 +38,8 @@ def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, li
     wraps: dict[tuple[str, str], list[tuple[int, str, Call]]] = defaultdict(list)
     planned: dict[str, list[Call]] = {}
     reached: set[int | None] = set()
+    # For each case, why each variant that it is for does not take it.
+    refusals: dict[int, dict[str, str]] = defaultdict(dict)
     for variant in variants:
         search = _boundary_search(tested, variant)
         shape = repr((variant.requires, variant.when, variant.let, search.names))
@@ -57,6 +56,8 @@ def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, li
                 if not large or _first(spent, (variant.kernel, call)):
                     calls.append(call)
                 reached.add(call.case)
+            elif call.case is not None and (reason := search.refusal(call.scalars)):
+                refusals[call.case][variant.id] = reason
         if fresh and by_shape[shape]:
             for step in variant.passes:
                 if found := search.wrapping_call(by_shape[shape][0], step):
@@ -66,7 +67,8 @@ def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, li
         planned[cheapest] += [] if call in planned[cheapest] else [call]
     for index, case in enumerate(tested.tests.cases):
         if index not in reached:
-            check_case_can_run(tested, case)
+            check_case_can_run(tested, case, refusals[index])
+    warn_of_idle_calls(tested)
     return planned
 
 

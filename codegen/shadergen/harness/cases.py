@@ -1,4 +1,4 @@
-"""The spec's own test cases: which variants each is for, and that each is for some."""
+"""The spec's own cases and calls: which variants each is for, and that each is for some."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.expression import Expression
-from shadergen.expressions.tree import Refusal, evaluate, integers_of, spell
+from shadergen.expressions.tree import Refusal, evaluate, integers_of, names_in, spell
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.pack.manifest import Condition, Variant
 from shadergen.spec import schema
@@ -28,21 +28,48 @@ def cases_for(tested: OpUnderTest, variant: Variant) -> Iterator[tuple[int, Scal
                 yield index, {name: scalars.get(name, 0) for name in needed}
 
 
-def check_case_can_run(tested: OpUnderTest, case: schema.Case) -> None:
-    """Raise unless some variant of the spec takes a case, though the pack may not have it."""
+def check_case_can_run(tested: OpUnderTest, case: schema.Case, refusals: Mapping[str, str]) -> None:
+    """Raise unless some variant of the spec takes a case, though the pack may not have it.
+
+    `refusals` says why variants of the pack do not, by their ids. That may be for a reason beyond
+    their `requires`, such as a grid that is too large.
+    """
     scalars = dict.fromkeys(tested.view_attributes, 0) | integers_of(tested.scalars(case.call))
     reason = None
     for config in expand(tested.op, VariantRequest(everything=True)):
         if _is_for(tested, case, config.kernel.name, config.values) and (
             variant := resolve(config, Layout())
         ):
-            reason = _broken(variant.requires, scalars)
+            reason = _broken(variant.requires, scalars) or refusals.get(config.id)
             if reason is None:
                 return
     if reason is None:
         where = case.where or case.name
         raise ShadergenError(f"the case `{case.name}` is for no variant", where.where)
     raise ShadergenError(f"no variant takes the case `{case.name}`: {reason}", case.name.where)
+
+
+def warn_of_idle_calls(tested: OpUnderTest) -> None:
+    """Warn of each of the spec's `calls` that breaks a precondition of every variant."""
+    for call in tested.tests.calls:
+        given, reason = integers_of(tested.scalars(call)), None
+        for requires in _preconditions(tested):
+            # A call need not give every size, and those that it leaves open may suit.
+            decided = [each for each in requires if names_in(each.test) <= given.keys()]
+            if not (reason := _broken(decided, given)):
+                break
+        if reason and call:
+            tested.warn(
+                f"no variant takes this call, so it is not tested: {reason}", next(iter(call))
+            )
+
+
+def _preconditions(tested: OpUnderTest) -> Iterator[list[Condition]]:
+    """Each variant's `requires`. The pack's come first, since they cost nothing to find."""
+    yield from (variant.requires for variant in tested.entry.variants)
+    for config in expand(tested.op, VariantRequest(everything=True)):
+        if variant := resolve(config, Layout()):
+            yield variant.requires
 
 
 def _is_for(tested: OpUnderTest, case: schema.Case, kernel: str, values: Mapping[str, Any]) -> bool:

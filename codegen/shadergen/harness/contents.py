@@ -13,7 +13,7 @@ from shadergen.harness.data import literal_array, make_inputs
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.pack.plan import Plan
 from shadergen.runtime.device import Array, Bytes
-from shadergen.runtime.host_arrays import host_array, host_dtype
+from shadergen.runtime.host_arrays import host_array, host_dtype, is_bound_as_words
 from shadergen.spec import schema
 
 # A NaN as f16 and as f32, and an unlikely integer.
@@ -99,7 +99,7 @@ def _stray_write(plan: Plan, name: str, data: Bytes) -> str | None:
         host_array(changed.view(np.uint8), buffer)[...] = 0
     else:
         # A shader that has the buffer as words can only write its last word whole.
-        grain = 4 if buffer.encoding or "f16" not in plan.variant.features else 2
+        grain = 4 if is_bound_as_words(plan, name) else 2
         start = -(-buffer.dense_bytes // grain) * grain
         changed = data[start:] != _poison(len(data) - start)
     if not changed.any():

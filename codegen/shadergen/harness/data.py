@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 import zlib
 from collections.abc import Mapping
 from typing import Any
@@ -23,6 +24,13 @@ def number(source: Text, values: Mapping[str, Any]) -> Any:
     value = Expression(source).value(values)
     if not isinstance(value, int | float):
         raise ShadergenError(f"`{source}` is `{value}`, not a number", source.where)
+    return value
+
+
+def finite_number(source: Text, values: Mapping[str, Any]) -> Any:
+    value = number(source, values)
+    if not abs(value) <= sys.float_info.max:
+        raise ShadergenError(f"`{source}` is not a finite number", source.where)
     return value
 
 
@@ -126,15 +134,18 @@ def _random(
         (-1, 1, 0) if dtype.kind == "f" else (0 if dtype.kind == "u" else -100, 100, 0)
     )
     if wanted:
-        low, high = number(wanted.low, values), number(wanted.high, values)
-        step = number(wanted.step, values) if wanted.step else 0
+        low, high = finite_number(wanted.low, values), finite_number(wanted.high, values)
+        step = finite_number(wanted.step, values) if wanted.step else 0
     if dtype.kind == "f":
-        numbers = generator.random(buffer.shape, np.float32) * np.float32(high - low) + np.float32(
-            low
-        )
+        fractions = generator.random(buffer.shape, np.float32)
+        numbers = fractions * np.float32(high - low) + np.float32(low)
         return np.asarray(np.round(numbers / step) * step if step else numbers, dtype)
     least, most = DTYPES[buffer.dtype].range
     low = min(max(int(low), least), most)
     high = min(max(int(high), low), most)
     integers = generator.integers(low, high, buffer.shape, dtype.type, endpoint=True)
-    return np.asarray(integers - (integers - low) % int(step) if step > 1 else integers, dtype)
+    if step > 1:
+        # The distance from `low` may not fit the input's own type.
+        distances = integers.astype(np.uint64) - np.uint64(low % 2**64)
+        integers = integers - (distances % np.uint64(min(step, 2**64 - 1))).astype(dtype)
+    return np.asarray(integers, dtype)

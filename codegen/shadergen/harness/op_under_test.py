@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from shadergen.diagnostics import ShadergenError, suggest
+from shadergen.diagnostics import Diagnostic, ShadergenError, Text, suggest
 from shadergen.dtypes import fits
 from shadergen.harness.user_functions import UserFunction, load_function
 from shadergen.pack import manifest
@@ -22,7 +22,7 @@ from shadergen.runtime.host_arrays import host_shape
 from shadergen.spec import schema
 from shadergen.spec.discover import find_specs
 from shadergen.spec.load import OpSpec, load
-from shadergen.spec.matrix import make_config, variant_names
+from shadergen.spec.matrix import VariantConfig, make_config, variant_names
 from shadergen.spec.request import VariantRequest
 
 Scalars = dict[str, float]
@@ -43,10 +43,17 @@ def load_ops(
 
 @dataclass(frozen=True)
 class OpUnderTest:
-    """An op's spec, together with the pack that was built from it."""
+    """An op's spec, together with the pack that was built from it.
+
+    `warnings` say what was left out of the pack, or of the calls that were planned for it.
+    """
 
     op: OpSpec
     pack: Pack
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+    def warn(self, message: str, at: Text) -> None:
+        self.warnings.append(Diagnostic(message, at.where, severity="warning"))
 
     @property
     def entry(self) -> manifest.Op:
@@ -70,6 +77,10 @@ class OpUnderTest:
 
     def values(self, variant: manifest.Variant) -> dict[str, Any]:
         """A variant's build-time values."""
+        return self.config(variant).values
+
+    def config(self, variant: manifest.Variant) -> VariantConfig:
+        """The choice of the spec's axes and tunables that a variant was built from."""
         spec = self.op.spec
         # A pack may be from before an axis was added.
         axes = {str(name): spec.axes[name][0] for name in spec.added if name in spec.axes}
@@ -77,7 +88,7 @@ class OpUnderTest:
         for kernel in self.op.kernels:
             same = axes.keys() == spec.axes.keys() and kernel.name == variant.kernel
             if same and (config := make_config(self.op, kernel, axes, variant.tunables, [])):
-                return config.values
+                return config
         message = f"the pack's {variant.id} is not from this spec; build it again"
         raise ShadergenError(message, self.op.name.where)
 

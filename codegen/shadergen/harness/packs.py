@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import shutil
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from shadergen.build.assembly import LEFT_OUT
 from shadergen.build.options import BuildOptions
 from shadergen.build.pipeline import Build
 from shadergen.cache import Cache, key_of
-from shadergen.diagnostics import ShadergenError
+from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.expressions.expression import Expression
 from shadergen.harness.data import check_tensor_names
 from shadergen.harness.op_under_test import OpUnderTest
@@ -21,6 +25,9 @@ from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import VariantConfig, expand, is_among, matches
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.runner import Progress
+
+# The cache keeps this many packs, and any other that a run may still be using.
+_KEPT_PACKS, _IN_USE_SECONDS = 8, 24 * 3600
 
 
 class VariantFilter:
@@ -44,18 +51,40 @@ def ops_under_test(
     jobs: int | None,
     progress: Progress,
 ) -> list[OpUnderTest]:
+    """The ops that the pack has. The first carries the warnings about what it leaves out."""
+    warnings: list[Diagnostic] = []
     folder = given
     if folder is None:
         paths = [op.path for op in ops]
         folder = Cache().folder / "packs" / key_of(paths, options, choice and choice.__name__)[:16]
-        Build(paths, folder, options, jobs, progress, choice).run()
+        built = Build(paths, folder, options, jobs, progress, choice).run().ops.values()
+        warnings += [w.diagnostic() for op in built for w in op.warnings if w.name == LEFT_OUT]
+        _prune_packs(folder)
     pack = Pack(folder.absolute())
     tested_ops = [OpUnderTest(op, pack) for op in ops if op.name in pack.manifest.ops]
     if not tested_ops:
         raise ShadergenError("the pack has none of these ops")
+    tested_ops[0].warnings.extend(warnings)
+    for op in ops if given else ():
+        if op.name not in pack.manifest.ops and op.name not in pack.unread:
+            tested_ops[0].warn(
+                f"{op.name} is passed over, since the pack does not have it", op.name
+            )
     for tested in tested_ops:
         check_tensor_names(tested)
     return tested_ops
+
+
+def _prune_packs(used: Path) -> None:
+    """Mark one of the cache's packs as used now, and remove those that were used longest ago."""
+    with contextlib.suppress(OSError):
+        used.touch()
+        packs = sorted(
+            (each.stat().st_mtime, each) for each in used.parent.iterdir() if each.is_dir()
+        )
+        for last_used, folder in packs[:-_KEPT_PACKS]:
+            if time.time() - last_used > _IN_USE_SECONDS:
+                shutil.rmtree(folder)
 
 
 def requested(tested: OpUnderTest, request: VariantRequest) -> list[Variant]:
@@ -78,7 +107,7 @@ def for_workloads(workloads: Sequence[Workload]) -> VariantFilter:
     return VariantFilter(
         key_of(wanted),
         lambda op, request: [
-            p for p in expand(op, request) if repr((str(op.name), p.axes)) in wanted
+            each for each in expand(op, request) if repr((str(op.name), each.axes)) in wanted
         ],
     )
 

@@ -92,3 +92,21 @@ def failures(results: Sequence[Result], repeat: Repeat) -> list[Diagnostic]:
         if result.status == "failed":
             groups.setdefault(result.verdict[1].mistake or index, []).append(result)
     return [explained(first, repeat, others) for first, *others in groups.values()]
+
+
+def refusals(results: Sequence[Result]) -> list[Diagnostic]:
+    """A warning for each op and back end that had calls which were past the device's limits."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for result in results:
+        if result.report.refused:
+            task = result.task
+            reasons = (f"{task.variant} with {each}" for each in result.report.refused)
+            groups.setdefault((task.op, task.backend), []).extend(reasons)
+    return [
+        Diagnostic(
+            f"{counted(len(reasons), 'call')} of {op} could not run on {backend}",
+            notes=(reasons[0],),
+            severity="warning",
+        )
+        for (op, backend), reasons in groups.items()
+    ]

@@ -13,7 +13,6 @@ from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Pass, Variant
 from shadergen.render.renderer import Renderer
 from shadergen.sanitizer.findings import Event, Finding
-from shadergen.spec.matrix import make_config
 from shadergen.spec.request import Layout
 from shadergen.spec.resolve import resolve
 
@@ -25,16 +24,14 @@ def origin_of(tested: OpUnderTest, variant: Variant, step: Pass, language: Langu
     """Lines lead to the template if it still renders the same, and else to the pack's file."""
     file = step.files.get(language, Dialect.NAGA) or step.files.spirv
     assert file is not None
-    op = tested.op
-    kernel = next(each for each in op.kernels if each.name == variant.kernel)
-    config = make_config(op, kernel, variant.axes, variant.tunables, [])
+    config = tested.config(variant)
     packed = tested.pack.read(file).decode(errors="replace").split("\n")
     layout = Layout(push_constants=step.params is None or step.params.push_constants)
     rendered, source = [], None
     with contextlib.suppress(ShadergenError, StopIteration):
-        if config and (resolved := resolve(config, layout)):
+        if resolved := resolve(config, layout):
             own = next(each for each in resolved.passes if each.name == step.name)
-            source = Renderer(op).render(own, language, config.tunables)
+            source = Renderer(tested.op).render(own, language, config.tunables)
             rendered = source.text.split("\n")
 
     @functools.cache

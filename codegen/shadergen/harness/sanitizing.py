@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from shadergen.dtypes import DTYPES
 from shadergen.expressions.tree import LARGEST, Refusal
 from shadergen.harness.boundaries import ORDINARY_ELEMENTS, elements, invocations
 from shadergen.harness.calls import describe
@@ -23,11 +21,12 @@ from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.sanitizer_kernels import NotCompiled, kernel_of, with_lines
 from shadergen.harness.sanitizer_lines import located, origin_of
 from shadergen.harness.sanitizer_runs import PlannedCall, runs, subgroup_choices
-from shadergen.harness.tasks import Report, Task
-from shadergen.harness.workers import raised
+from shadergen.harness.tasks import REFERENCE, Report, Task
+from shadergen.harness.workers import Activity, Announce, raised
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Limits, Variant
 from shadergen.pack.plan import Launch, Plan, Target, plan_variant, unsupported
+from shadergen.runtime.host_arrays import is_bound_as_words
 from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
 from shadergen.sanitizer.globals import Bindings
 from shadergen.sanitizer.lanes import Subgroups
@@ -47,7 +46,7 @@ class _Unsanitizable(Exception):
 
 
 def sanitize(
-    tested: OpUnderTest, variant: Variant, task: Task, seed: int, announce: Callable[[str], None]
+    tested: OpUnderTest, variant: Variant, task: Task, seed: int, announce: Announce
 ) -> Report:
     features = frozenset(variant.features_for(task.language, Dialect.NAGA))
     target = Target(
@@ -78,7 +77,7 @@ class _VariantSanitizer:
         instructions = sum(len(kernel.module.code) for kernel in self.kernels.values())
         self.work: float = _WORK_TO_PREPARE * instructions
 
-    def run(self, planned: list[PlannedCall], announce: Callable[[str], None]) -> Report:
+    def run(self, planned: list[PlannedCall], announce: Announce) -> Report:
         if not planned:
             raise _Unsanitizable("has no call that reaches it; add one under `tests: calls:`")
         calls = [each for each in planned if _is_small_enough(each.plan)]
@@ -90,9 +89,10 @@ class _VariantSanitizer:
             if done and budget < (self.work - prepared) / done / 2:
                 break
             words = describe(self.tested, call) + (f", in {subgroups}" if choices[1:] else "")
-            announce(words)
+            announce(Activity(REFERENCE, words))
             case = None if call.case is None else self.tested.tests.cases[call.case]
             data = make_reference_data(self.tested, plan, call.scalars, self.seed, case)
+            announce(Activity("the sanitizer", words, timed=True))
             try:
                 fault = self._run_plan(plan, data, subgroups, budget)
             except TooLarge:
@@ -162,9 +162,7 @@ def _memories(plan: Plan, data: ReferenceData) -> dict[str, WatchedMemory]:
     for name, buffer in plan.buffers.items():
         if plan.storage_of(name) == name:
             # To store one element of a word, a shader must read the rest of it, written or not.
-            feature = DTYPES[buffer.dtype].feature
-            in_words = buffer.encoding or (feature and feature not in variant.features)
-            written = name in variant.inputs or bool(in_words)
+            written = name in variant.inputs or is_bound_as_words(plan, name)
             start = initial_bytes(plan, data, name, buffer.size)
             owners[name] = WatchedMemory(start, written=written, output=name in outputs)
     return {name: owners[plan.storage_of(name)] for name in plan.buffers}

@@ -11,6 +11,8 @@ from shadergen.harness.calls import Call
 from shadergen.languages import Language
 
 SANITIZER = "sanitizer"
+# Who is at work while a call's inputs and expected outputs are made.
+REFERENCE = "the reference"
 # The shaders that each driver's back end runs. The sanitizer runs both.
 LANGUAGES = {"webgpu": Language.WGSL, "vulkan": Language.SPIRV}
 
@@ -43,7 +45,8 @@ class Report:
 
     A finding of the sanitizer has its kind in `finding`, its accesses in `notes`, and in `mistake`
     a key that is equal for all the variants in which one mistake shows. `too_large` counts the
-    calls that the sanitizer left out for their size.
+    calls that the sanitizer left out for their size, and `refused` says why the device could not
+    take each call that it left out.
     """
 
     status: Status
@@ -57,6 +60,7 @@ class Report:
     finding: str | None = None
     mistake: str | None = None
     too_large: int = 0
+    refused: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from shadergen.diagnostics import Diagnostic, ManyErrors, ShadergenError
+from shadergen.diagnostics import Diagnostic, ManyErrors, ShadergenError, counted
 from shadergen.expressions.tree import Refusal
 from shadergen.harness.calls import describe, plan_calls
 from shadergen.harness.contents import make_reference_data
 from shadergen.harness.guarded_run import guarded_run
 from shadergen.harness.op_under_test import OpUnderTest, ignore_empty_means
 from shadergen.harness.sanitizing import sanitize
-from shadergen.harness.tasks import LANGUAGES, SANITIZER, Report, Setup, Status, Task
-from shadergen.harness.workers import WorkerLost, distribute
+from shadergen.harness.tasks import LANGUAGES, REFERENCE, SANITIZER, Report, Setup, Status, Task
+from shadergen.harness.workers import Activity, Announce, WorkerLost, distribute
 from shadergen.languages import Dialect
 from shadergen.pack.manifest import Variant
 from shadergen.pack.plan import plan_variant, unlaunchable, unsupported
@@ -39,7 +40,7 @@ def plan_tasks(
         raise ShadergenError(f"{tested.op.name} cannot be run: {reason}", tested.op.name.where)
     calls = plan_calls(tested, variants)
     path, op = tested.op.path, str(tested.op.name)
-    return [
+    tasks = [
         Task(path, op, variant.id, backend, language, calls[variant.id])
         for variant in variants
         for backend in backends
@@ -47,6 +48,10 @@ def plan_tasks(
         # WGSL that is only for Tint gets a task too, so that it is reported as skipped.
         if all(any(step.files.get(language, each) for each in Dialect) for step in variant.passes)
     ]
+    if idle := len(variants) - len({task.variant for task in tasks}):
+        reason = f"they have no shaders for {' or '.join(backends)}"
+        tested.warn(f"{counted(idle, 'variant')} of {op} went untested: {reason}", tested.op.name)
+    return tasks
 
 
 def run_tasks(
@@ -59,12 +64,13 @@ def run_tasks(
 
 
 def _lost(task: Task, lost: WorkerLost) -> Report:
+    actor, call, _ = lost.activity
     if lost.where:
-        return Report("failed", f"Python {lost.how}", lost.step, where=lost.where)
+        return Report("failed", f"Python {lost.how}", call, where=lost.where)
     if task.backend != SANITIZER:
-        return Report("failed", f"the driver {lost.how}", lost.step)
-    message = f"not sanitized: the sanitizer {lost.how}"
-    return Report("skipped" if task.brief else "failed", message, lost.step)
+        return Report("failed", f"{actor or 'the driver'} {lost.how}", call)
+    message = f"not sanitized: {actor or 'the sanitizer'} {lost.how}"
+    return Report("skipped" if task.brief else "failed", message, call)
 
 
 class _VariantTester:
@@ -77,7 +83,7 @@ class _VariantTester:
         self.tested_ops: dict[Path, OpUnderTest] = {}
         self.devices: dict[str, Device] = {}
 
-    def __call__(self, task: Task, announce: Callable[[str], None]) -> Report | list[Diagnostic]:
+    def __call__(self, task: Task, announce: Announce) -> Report | list[Diagnostic]:
         try:
             if task.brief:
                 # The reference is loaded once for both tasks, so it must see the same drivers.
@@ -103,37 +109,44 @@ class _VariantTester:
             return error.diagnostics
 
     def _on_driver(
-        self, tested: OpUnderTest, variant: Variant, task: Task, announce: Callable[[str], None]
+        self, tested: OpUnderTest, variant: Variant, task: Task, announce: Announce
     ) -> Report:
         device = self.devices[task.backend]
         started, count = time.monotonic(), 0
+        refused: list[str] = []
 
         def report(status: Status, message: str = "", call: str = "") -> Report:
             name = f"{device.name} ({device.driver})"
             name += f", not validated: {device.unvalidated}" if device.unvalidated else ""
-            return Report(status, message, call, count, time.monotonic() - started, name)
+            seconds = time.monotonic() - started
+            return Report(status, message, call, count, seconds, name, refused=tuple(refused))
 
         if reason := unsupported(variant, device.target):
             return report("skipped", reason)
         for call in task.calls:
+            words = describe(tested, call)
             try:
                 plan = plan_variant(variant, call.scalars, device.target)
-            except Refusal:
+            except Refusal as refusal:
+                refused.append(f"{words}: {refusal.reason}")
                 continue
             case = None if call.case is None else tested.tests.cases[call.case]
+            announce(Activity(REFERENCE, words))
             reference_data = make_reference_data(tested, plan, call.scalars, self.setup.seed, case)
-            announce(describe(tested, call))
+            announce(Activity("the driver", words, timed=True))
             try:
                 with guarded_run(device, plan, reference_data) as run:
                     device.run(tested.pack, plan.launches, run.memories)
                     fault = run.fault()
             except DeviceError as error:
                 # The device may be lost, so the next variant gets a new one.
-                del self.devices[task.backend]
+                with contextlib.suppress(DeviceError):
+                    self.devices.pop(task.backend).close()
                 fault = " ".join([error.diagnostics[0].message, *error.diagnostics[0].notes])
+            count += bool(fault or plan.launches)
             if fault:
-                return report("failed", fault, describe(tested, call))
-            count += bool(plan.launches)
+                return report("failed", fault, words)
         if not count:
-            return report("failed", _NO_CALL)
+            too_large = refused and f"the device can take none of its calls, such as {refused[0]}"
+            return report("failed", too_large or _NO_CALL)
         return report("passed")

@@ -31,9 +31,9 @@ class UserFunction:
 
     def __call__(self, offered: Mapping[str, Any]) -> Any:
         """Call it with those of the offered values that it names."""
-        if not any(each.kind is each.VAR_KEYWORD for each in self._parameters.values()):
-            offered = {name: value for name, value in offered.items() if name in self._parameters}
         try:
+            if not any(each.kind is each.VAR_KEYWORD for each in self._parameters.values()):
+                offered = {name: each for name, each in offered.items() if name in self._parameters}
             with np.errstate(all="ignore"):
                 return self.function(**offered)
         except (Exception, SystemExit) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -13,27 +14,45 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from shadergen.diagnostics import Location
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# Given a task, and a function to call with a word on each step as it starts.
-Handler = Callable[[Task, Callable[[str], None]], Result]
+# The least time that a worker gets to start, and for any activity that is not `timed`.
+_PATIENCE_SECONDS = 60
+# A process that dumps core closes its pipe well before it has an exit status.
+_DYING_SECONDS = 10
+
+
+class Activity(NamedTuple):
+    """What a worker is doing: who is at work, such as `the driver`, and on which call.
+
+    A short timeout applies only to an activity that is `timed`.
+    """
+
+    actor: str = ""
+    call: str = ""
+    timed: bool = False
+
+
+Announce = Callable[[Activity], None]
+# Given a task, and a function to call with each activity as it starts.
+Handler = Callable[[Task, Announce], Result]
 
 
 @dataclass(frozen=True)
 class WorkerLost:
-    """A worker died, hung or raised an exception, at the step that it last announced.
+    """A worker died, hung or raised an exception, in the activity that it last announced.
 
-    `how` continues a sentence about what the worker was running, as in "crashed (Aborted)". Only an
-    exception has a `where`.
+    `how` continues a sentence about the actor, as in "crashed (Aborted)". Only an exception has a
+    `where`.
     """
 
     how: str
-    step: str
+    activity: Activity
     where: Location | None = None
 
 
@@ -59,13 +78,13 @@ def _serve(make_handler: Callable[[], Handler[Any, Any]], pipe: Connection) -> N
     try:
         handler = make_handler()
         while True:
-            result = handler(pipe.recv(), lambda step: pipe.send((False, step)))
+            result = handler(pipe.recv(), lambda activity: pipe.send((False, activity)))
             pipe.send((True, result))
     except (EOFError, BrokenPipeError):
         return
     except Exception as error:
         how, where = raised(error)
-        pipe.send((True, WorkerLost(how, "", where)))
+        pipe.send((True, WorkerLost(how, Activity(), where)))
 
 
 class _Worker(Generic[Task]):
@@ -76,20 +95,24 @@ class _Worker(Generic[Task]):
         self.process = context.Process(target=_serve, args=(make_handler, theirs), daemon=True)
         self.process.start()
         theirs.close()
-        self.step = ""
+        self.activity = Activity()
         self.last_message = 0.0
 
     def assign(self, task: Task) -> None:
-        self.task, self.step, self.last_message = task, "", time.monotonic()
-        self.pipe.send(task)
+        self.task, self.activity, self.last_message = task, Activity(), time.monotonic()
+        # If the worker has died, the next poll says so.
+        with contextlib.suppress(ConnectionError):
+            self.pipe.send(task)
 
-    def stop(self) -> str:
-        self.process.join(0.2 if self.pipe.poll() else 0)
+    def cause_of_death(self) -> str:
+        self.process.join(_DYING_SECONDS)
         status = self.process.exitcode
+        return signal.strsignal(-status) or "" if status and status < 0 else f"status {status}"
+
+    def stop(self) -> None:
         self.process.kill()
         self.process.join()
         self.pipe.close()
-        return signal.strsignal(-status) or "" if status and status < 0 else f"status {status}"
 
 
 def distribute(
@@ -98,7 +121,7 @@ def distribute(
     jobs: int,
     timeout: float,
 ) -> Iterator[tuple[Task, Result | WorkerLost]]:
-    """Each task with its result, as they finish. A step may take `timeout` seconds."""
+    """Each task with its result, as they finish. A timed activity may take `timeout` seconds."""
     waiting = deque(tasks)
     busy: list[_Worker[Task]] = []
     try:
@@ -131,14 +154,16 @@ def _poll(worker: _Worker[Any], timeout: float) -> Any:
             finished, message = worker.pipe.recv()
             if isinstance(message, WorkerLost):
                 worker.stop()
-                return replace(message, step=worker.step)
+                return replace(message, activity=worker.activity)
             if finished:
                 return message
-            worker.step, worker.last_message = message, time.monotonic()
+            worker.activity, worker.last_message = message, time.monotonic()
     except (EOFError, ConnectionError):
-        return WorkerLost(f"crashed ({worker.stop()})", worker.step)
-    # Before its first step a worker is only starting up, which a short timeout must not cut off.
-    if time.monotonic() - worker.last_message > (timeout if worker.step else max(timeout, 60)):
-        worker.stop()
-        return WorkerLost(f"hung: no answer in {timeout:g} s", worker.step)
-    return None
+        how = f"crashed ({worker.cause_of_death()})"
+    else:
+        allowed = timeout if worker.activity.timed else max(timeout, _PATIENCE_SECONDS)
+        if time.monotonic() - worker.last_message <= allowed:
+            return None
+        how = f"hung: no answer in {allowed:g} s"
+    worker.stop()
+    return WorkerLost(how, worker.activity)

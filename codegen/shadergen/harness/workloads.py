@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from shadergen.diagnostics import ShadergenError, Text, suggest
 from shadergen.harness.contents import ReferenceData, make_reference_data
-from shadergen.harness.data import number
+from shadergen.harness.data import finite_number
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.pack.manifest import Op, Value, spell_values
 from shadergen.pack.plan import Plan
@@ -68,7 +68,7 @@ class Workload:
         return self._evaluate(self.flops, tested, plan) if self.flops else None
 
     def _evaluate(self, source: Text, tested: OpUnderTest, plan: Plan) -> float:
-        return float(number(source, tested.values(plan.variant) | self.scalars(tested)))
+        return float(finite_number(source, tested.values(plan.variant) | self.scalars(tested)))
 
 
 def workloads(

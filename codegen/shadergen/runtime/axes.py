@@ -56,9 +56,12 @@ def offers(lines: Iterable[str]) -> list[str]:
 
 
 def signature(variant: Variant) -> str:
-    return ", ".join(
-        f"{name}: {tensor.type_name}[{', '.join(map(spell, tensor.shape))}]"
-        for name, tensor in variant.inputs.items()
+    return (
+        ", ".join(
+            f"{name}: {tensor.type_name}[{', '.join(map(spell, tensor.shape))}]"
+            for name, tensor in variant.inputs.items()
+        )
+        or "no inputs"
     )
 
 
@@ -70,7 +73,11 @@ def _with_axes(name: str, variants: Sequence[Variant], fixed: dict[str, Value]) 
             raise Refusal(
                 f"the pack has no {name} with {axis}={spell_value(value)}"
                 + suggest(spell_value(value), words),
-                notes=[f"it has {axis}: {', '.join(words)}"],
+                notes=[
+                    f"it has {axis}: {', '.join(words)}",
+                    f"if the spec has that value, `shadergen build --set {axis}="
+                    f"{','.join([*words, spell_value(value)])}` builds it too",
+                ],
             )
     chosen = [v for v in variants if all(v.axes[axis] == value for axis, value in fixed.items())]
     if not chosen:

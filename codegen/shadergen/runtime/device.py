@@ -16,6 +16,7 @@ from shadergen.dtypes import DTYPES
 from shadergen.pack.manifest import Pass
 from shadergen.pack.plan import Launch, Target
 from shadergen.pack.reader import Pack
+from shadergen.toolchain.driver import advice_for_no_device
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -59,13 +60,6 @@ class Region:
     memory: Memory
     offset: int
     size: int
-
-    def overlaps(self, other: Region) -> bool:
-        return (
-            self.memory is other.memory
-            and self.offset < other.offset + other.size
-            and other.offset < self.offset + self.size
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +196,6 @@ def choose(found: Sequence[tuple[str, str]], wanted: str | None, backend: str) -
         notes = [f"there is: {name}" for name, _ in found]
         raise DeviceError(
             f"no {backend} device" + (f" matches `{wanted}`" if wanted and found else ""),
-            notes=notes or ["`shadergen toolchain install` gets one that runs on the CPU"],
+            notes=notes or advice_for_no_device(),
         )
     return min(matching, key=lambda index: ranks.get(found[index][1], 2))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shadergen.pack.plan import Buffer
+from shadergen.pack.plan import Buffer, Plan
 from shadergen.runtime.device import NUMPY_TYPES, Array, Bytes
 
 
@@ -21,6 +21,12 @@ def host_shape(buffer: Buffer) -> tuple[int, ...]:
     if buffer.encoding is None:
         return buffer.shape
     return (*buffer.shape[:-1], buffer.shape[-1] // buffer.encoding.values * buffer.encoding.bytes)
+
+
+def is_bound_as_words(plan: Plan, name: str) -> bool:
+    """Whether shaders have a tensor as 32-bit words, each of which holds several elements."""
+    buffer = plan.buffers[name]
+    return bool(buffer.encoding) or (buffer.dtype == "f16" and "f16" not in plan.variant.features)
 
 
 def host_array(data: Bytes, buffer: Buffer) -> Array:

@@ -5,9 +5,10 @@ Dispatches keep their order. A wave is those between two barriers, which may all
 
 from __future__ import annotations
 
+import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from shadergen.pack.plan import Launch, Plan
 from shadergen.runtime.device import Dispatch, Memory, Region
@@ -25,19 +26,43 @@ class _Slot:
     last_wave: int = -1
 
 
-@dataclass
+class _Ranges:
+    """The bytes of a buffer that were touched, as the sorted edges of ranges that do not meet."""
+
+    def __init__(self) -> None:
+        self._edges: list[int] = []
+
+    def overlap(self, region: Region) -> bool:
+        first = bisect.bisect_right(self._edges, region.offset)
+        last = bisect.bisect_left(self._edges, region.offset + region.size)
+        return first % 2 == 1 or first < last
+
+    def add(self, region: Region) -> None:
+        start, end = region.offset, region.offset + region.size
+        first, last = bisect.bisect_left(self._edges, start), bisect.bisect_right(self._edges, end)
+        # An odd index is inside a range, whose own edge then stays.
+        self._edges[first:last] = [start] * (first % 2 == 0) + [end] * (last % 2 == 0)
+
+
 class _Wave:
     """Dispatches that need no barrier between them, and the memory that they touch."""
 
-    number: int = 0
-    accesses: dict[Memory, list[Access]] = field(default_factory=lambda: defaultdict(list))
+    def __init__(self, number: int = 0) -> None:
+        self.number = number
+        self._touched: dict[Memory, _Ranges] = defaultdict(_Ranges)
+        self._written: dict[Memory, _Ranges] = defaultdict(_Ranges)
 
     def conflicts_with(self, accesses: Sequence[Access]) -> bool:
         return any(
-            (writes or wrote) and region.overlaps(earlier)
+            (self._touched if writes else self._written)[region.memory].overlap(region)
             for region, writes in accesses
-            for earlier, wrote in self.accesses.get(region.memory, ())
         )
+
+    def add(self, accesses: Sequence[Access]) -> None:
+        for region, writes in accesses:
+            self._touched[region.memory].add(region)
+            if writes:
+                self._written[region.memory].add(region)
 
 
 def schedule(steps: Sequence[Step], allocate: Callable[[int], Memory]) -> list[list[Dispatch]]:
@@ -72,8 +97,7 @@ def _waves(steps: Sequence[Step]) -> Iterator[list[int]]:
             accesses = _accesses(plan, launch, step.regions | private)
             if wave.conflicts_with(accesses):
                 wave = _Wave(wave.number + 1)
-            for access in accesses:
-                wave.accesses[access[0].memory].append(access)
+            wave.add(accesses)
             numbers.append(wave.number)
         yield numbers
 

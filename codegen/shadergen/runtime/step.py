@@ -15,7 +15,7 @@ from shadergen.pack.reader import Pack
 from shadergen.runtime.axes import changed_axes, offers
 from shadergen.runtime.call import choose_plan
 from shadergen.runtime.device import Array, Region
-from shadergen.runtime.host_arrays import host_dtype, host_shape
+from shadergen.runtime.host_arrays import host_dtype, host_shape, is_bound_as_words
 from shadergen.runtime.operands import Shaped, bytes_before
 from shadergen.runtime.ownership import SharedDevice
 from shadergen.runtime.tensor import Tensor, empty, parts_of, type_name, upload
@@ -141,4 +141,11 @@ def _region(plan: Plan, name: str, tensor: Tensor) -> Region:
     region = Region(memory, shaped(tensor).start - bytes_before(buffer), buffer.size)
     if region.offset + region.size > memory.size:
         raise Refusal(f"`{name}` must be bound as {region.size:,} bytes, past its buffer's end")
+    if name in plan.variant.outputs and is_bound_as_words(plan, name) and buffer.view is None:
+        end = region.offset + buffer.dense_bytes
+        if end % 4 and end < parts_of(tensor)[0].size:
+            raise Refusal(
+                f"`{name}` ends inside a 32-bit word, and this op would write all of that word",
+                notes=[f"give `{name}` a buffer of its own, or the end of one"],
+            )
     return region

@@ -169,8 +169,10 @@ def _known_type(dtype: Any) -> str:
     name = type_name(np.dtype(dtype)) if is_numpy else str(dtype)
     if name not in HOST_TYPES:
         types = ", ".join(f"{each} ({HOST_TYPES[each]})" for each in HOST_TYPES)
+        # bf16 is an encoding, and no slip of the pen for f16.
+        tail = "" if name == "bf16" else suggest(name, HOST_TYPES)
         raise ShadergenError(
-            f"a tensor cannot hold `{name:.40}`{suggest(name, HOST_TYPES)}",
+            f"a tensor cannot hold `{name:.40}`{tail}",
             notes=[f"the types are {types}", f"an encoded tensor is its bytes, as {BYTES}"],
         )
     return name

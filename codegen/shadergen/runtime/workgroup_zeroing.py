@@ -63,10 +63,11 @@ class _Module:
 
     def reached_from(self, entry: str) -> list[str]:
         """The declarations that an entry point names, itself or through its calls."""
-        found = [entry]
+        found, unreached = [entry], self.declarations.keys() - {entry}
         for name in found:
-            named = dict.fromkeys(self.declarations[name])
-            found += [each for each in named if each in self.declarations and each not in found]
+            named = [each for each in dict.fromkeys(self.declarations[name]) if each in unreached]
+            unreached.difference_update(named)
+            found += named
         return found
 
     def workgroup_type(self, name: str) -> Tokens | None:

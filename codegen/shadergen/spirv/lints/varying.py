@@ -131,8 +131,10 @@ class Uniformity(Dependence):
         variable, itself = operands[2], f"%{operands[2]}"
         if variable in within:
             return [itself]
-        found = []
-        for place in self.places.writes(variable):
+        found, writes = [], self.places.writes(variable)
+        if len(writes) > self._terms_left:
+            return None
+        for place in writes:
             opcode, (target, stored, *_) = self.places.instruction(place)
             if opcode != Op.Store or target != variable:
                 return None
