@@ -164,6 +164,13 @@ CASES: dict[str, Case] = {
     "spec: many encoded tensors": spec(
         90, lambda n: BLOCKS + inputs(n, "{dtype: q, shape: [rows, width]}")
     ),
+    "spec: long lists of reads and writes": spec(
+        3000,
+        lambda n: (
+            "inputs: {x: {dtype: f32, shape: []}}\noutputs: {y: {dtype: f32, shape: []}}\n"
+            f"reads: [{each(n, 'x', ', ')}]\nwrites: [{each(n, 'y', ', ')}]"
+        ),
+    ),
     "spec: many encodings": spec(
         90,
         lambda n: (

@@ -4,6 +4,7 @@ import pytest
 
 from projects import Project
 from shadergen.pack.manifest import Condition, Tensor
+from shadergen.pack.reader import Pack
 from shadergen.spec.document import parse
 
 IO = """
@@ -356,6 +357,23 @@ def test_a_mistake_is_reported_at_its_line(project, spec, line, message):
     assert message in printed
     assert printed.count("error:") == 1
     assert not (project.out / "manifest.json").exists()
+
+
+@pytest.mark.parametrize("keys", ["dtype: f32, view: true", "dtype: q", "dtype: f32, init: 0"])
+def test_a_tensor_has_only_as_many_axes_as_the_manifest_can_hold(project, keys):
+    def op(axes):
+        return project.op(f"""
+            encodings: {{q: {{values: 2, bytes: 4}}}}
+            inputs: {{x: {{dtype: f32, shape: [n]}}}}
+            outputs: {{y: {{{keys}, shape: [{", ".join("n" * axes)}]}}}}
+            template: t
+            writes: [y]
+            """)
+
+    op(56).build()
+    assert Pack(project.out).op("op").variants
+    for axes in (57, 5000):
+        assert "op.yaml:4: error: the size of `y` is an expression" in op(axes).error("build")
 
 
 def test_a_default_must_fit_its_attribute(project):

@@ -16,6 +16,8 @@ from shadergen.render.directives import GLSL_VERSION
 from shadergen.render.includes import Inliner, Line
 from shadergen.render.source import Source
 
+PREPROCESSED_LINES = 200_000
+
 _WGSL_DIRECTIVES = re.compile(r"(?:\s*+(?:enable|requires|diagnostic)\b[^;]*+;)++[ \t]*+(?=\n|\Z)")
 
 
@@ -47,11 +49,22 @@ class PlainFile:
 
     def parts(self, inputs: Inputs, language: Language, *, includes: bool) -> list[list[Line]]:
         """The lines of each prelude, and last those of the file."""
+        lines_read = 0
+
+        def read(path: Path) -> str:
+            nonlocal lines_read
+            text = self.read(path, inputs)
+            lines_read += text.count("\n")
+            if language == Language.WGSL and lines_read > PREPROCESSED_LINES:
+                limit = f"the limit of {PREPROCESSED_LINES:,} lines for the C preprocessor"
+                raise LimitError(f"with its includes, this is over {limit}", Location(self.path))
+            return text
+
         inliner = Inliner(
             list(self.folders),
             list(self.roots or self.folders),
             inputs,
-            lambda path: self.read(path, inputs),
+            read,
             without_wgsl_comments if language == Language.WGSL else without_comments,
         )
         parts = []

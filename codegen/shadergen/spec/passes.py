@@ -161,9 +161,9 @@ def _trees(fields: list[manifest.Field], workgroups: list[Tree] | None) -> list[
 
 def _access(step: schema.Pass, present: Mapping[str, ResolvedTensor]) -> dict[str, Access]:
     """The pass's buffers, reads first. One that is read and written is bound once, as written."""
-    writes = [str(name) for name in step.writes if name in present]
+    writes = dict.fromkeys(str(name) for name in step.writes if name in present)
     written_as = {present[name].record.alias or name: name for name in writes}
-    reads = [written_as.get(name, str(name)) for name in step.reads if name in present]
+    reads = dict.fromkeys(written_as.get(name, str(name)) for name in step.reads if name in present)
     access: dict[str, Access] = {name: "read" for name in reads if name not in writes}
     return access | {name: "readWrite" if name in reads else "write" for name in writes}
 

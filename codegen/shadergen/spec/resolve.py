@@ -114,11 +114,11 @@ def _check_flow(config: VariantConfig, tensors: Tensors, passes: list[ResolvedPa
         raise ShadergenError(message, config.kernel.name.where)
     filled, written = set(tensors.inputs), set[str]()
     for step in passes:
+        filled.update(step.spec.writes)
         for name in [*step.spec.reads, *filter(None, [step.indirect])]:
             absent = name not in tensors.outputs and name not in tensors.scratch
-            if not (absent or name in filled or name in step.spec.writes):
+            if not (absent or name in filled):
                 raise ShadergenError(f"`{name}` is read before any pass writes it", name.where)
-        filled.update(step.spec.writes)
         written.update(() if step.generated else step.spec.writes)
     for name in config.op.spec.outputs:
         if name in tensors.outputs and name not in written:

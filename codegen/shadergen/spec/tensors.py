@@ -14,7 +14,7 @@ from shadergen.expressions.tree import Tree
 from shadergen.pack.manifest import Condition, Encoding, Tensor, view_attributes
 from shadergen.spec import schema
 from shadergen.spec.scope import Scope
-from shadergen.spec.views import make_view, product, span, view_axis, view_conditions
+from shadergen.spec.views import check_depth, make_view, product, span, view_axis, view_conditions
 
 _WORD = "u32"
 
@@ -71,6 +71,7 @@ def define_views(spec: schema.Spec, scope: Scope) -> None:
         forms: list[tuple[Tree, Tree]] = []
         for lowered in (scope.integer, scope.written_out):
             shape = [lowered(size) for size in tensor.shape]
+            check_depth(name, shape)
             if axis is None:
                 first = tensor.view.axis + 1 if isinstance(tensor.view, schema.View) else 1
                 forms.append((0, product(shape[first:])))
@@ -108,6 +109,7 @@ def tensor_conditions(
         if record.alias or not (record.encoding or record.view):
             continue
         shape = [scope.written_out(size) for size in tensor.spec.shape]
+        check_depth(tensor.name, shape)
         if record.encoding and record.encoding.values > 1:
             block = f"{record.encoding.name} blocks of {record.encoding.values}"
             test: Tree = ["==", ["%", shape[-1], record.encoding.values], 0]
@@ -133,6 +135,8 @@ def _resolve(name: Text, tensor: schema.Tensor, spec: schema.Spec, scope: Scope)
     encoding = _encoding(name, tensor, spec, scope)
     dtype = _WORD if encoding else scope.dtype(tensor.dtype, spec.encodings)
     axis = view_axis(name, tensor, scope) if isinstance(tensor, schema.Argument) else None
+    if encoding or tensor.init:
+        check_depth(name, shape)
     if encoding and axis == len(shape) - 1:
         raise ShadergenError(f"the encoded axis of `{name}` cannot take a stride", name.where)
     view = None if axis is None else make_view(name, axis, shape)

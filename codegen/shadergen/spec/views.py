@@ -5,12 +5,27 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Sequence
 
-from shadergen.diagnostics import ShadergenError, Text
+from shadergen import limits
+from shadergen.diagnostics import LimitError, ShadergenError, Text
 from shadergen.expressions.tree import Tree
 from shadergen.pack.manifest import Condition, View, view_attributes
 from shadergen.pack.plan import MOST_ELEMENTS
 from shadergen.spec import schema
 from shadergen.spec.scope import Scope
+
+# The trees for a tensor's size and conditions are at most this much deeper than its product.
+_ADDED_DEPTH = 8
+
+
+def check_depth(name: Text, shape: Sequence[Tree]) -> None:
+    """Check that the trees which are built on a shape will be ones that a manifest can hold."""
+    if len(shape) + max(map(_depth, shape), default=0) + _ADDED_DEPTH > limits.EXPRESSION_DEPTH:
+        limit = f"the limit of {limits.EXPRESSION_DEPTH} levels"
+        raise LimitError(f"the size of `{name}` is an expression nested past {limit}", name.where)
+
+
+def _depth(tree: Tree) -> int:
+    return 1 + max(map(_depth, tree[1:])) if isinstance(tree, list) else 0
 
 
 def product(sizes: Sequence[Tree]) -> Tree:

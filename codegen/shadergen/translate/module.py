@@ -57,10 +57,10 @@ def read_module(source: str) -> Module:
     text = lexer.normalize(source)
     parsed: list[tuple[int, ParsedDeclaration]] = []
     for offset, piece in lexer.split_declarations(text):
+        if len(parsed) > limits.DECLARATIONS:
+            message = f"a shader may have at most {limits.DECLARATIONS:,} declarations"
+            raise located(SourceError(message, 0), text, offset, lexer.Tokens(piece))
         try:
-            if len(parsed) > limits.DECLARATIONS:
-                message = f"a shader may have at most {limits.DECLARATIONS:,} declarations"
-                raise SourceError(message, 0)
             parsed.append((offset, _parse(piece)))
         except SourceError as error:
             raise located(error, text, offset, lexer.Tokens(piece)) from None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
+from shadergen.translate import limits
 from shadergen.translate.errors import TranslationError
 
 _COMMENT = r"//[^\n]*+|/\*.*?\*/"
@@ -69,19 +70,21 @@ def locate(text: str, offset: int) -> tuple[int, int]:
 
 def split_declarations(text: str) -> Iterator[tuple[int, str]]:
     """Each declaration's offset and text, with the comments above it and the one beside it."""
-    start = position = depth = 0
+    start = position = depth = braces = 0
     while start < len(text):
         found = (_TO_BRACE if depth else _TO_BRACE_OR_SEMICOLON).match(text, position)
         assert found
         position = found.end()
         mark = found[1]
         depth += (mark == "{") - (mark == "}")
-        if depth <= 0 or not mark:
+        braces += 1
+        # A declaration that is past the limit of tokens is cut short, for the parser to refuse.
+        if depth <= 0 or not mark or braces > limits.TOKENS:
             rest = _REST_OF_LINE.match(text, position)
             assert rest
             position = rest.end()
             yield start, text[start:position]
-            start, depth = position, 0
+            start, depth, braces = position, 0, 0
 
 
 class Tokens:
@@ -92,7 +95,7 @@ class Tokens:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        pairs: list[tuple[str, str]] = _TOKEN.findall(text)
+        pairs = _gaps_and_tokens(text)
         self.texts = tuple([token for _, token in pairs])
         self.gaps = {i: gap for i, (gap, _) in enumerate(pairs) if "\n" in gap or "/" in gap}
 
@@ -102,4 +105,12 @@ class Tokens:
 
     @functools.cached_property
     def _offsets(self) -> list[int]:
-        return list(accumulate(len(part) for pair in _TOKEN.findall(self._text) for part in pair))
+        return list(accumulate(len(part) for pair in _gaps_and_tokens(self._text) for part in pair))
+
+
+def _gaps_and_tokens(text: str) -> list[tuple[str, str]]:
+    """Each token, after the text before it. The list stops just past the limit of tokens."""
+    if len(text) < limits.TOKENS:
+        return _TOKEN.findall(text)
+    found = islice(_TOKEN.finditer(text), limits.TOKENS)
+    return [*((each[1], each[2]) for each in found), ("", "")]
