@@ -189,6 +189,25 @@ def test_a_function_keeps_a_name_that_glsl_does_not_have():
     assert "uint unpack(uint a)" in translate(CASES["names that only resemble GLSL's"].wgsl)
 
 
+@pytest.mark.parametrize(
+    ("members", "body", "expected"),
+    [
+        ("a: u32", "let v = get(); _ = v.a;", "S v = get();"),
+        ("b: u32, a: f32", "let v = get().a;", "float v = get().a;"),
+        ("a: u32, b: f16", "let v = get();", "GL_EXT_shader_explicit_arithmetic_types_float16"),
+        ("half: u32, half_: u32", "let v = get().half;", "get().half_2;"),
+        ("a: u32, b: u32", "let v = s; _ = s.a;", "S v = S(s.a, s.b);"),
+        ("a: u32, b: u32", "var v: S; v = get();", "S v = S(0u, 0u);"),
+        ("a: u32, b: u32", "var v: Alias; v = get();", "S v = S(0u, 0u);"),
+    ],
+)
+def test_members_that_a_function_does_not_name_count_where_they_matter(members, body, expected):
+    assert expected in translate(
+        f"""struct S {{ {members} }} alias Alias = S; @group(0) @binding(0) var<uniform> s: S;
+        fn get() -> S {{ return S(); }} @compute @workgroup_size(1) fn main() {{ {body} }}"""
+    )
+
+
 def test_a_cached_declaration_follows_what_it_uses():
     shader = (
         "const C = {}; var<private> v = C; @compute @workgroup_size(1) fn main() {{ let a = C; }}"

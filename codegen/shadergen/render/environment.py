@@ -15,7 +15,7 @@ from jinja2.runtime import Context, Macro
 from shadergen import limits
 from shadergen.expressions.sandbox import Sandbox, printed
 from shadergen.files import Inputs
-from shadergen.languages import SOURCE_LANGUAGES, Language
+from shadergen.languages import Language
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH
 from shadergen.render.syntax import SYNTAX
 
@@ -53,7 +53,12 @@ class _Compiled(BytecodeCache):
         self.entries[bucket.key] = (bucket.checksum, bucket.code)
 
 
-_COMPILED = {language: _Compiled() for language in SOURCE_LANGUAGES}
+_COMPILED = _Compiled()
+
+
+def _at_render_time(function: Callable[..., str]) -> Callable[..., str]:
+    """A filter that Jinja does not call while it compiles, so both languages share the code."""
+    return jinja2.pass_context(lambda _, /, *args, **kwargs: function(*args, **kwargs))
 
 
 class _Context(Context):
@@ -98,10 +103,15 @@ class Environment(Sandbox):
             cache_size=-1,
             finalize=printed,
             extensions=extensions,
-            bytecode_cache=None if extensions else _COMPILED[language],
+            bytecode_cache=None if extensions else _COMPILED,
         )
         syntax = SYNTAX[language]
-        self.filters.update(type=syntax.type, cast=syntax.cast, literal=syntax.literal)
+        spellings: dict[str, Callable[..., str]] = {
+            "type": syntax.type,
+            "cast": syntax.cast,
+            "literal": syntax.literal,
+        }
+        self.filters.update({name: _at_render_time(each) for name, each in spellings.items()})
         self.globals.update(DISPATCH_FOLD_WIDTH=DISPATCH_FOLD_WIDTH, require=_require)
         self.names_read: set[str] = set()
         self._pure: set[Macro] = set()

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError, TranslationError
+from shadergen.translate.narrowing import narrowed
 from shadergen.translate.wgsl import lexer, typed
 from shadergen.translate.wgsl.checker import check
 from shadergen.translate.wgsl.parser import ParsedDeclaration, parse
@@ -50,6 +51,11 @@ def _parse(text: str) -> ParsedDeclaration:
 
 @functools.lru_cache(CACHED_DECLARATIONS)
 def _check(parsed: ParsedDeclaration, used: tuple[Symbol, ...]) -> CheckedDeclaration:
+    return _check_narrowed(parsed, narrowed(parsed, used))
+
+
+@functools.lru_cache(CACHED_DECLARATIONS)
+def _check_narrowed(parsed: ParsedDeclaration, used: tuple[Symbol, ...]) -> CheckedDeclaration:
     return CheckedDeclaration(parsed, check(parsed.syntax, {each.name: each for each in used}))
 
 
