@@ -58,12 +58,12 @@ def test_the_page_gives_the_python_examples_tokens(browse, library_pack, tmp_pat
 
 def test_the_page_runs_smollm(browse, library_pack, smollm):
     # SwiftShader takes seconds for each token of this model, so the prompt and answer are short.
-    text, count, checkpoint = "The capital of France is", 2, Checkpoint(smollm["f16"])
+    text, count, checkpoint = "Once", 2, Checkpoint(smollm["f16"])
     prompt = Vocabulary(checkpoint).encode(text)
     with Runtime(library_pack, "vulkan") as gpu:
         tokens = list(itertools.islice(Model(gpu, checkpoint, 64).generate(prompt), count))
     [shown] = browse({"file": smollm["f16"], "prompt": text, "chat": False, "most": count})
-    assert (shown["tokens"], shown["text"]) == (tokens, " Paris."), shown["status"]
+    assert (shown["tokens"], shown["text"]) == (tokens, " upon a"), shown["status"]
 
 
 def test_the_pages_model_gives_pythons_answer_from_a_quantised_smollm(site, library_pack, smollm):

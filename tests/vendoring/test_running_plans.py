@@ -109,6 +109,10 @@ def test_prepare_compiles_each_pipeline_once_and_without_blocking(dawn):
     assert dawn["pipelines"] == ["createComputePipelineAsync"] * dawn["passes"]
 
 
+def test_prepare_maps_no_buffer_since_each_would_cost_a_staging_allocation(dawn):
+    assert dawn["mapped"] == 0
+
+
 def test_a_prepared_plan_is_recorded_again_with_nothing_created(dawn):
     assert dawn["replayed"] == [head_line(3), head_line(0), head_line(1)]
     assert dawn["createdByReplays"] == []

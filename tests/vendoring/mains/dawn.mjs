@@ -21,10 +21,15 @@ device.pushErrorScope("validation");
 
 /** The device as the vendored code sees it, which lists every object that it is asked to create. */
 const created = [];
+let mapped = 0;
 const watched = new Proxy(device, {
   get(_, key) {
     if (typeof device[key] !== "function") return device[key];
-    return (...given) => (created.push(key), device[key](...given));
+    return (...given) => {
+      created.push(key);
+      if (given[0]?.mappedAtCreation) mapped++;
+      return device[key](...given);
+    };
   },
 });
 
@@ -67,6 +72,7 @@ for (const [plan, output] of plans) {
   report.prepared.push(await run(plan, output, buffers[output], prepared.record));
   prepared.destroy();
 }
+report.mapped = mapped;
 report.passes = plans.flatMap(([plan]) => plan.launches).length;
 report.pipelines = created.filter((key) => key.startsWith("createComputePipeline"));
 for (const [plan, output] of plans) {
