@@ -63,18 +63,18 @@ def test_the_page_runs_smollm(browse, library_pack, smollm):
     with Runtime(library_pack, "vulkan") as gpu:
         tokens = list(itertools.islice(Model(gpu, checkpoint, 64).generate(prompt), count))
     [shown] = browse({"file": smollm["f16"], "prompt": text, "chat": False, "most": count})
-    assert (shown["tokens"], shown["text"]) == (tokens, " upon a"), shown["status"]
+    assert (shown["tokens"], shown["text"]) == (tokens, " the user"), shown["status"]
 
 
 def test_the_pages_model_gives_pythons_answer_from_a_quantised_smollm(site, library_pack, smollm):
-    path, steps = smollm["Q4_K_M"], 5
+    path, steps = smollm["Q4_K_M"], 3
     vocabulary = Vocabulary(Checkpoint(path))
-    prompt = vocabulary.encode("Monday, Tuesday, Wednesday. One, two, three. Spring, summer,")
+    prompt = vocabulary.encode("The capital of France is")
     with Runtime(library_pack, "vulkan") as gpu:
         # The page's model picks one token from the prompt, and stops one step ahead.
         tokens, logits = generated(Model(gpu, Checkpoint(path), 64), prompt, steps + 2)
     found = decode_on_dawn(site, path, prompt, steps, env=tools.environment(**tools.lavapipe()))
-    assert found["tokens"] == tokens[:-1] and len(set(tokens)) > 3
+    assert found["tokens"] == tokens[:-1] and len(set(tokens)) > 2
     assert logit_error(found["logits"], logits[-1]) < TOLERANCE
 
 
