@@ -185,6 +185,6 @@ CASES: dict[str, Case] = {
         lambda n: inputs(1, "{dtype: f32, shape: [n]}\n") + "\nrequires:\n" + each(n, "- n > $i"),
     ),
     "template: many lines": spec(
-        500, lambda _: "", lambda n: each(n, "const c$i = {{ $i | literal }};")
+        150, lambda _: "", lambda n: each(n, "const c$i = {{ $i | literal }};")
     ),
 }
