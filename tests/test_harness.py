@@ -1,7 +1,5 @@
 """`shadergen test` against planted faults, a failing driver and broken references."""
 
-import itertools
-import json
 import re
 import shlex
 import shutil
@@ -10,65 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 from inprocess import invoke, report
+from row_totals import GLSL, SPEC, WGSL, edited, examined, project
 from shadergen.pack.reader import Pack
 from support import SPECS, TEMPLATES, shadergen, write
 
-SPEC = """\
-name: total
-axes:
-  flavour: [plain]
-inputs:
-  x: {dtype: f32, shape: [rows, width]}
-outputs:
-  y: {dtype: f32, shape: [rows]}
-tunables:
-  workgroupSize: [1]
-requires:
-  - rows <= 40 and width <= 40
-template: total
-reads: [x]
-writes: [y]
-params: {rows: rows, width: width}
-workgroups: ceilDiv(rows, workgroupSize)
-reference: total.py:reference
-tests:
-  calls:
-    - {rows: 3, width: 8}
-  tolerance: {absolute: 1e-5}
-"""
-REFERENCE = """\
-def reference(x):
-    return x.sum(axis=1)
-"""
-WGSL = """\
-// {{ flavour }}
-{{ env.wgsl.resourceDeclarations }}
-@compute @workgroup_size({{ workgroupSize }})
-fn main(@builtin(global_invocation_id) id: vec3<u32>) {
-    let row = id.x + id.y * {{ DISPATCH_FOLD_WIDTH * workgroupSize }}u;
-    if (row >= params.rows) { return; }
-    var total = 0.0;
-    for (var i = 0u; i < params.width; i++) {
-        total += x[row * params.width + i];
-    }
-    y[row] = total;
-}
-"""
-GLSL = """\
-// {{ flavour }}
-layout(local_size_x = {{ workgroupSize }}) in;
-{{ env.glsl.resourceDeclarations }}
-void main() {
-    uvec3 id = gl_GlobalInvocationID;
-    uint row = id.x + id.y * {{ DISPATCH_FOLD_WIDTH * workgroupSize }}u;
-    if (row >= params.rows) { return; }
-    float total = 0.0;
-    for (uint i = 0u; i < params.width; i++) {
-        total += x[row * params.width + i];
-    }
-    y[row] = total;
-}
-"""
 WRONG_VALUE = r"y\[\d+\] is \S+, and should be \S+; [\d,]+ of [\d,]+ elements are wrong"
 
 # What is replaced, by what, and the report that it must draw.
@@ -101,26 +44,6 @@ FAULTS = {
         r"y\[0\] was never written",
     ),
 }
-
-
-def edited(text, *changes):
-    for old, new in changes:
-        assert old in text
-        text = text.replace(old, new)
-    return text
-
-
-def project(folder, *changes, reference=REFERENCE):
-    files = {"total.yaml": edited(SPEC, *changes), "total.py": reference}
-    return write(folder, files | {"total.wgsl.jinja": WGSL, "total.glsl.jinja": GLSL})
-
-
-def examined(folder, *options, status=0):
-    return report("test", ".", "-j", "1", *options, cwd=folder, status=status)
-
-
-def tasks(answer):
-    return [(row["variant"], row["backend"]) for row in answer["results"]]
 
 
 @pytest.fixture(scope="module")
@@ -218,19 +141,10 @@ def test_faults_in_a_copy_of_the_library_fail_its_own_cases(library_pack, tmp_pa
     assert all(" and should be " in row["message"] for row in answer["results"])
 
 
-def test_a_variant_that_no_case_reaches_fails(tmp_path):
-    rule = "rows <= 40 and width <= 40"
-    impossible = f'{rule}\n  - {{test: rows * rows == 2, if: flavour == "odd"}}'
-    project(tmp_path, ("[plain]", "[plain, odd]"), (rule, impossible))
-    plain, odd = examined(tmp_path, "--backend", "vulkan", status=1)["results"]
-    assert (plain["status"], odd["status"]) == ("passed", "failed")
-    assert "no case reached this variant" in odd["message"]
-
-
 # The worker that runs the shaders also loads the reference, which so can break its driver.
-FAILING_DRIVER = f"""\
+FAILING_DRIVER = """\
 import os, resource, signal, time
-from shadergen.runtime.device import DeviceError
+from shadergen.runtime.device import DeviceError, Dispatch, Region
 from shadergen.runtime.vulkan_device import VulkanDevice
 
 def run(device, pack, launches, memories, real=VulkanDevice.run):
@@ -242,21 +156,31 @@ def run(device, pack, launches, memories, real=VulkanDevice.run):
         time.sleep(600)
     if lanes == 4:
         raise DeviceError("Vulkan failed: VkErrorDeviceLost")
+    if lanes == 5:
+        # The validation layer objects to a binding that is not aligned.
+        regions = {name: Region(memory, 4, 16) for name, memory in memories.items()}
+        device.record(pack, [[Dispatch(launches[0], regions)]])
     return real(device, pack, launches, memories)
 
 VulkanDevice.run = run
 
-{REFERENCE}"""
+def reference(x, workgroupSize):
+    if workgroupSize == 6:
+        os._exit(3)
+    return x.sum(axis=1)
+"""
 
 
-def test_a_crash_a_hang_and_a_lost_device_each_fail_one_variant(tmp_path):
-    project(tmp_path, ("[1]", "[1, 2, 3, 4, 5]"), reference=FAILING_DRIVER)
+def test_a_crash_a_hang_a_lost_device_and_a_validation_error_each_fail_one_variant(tmp_path):
+    project(tmp_path, ("[1]", "[1, 2, 3, 4, 5, 6, 7]"), reference=FAILING_DRIVER)
     answer = examined(tmp_path, "--backend", "vulkan", "--timeout", "4", status=1)
-    assert [(row["status"], row["message"]) for row in answer["results"]] == [
+    assert [(row["status"], row["message"].split(" VUID-")[0]) for row in answer["results"]] == [
         ("passed", ""),
         ("failed", "the driver crashed (Segmentation fault)"),
         ("failed", "the driver hung: no answer in 4 s"),
         ("failed", "Vulkan failed: VkErrorDeviceLost"),
+        ("failed", "Vulkan's validation layer reports"),
+        ("failed", "the reference crashed (status 3)"),
         ("passed", ""),
     ]
     assert {each["notes"][0] for each in answer["diagnostics"]} == {"with rows=3, width=8, seed 0"}
@@ -290,43 +214,3 @@ def test_a_reference_that_contradicts_a_case_is_blamed(tmp_path):
     (error,) = examined(tmp_path, "--backend", "vulkan", status=1)["diagnostics"]
     assert (error["file"], error["line"]) == ("total.yaml", 19)
     assert "the reference fails this case" in error["message"]
-
-
-def test_filters_narrow_the_run(tmp_path):
-    project(tmp_path, ("[plain]", "[plain, odd]"), ("[1]", "[1, 2]"))
-    write(tmp_path, {"other.yaml": edited(SPEC, ("name: total", "name: other"))})
-    options = ["--op", "total", "--backend", "vulkan", "--set", "flavour=odd"]
-    answer = examined(tmp_path, *options, "--where", "workgroupSize == 2")
-    listed = invoke("list", "total.yaml", cwd=tmp_path).stdout
-    ((variant, backend),) = tasks(answer)
-    assert backend == "vulkan"
-    assert re.findall(r"total-\S+", listed)[-1] == variant
-    for words, status, phrase in [
-        ("--op totl", 1, "did you mean `total`"),
-        ("--variant total-none", 1, "no variant"),
-        ("--where workgroupSize>2", 1, "variant"),
-        ("--shard 3/2", 2, "K from 1 to N"),
-    ]:
-        assert phrase in invoke("test", ".", *words.split(), cwd=tmp_path, status=status).stderr
-
-
-def test_shards_are_disjoint_and_complete(tmp_path):
-    project(tmp_path, ("[1]", "[1, 2, 3, 4, 5]"))
-    whole = examined(tmp_path, "--backend", "vulkan")["results"]
-    shards = [examined(tmp_path, "--backend", "vulkan", "--shard", f"{k}/2") for k in (1, 2)]
-    assert [len(shard["results"]) for shard in shards] == [3, 2]
-    rows = [row for shard in shards for row in shard["results"]]
-    assert sorted(map(json.dumps, rows)) == sorted(map(json.dumps, whole))
-
-
-def test_values_built_on_request_are_covered_in_pairs(tmp_path):
-    names = ["a", "b", "c", "d"]
-    axes = "".join(f"  {name}: [false, true]\n" for name in names)
-    project(tmp_path, ("inputs:", f"{axes}onRequest: [a, b, c, d]\ninputs:"))
-    invoke("build", ".", "--all", "-o", tmp_path / "out", cwd=tmp_path)
-    axes_of = {each.id: each.axes for each in Pack(tmp_path / "out").op("total").variants}
-    answer = report("test", "total.yaml", "--backend", "vulkan", "-j", "1", cwd=tmp_path)
-    tested = [axes_of[variant] for variant, _ in tasks(answer)]
-    assert len(tested) < len(axes_of) == 16
-    for first, second in itertools.combinations(names, 2):
-        assert len({(each[first], each[second]) for each in tested}) == 4

@@ -1,28 +1,30 @@
-"""`Runtime`, `shadergen run` and `shadergen explain`, on the installed driver."""
+"""`Runtime` on the library's ops: its results, its refusals and its devices."""
 
-import json
-import os
 import shutil
-import subprocess
-import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from inprocess import invoke, report
+from runtime_support import (
+    BACKENDS,
+    CUBE,
+    ROW,
+    X,
+    assert_close,
+    build_custom_pack,
+    normal,
+    refusal,
+    rms,
+)
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
-from shadergen.runtime import Runtime, ShadergenError
+from shadergen.runtime import Runtime
 from shadergen.runtime.call import Shaped, choose_plan
 from shadergen.runtime.device import choose
-from shadergen.toolchain.pins import DRIVER
-from support import COMMAND, SPECS, shadergen
 
-BACKENDS = ["webgpu", "vulkan"]
 MODEST = Target("wgsl", frozenset(), Limits(256, 16384, 8, 0), binding_bytes=1 << 27)
 
 
@@ -31,24 +33,9 @@ def pack(library_pack):
     return Pack(library_pack)
 
 
-def normal(*shape, dtype=np.float32):
-    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
-
-
-def rms(x, gamma=1, epsilon=1e-5):
-    x = x.astype(np.float64)
-    return x / np.sqrt(np.mean(x * x, axis=1, keepdims=True) + epsilon) * gamma
-
-
-def assert_close(got, want, dtype=np.float32):
-    assert (got.dtype, got.shape) == (dtype, want.shape)
-    np.testing.assert_allclose(got, want, 1e-3 if dtype == np.float16 else 1e-5, 1e-5)
-
-
-def refusal(function, *arguments, **keywords):
-    with pytest.raises(ShadergenError) as raised:
-        function(*arguments, **keywords)
-    return str(raised.value)
+@pytest.fixture(scope="module")
+def custom_pack(run_folder, library_pack):
+    return build_custom_pack(run_folder, library_pack)
 
 
 def test_the_documented_example(gpu):
@@ -132,7 +119,6 @@ def test_threads_may_share_a_runtime(gpu):
         assert_close(y, rms(x))
 
 
-X, ROW, CUBE = normal(3, 8), normal(8), normal(2, 4, 3)
 IDS = np.ones((1, 4), np.int32)
 REFUSED = {
     "op": ("rmsnorm", {"x": X}, ["did you mean `rms_norm`", "layer_norm"]),
@@ -167,7 +153,11 @@ REFUSED = {
     "no inputs": ("rms_norm", {}, ["no inputs", "it has x: f32"]),
     "contradiction": ("rms_norm", {"x": X, "dtype": "f16"}, ["dtype=f16", "it has x: f16"]),
     "axis": ("reduce", {"x": CUBE, "op": "summ"}, ["op=summ", "did you mean `sum`", "logsumexp"]),
-    "not built": ("rms_norm", {"x": X, "inPlace": True}, ["inPlace=true", "inPlace: false"]),
+    "not built": (
+        "rms_norm",
+        {"x": X, "inPlace": True},
+        ["inPlace: false", "--set inPlace=false,true"],
+    ),
     "list": ("rms_norm", {"x": [[1.0]]}, ["`x` is a list", "NumPy array"]),
     "number for a tensor": ("rms_norm", {"x": 1.0}, ["`x` must be a NumPy array"]),
     "array for a number": ("rms_norm", {"x": X, "epsilon": ROW}, ["must be a single value"]),
@@ -234,23 +224,6 @@ def test_a_variant_is_passed_over_for_a_feature_or_a_limit(pack):
     assert "invocations a workgroup, of 1 allowed" in refusal(planned, pack, "f32", (3, 8), tiny)
 
 
-def small_pack(folder, pack, *options):
-    """rms_norm, with only the last of its variants' tunables, which serve any shape."""
-    last = pack.op("rms_norm").variants[-1]
-    tests = [f"kernel == {last.kernel!r}", *(f"{n} == {v!r}" for n, v in last.tunables.items())]
-    where = " and ".join([*tests, "not hasBeta"])
-    shadergen("build", SPECS / "rms_norm.yaml", "-o", folder, "--where", where, *options)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def custom_pack(tmp_path_factory, pack):
-    """Values that are built on request, in a layout that an engine might ask for."""
-    options = ["--glsl-params", "uniform", "--group", "1", "--read-write"]
-    options += ["--set", "inPlace=false,true", "--set", "f32Weights=false,true"]
-    return small_pack(tmp_path_factory.mktemp("custom") / "out", pack, *options)
-
-
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_values_built_on_request_run_in_another_binding_layout(custom_pack, backend):
     (step,) = Pack(custom_pack).op("rms_norm").variants[0].passes
@@ -297,160 +270,3 @@ def test_a_gpu_is_preferred():
 def test_a_runtime_needs_a_pack_and_a_known_back_end(custom_pack, tmp_path):
     assert "no pack here" in refusal(Runtime, tmp_path)
     assert "`webgpu` and `vulkan`" in refusal(Runtime, custom_pack, "metal")
-
-
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_with_no_driver_the_error_says_how_to_get_one(custom_pack, tmp_path, backend):
-    arguments = ["explain", "rms_norm", "--pack", custom_pack, "--input", "x=f32[1,1]"]
-    env = {"VK_DRIVER_FILES": tmp_path / "none.json"}
-    done = shadergen(*arguments, "--backend", backend, env=env, status=1)
-    assert "shadergen toolchain install" in done.stderr
-
-
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_run_reads_and_writes_npy_files(custom_pack, tmp_path, backend):
-    np.save(tmp_path / "x.npy", np.asfortranarray(X))
-    np.save(tmp_path / "gamma.npy", ROW)
-    call = ["run", "rms_norm", "--pack", custom_pack, "--backend", backend]
-    call += ["--input", "x=x.npy", "--input", "gamma=gamma.npy", "--set", "epsilon=1e-1"]
-    done = shadergen(*call, "--output", "y=y.npy", cwd=tmp_path)
-    assert (done.stdout, done.stderr) == ("y: float32[3, 8], in y.npy\n", "")
-    assert_close(np.load(tmp_path / "y.npy"), rms(X, ROW, 0.1))
-    assert np.array2string(np.load(tmp_path / "y.npy")) in invoke(*call, cwd=tmp_path).stdout
-
-    np.save(tmp_path / "x.npy", X[:0])
-    answer = report(*call, "--output", "y=x.npy", cwd=tmp_path)
-    assert answer["outputs"] == {"y": {"dtype": "float32", "shape": [0, 8], "file": "x.npy"}}
-
-
-@pytest.mark.parametrize(
-    ("words", "phrase"),
-    [
-        ("--input x=absent.npy", "absent.npy"),
-        ("--input x=text.npy", "not a .npy array"),
-        ("--input x=cut.npy", "not a .npy array"),
-        ("--input x=unclosed.npy", "not a .npy array"),
-        ("--input x=objects.npy", "not a .npy array"),
-        ("--input x=words.npy", "wrong types"),
-        ("--input x=scalar.npy", "has the shape []"),
-        ("--input x=x.npy --input x=x.npy", "`x` is given twice"),
-        ("--input x=x.npy --set x=1", "`x` is given twice"),
-        ("--input x=x.npy --set epsilon=tiny", "cannot be 'tiny'"),
-        ("--input x=x.npy --output z=z.npy", "no output `z`"),
-        ("--input x=x.npy --output y=absent/y.npy", "absent/y.npy"),
-    ],
-)
-def test_run_explains_bad_input(custom_pack, tmp_path, words, phrase):
-    arrays = {"x": X, "objects": [{}], "words": [["a"]], "scalar": np.float32(1)}
-    for name, array in arrays.items():
-        np.save(tmp_path / f"{name}.npy", array)
-    whole = (tmp_path / "x.npy").read_bytes()
-    (tmp_path / "text.npy").write_text("1 2 3")
-    (tmp_path / "cut.npy").write_bytes(whole[:-4])
-    (tmp_path / "unclosed.npy").write_bytes(whole.replace(b"}", b" ", 1))
-    done = invoke("run", "rms_norm", "--pack", custom_pack, *words.split(), cwd=tmp_path, status=1)
-    assert phrase in done.stderr
-
-
-def test_explain_shows_the_variant_its_passes_and_those_passed_over(pack, tmp_path):
-    call = ["explain", "reduce", "--pack", pack.folder, "--set", "op=max", "--input"]
-    variants = {variant.id: variant for variant in pack.op("reduce").variants}
-    answer = report(*call, "x=f16[1,100001,1]", cwd=tmp_path)
-    chosen = variants[answer["variant"]]
-    assert chosen.axes == {"dtype": "f16", "op": "max"}
-    assert [step["name"] for step in answer["passes"]] == [step.name for step in chosen.passes]
-    assert len(chosen.passes) == 2
-    assert answer["buffers"]["x"] == {"dtype": "f16", "shape": [1, 100001, 1], "bytes": 200004}
-    rivals = [name for name, variant in variants.items() if variant.axes == chosen.axes]
-    earlier = rivals[: rivals.index(chosen.id)]
-    assert earlier and [each["variant"] for each in answer["passedOver"]] == earlier
-
-    np.save(tmp_path / "x.npy", np.zeros((1, 100001, 1), np.float16))
-    text = invoke(*call, "x=x.npy", cwd=tmp_path).stdout
-    assert text.startswith(f"{chosen.id}, on {answer['device']}")
-    assert all(each["reason"] in text for each in answer["passedOver"])
-    assert all(" x ".join(map(str, step["grid"])) in text for step in answer["passes"])
-
-
-@pytest.mark.parametrize(
-    ("tensor", "phrase"),
-    [
-        ("f64[3,8]", "wrong types"),
-        ("f32[]", "has the shape []"),
-        ("f32[999999999999999999,8]", "no variant can run this call"),
-        ("f32[3,-8]", "a type and shape, such as f32[3,8]"),
-    ],
-)
-def test_explain_explains_bad_input(custom_pack, tmp_path, tensor, phrase):
-    call = ["explain", "rms_norm", "--pack", custom_pack, "--input", f"x={tensor}"]
-    assert phrase in invoke(*call, cwd=tmp_path, status=1).stderr
-
-
-def under_validation(folder, *command):
-    """What a command prints, and what Khronos's validation layer says of it."""
-    log = folder / "layer.log"
-    settings = {
-        # NumPy loads the system's C++ library, which may be too old for the layer.
-        "LD_LIBRARY_PATH": str(DRIVER.prefix / "lib"),
-        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
-        "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
-        "VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "true",
-        "VK_KHRONOS_VALIDATION_DEBUG_ACTION": "VK_DBG_LAYER_ACTION_LOG_MSG",
-        "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn",
-        "VK_KHRONOS_VALIDATION_LOG_FILENAME": str(log),
-    }
-    done = subprocess.run(
-        list(map(str, command)), env=os.environ | settings, capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    greeting, _, printed = done.stdout.partition("\n")
-    assert str(log) in greeting, "the layer was not loaded"
-    return printed, log.read_text()
-
-
-def script(text):
-    imports = "import sys\nimport numpy as np\nfrom shadergen.runtime import Runtime\n"
-    return sys.executable, "-c", imports + textwrap.dedent(text)
-
-
-SPLIT_K = "gpu.run('reduce', x=np.ones((1, 200_000, 1), 'f4'))['y'].item()"
-
-
-def test_vulkan_is_valid_synchronised_and_frees_everything(library_pack, custom_pack, tmp_path):
-    calls = script(f"""
-        with Runtime(sys.argv[1], "vulkan") as gpu:
-            print({SPLIT_K})
-            gpu.run("rms_norm", x=np.ones((1, 4096), "f2"), gamma=np.ones(4096, "f2"))
-            gpu.run("rms_norm", x=np.ones((0, 8), "f4"))
-    """)
-    assert under_validation(tmp_path, *calls, library_pack) == ("200000.0\n", "")
-    never_closed = script("""
-        gpu = Runtime(sys.argv[1], "vulkan")
-        print(gpu.run("rms_norm", x=np.ones((1, 1), "f4"), epsilon=0, inPlace=True)["y"].item())
-    """)
-    assert under_validation(tmp_path, *never_closed, custom_pack) == ("1.0\n", "")
-
-
-def test_timed_runs_are_valid_and_synchronised(library_pack, tmp_path):
-    bench = [*COMMAND, "bench", SPECS / "reduce.yaml", "--pack", library_pack, "--quick"]
-    bench += ["--backend", "vulkan", "--set", "dtype=f32", "--set", "op=sum", "--format", "json"]
-    printed, complaints = under_validation(
-        tmp_path, *bench, "--call", "outer=1,size=200000,inner=1"
-    )
-    assert [row["correct"] for row in json.loads(printed)["results"]] == [True]
-    assert complaints == ""
-
-
-def test_the_layer_notices_a_missing_barrier_between_passes_and_a_leak(library_pack, tmp_path):
-    faulty = script(f"""
-        with Runtime(sys.argv[1], "vulkan") as gpu:
-            from shadergen.runtime import vulkan_device, vulkan_recording
-
-            vulkan_recording.dispatch_barrier = lambda *_: None
-            vulkan_device.VulkanDevice.free = lambda *_: None
-            {SPLIT_K}
-    """)
-    _, complaints = under_validation(tmp_path, *faulty, library_pack)
-    assert "SYNC-HAZARD-READ-AFTER-WRITE" in complaints
-    assert "vkCmdDispatch" in complaints
-    assert "VUID-vkDestroyDevice-device" in complaints

@@ -111,6 +111,27 @@ def test_random_programs_equal_numpy_and_are_synchronised(gpu):
         same(tensor.read(), array)
 
 
+def test_a_barrier_stands_exactly_where_bytes_overlap(vulkan):
+    rng, w = random.Random(1), vulkan.upload(ROLL[:2, :2])
+    tensors, program = [vulkan.empty((1, 400)) for _ in range(2)], vulkan.program()
+    expected, touched, written = [], set(), set()
+    for _ in range(200):
+        source, target = rng.sample(range(2), 2)
+        x, y = (rng.randrange(398) for _ in range(2))
+        views = {"x": tensors[source][:, x : x + 2], "y": tensors[target][:, y : y + 2]}
+        program.add("project", w=w, **views)
+        reads, writes = (
+            {(region.memory, region.offset + byte) for byte in range(region.size)}
+            for region in map(program._steps[-1].regions.get, "xy")
+        )
+        expected.append(int(bool(reads & written or writes & touched)))
+        if expected[-1]:
+            touched, written = set(), set()
+        touched, written = touched | reads | writes, written | writes
+    assert barriers(program) == expected
+    assert 10 < sum(expected) < 60
+
+
 def test_steps_share_scratch_without_more_barriers(gpu, monkeypatch):
     program, x = gpu.program(), gpu.upload(X[0])
     outputs = [program.add("first", x=x, count=np.array([n], "u4"))["y"] for n in range(12)]

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inprocess import invoke, report
-from shadergen.runtime import Runtime, ShadergenError, Tensor
+from runtime_support import refusal
+from shadergen.runtime import Runtime, Tensor
 from shadergen.runtime.layout import Layout
 from support import shadergen
 
@@ -19,12 +20,6 @@ def counting(*shape, dtype=np.float32):
 
 def decoded(blocks):
     return blocks.reshape(len(blocks), -1, 6)[:, :, 2:].reshape(len(blocks), -1)
-
-
-def refusal(function, *arguments, **keywords):
-    with pytest.raises(ShadergenError) as raised:
-        function(*arguments, **keywords)
-    return str(raised.value)
 
 
 def through(layout, flat):
@@ -138,6 +133,15 @@ def test_a_slice_fits_a_binding_where_its_buffer_does_not(gpu):
     assert "past the binding limit" in refusal(gpu.run, "project", x=rows, w=counting(1, 1024))
 
 
+def test_an_output_that_is_written_as_words_may_not_end_in_a_neighbours_word(gpu):
+    y = gpu.upload(counting(4, dtype="f2"))
+    assert "`y` ends inside a 32-bit word" in refusal(gpu.run, "ones", y=y[:3])
+    same(y.read(), [0, 1, 2, 3])
+    gpu.run("ones", y=y[:2])
+    same(y.read(), [1, 1, 2, 3])
+    same(gpu.run("ones", n=3)["y"], [1, 1, 1])
+
+
 def test_an_empty_view(gpu):
     x = gpu.upload(counting(3, 8))
     assert gpu.run("project", x=x[3:], w=x)["y"].read().shape == (0, 3)
@@ -198,6 +202,7 @@ MISTAKES = {
     "takes a NumPy array, not a list": lambda gpu, x, cube: gpu.upload([1.0]),
     "cannot hold `float64`": lambda gpu, x, cube: gpu.upload(np.ones(3)),
     "cannot hold `fp16`; did you mean `f16`": lambda gpu, x, cube: gpu.empty(3, "fp16"),
+    "cannot hold `bf16`\n": lambda gpu, x, cube: gpu.empty(3, "bf16"),
     "not negative": lambda gpu, x, cube: gpu.empty((3, -1)),
     "cannot have a step": lambda gpu, x, cube: x[::2],
     "outside an axis of 4": lambda gpu, x, cube: x[4],

@@ -49,8 +49,8 @@ def plan_tasks(
         if all(any(step.files.get(language, each) for each in Dialect) for step in variant.passes)
     ]
     if idle := len(variants) - len({task.variant for task in tasks}):
-        reason = f"they have no shaders for {' or '.join(backends)}"
-        tested.warn(f"{counted(idle, 'variant')} of {op} went untested: {reason}", tested.op.name)
+        reason = f"for lack of shaders for {' or '.join(backends)}"
+        tested.warn(f"{counted(idle, 'variant')} of {op} went untested, {reason}", tested.op.name)
     return tasks
 
 

@@ -12,7 +12,7 @@ from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.private import PrivateVariable
 from shadergen.sanitizer.shared import SharedVariable
 from shadergen.sanitizer.taint import Causes
-from shadergen.sanitizer.values import Pointer, Value
+from shadergen.sanitizer.values import Pointer, Value, require_holdable
 from shadergen.spirv.enums import Op
 
 
@@ -20,6 +20,7 @@ def _variable(context: Context, instruction: Instruction) -> Step:
     registers, initializer = context.registers, instruction.operands[1:]
     kind = context.types[context.module.type(instruction.type)[1][1]]
     name = context.name(instruction.result)
+    require_holdable(kind)
 
     @functools.lru_cache(1)
     def no_value(causes: Causes) -> Any:
