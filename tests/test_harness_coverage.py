@@ -8,7 +8,7 @@ import re
 import pytest
 
 from inprocess import invoke, report
-from row_totals import SPEC, edited, examined, project
+from row_totals import REFERENCE, SPEC, edited, examined, project
 from shadergen.build.options import BuildOptions
 from shadergen.cache import Cache
 from shadergen.diagnostics import ShadergenError
@@ -95,7 +95,8 @@ def test_calls_and_variants_that_are_left_out_are_named(tmp_path):
     project(tmp_path, ("[1]", "[1, 512]"), (calls, f"{calls}    - {{rows: 41, width: 1}}\n"))
     assert planned(tmp_path) == {
         "total.yaml:1": "the profile `webgpu` leaves out 1 variant of total (left-out)",
-        "total.yaml:21": "no variant takes this call, so it is not tested: it requires rows <= 40",
+        "total.yaml:21": "no variant takes this call, so it is not tested: "
+        "it requires rows <= 40 and width <= 40",
     }
 
 
@@ -108,6 +109,31 @@ def test_an_op_that_the_pack_or_the_back_end_cannot_run_is_named(tmp_path):
         "other.yaml:1": "other is passed over, since the pack does not have it",
         "total.yaml:1": "1 variant of total went untested, for lack of shaders for webgpu",
     }
+
+
+def test_each_command_prints_what_it_leaves_out(tmp_path):
+    project(tmp_path, ("[1]", "[1, 512]"))
+    timed = ["--quick", "--call", "rows=2,width=2"]
+    for words in (["test", "-j", "1", "--no-sanitize"], ["bench", *timed], ["tune", *timed]):
+        printed = invoke(*words, "total.yaml", "--backend", "vulkan", cwd=tmp_path).stderr
+        assert "warning: the profile `webgpu` leaves out 1 variant of total" in printed
+
+
+# The worker loads the reference, here before it opens the device, which so can be made smaller.
+SMALL_DEVICE = """\
+from dataclasses import replace
+from shadergen.toolchain.driver import expose
+expose()
+from shadergen.runtime.vulkan_context import Context
+Context.target = lambda self, real=Context.target: replace(real(self), binding_bytes=256)
+"""
+
+
+def test_a_call_that_is_past_the_devices_limits_is_named(tmp_path):
+    project(tmp_path, reference=SMALL_DEVICE + REFERENCE)
+    (warning,) = examined(tmp_path, "--backend", "sanitizer", "--backend", "vulkan")["diagnostics"]
+    assert re.fullmatch(r"\d+ calls of total could not run on vulkan", warning["message"])
+    assert "past the binding limit of 256" in warning["notes"][0]
 
 
 def test_the_cache_keeps_only_the_packs_that_were_used_last(tmp_path, monkeypatch):

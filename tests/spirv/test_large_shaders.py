@@ -3,10 +3,12 @@
 import pytest
 
 from glsl_tools import compile_glsl
+from inprocess import places, report
 from shadergen.spirv.errors import UnreadableModule
 from shadergen.spirv.lints.run import lint
 from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import reflect
+from support import write
 
 HEADER = """#version 450
 layout(local_size_x = 64) in;
@@ -87,3 +89,10 @@ def test_limits_are_stated(modules):
         Module(modules[65])
     with pytest.raises(UnreadableModule, match="past the limit of 64 MiB"):
         Module(modules[64] + bytes(64 << 20))
+
+
+def test_a_shader_past_a_limit_fails_alone(tmp_path):
+    write(tmp_path, {f"{depth}.comp": HEADER + nested(depth) for depth in (64, 65)})
+    ((place, message),) = places(report("check", ".", cwd=tmp_path, status=1)).items()
+    assert place == "65.comp:0"
+    assert "its SPIR-V cannot be read: its types nest past the limit of 64 levels" in message

@@ -49,7 +49,7 @@ def bench_command(output: Output, /, **given: Any) -> None:
 
     sampling = QUICK if given["quick"] else THOROUGH
     with output.progress() as progress, contextlib.ExitStack() as stack:
-        jobs = timed_calls(given, VariantRequest(given["settings"]), progress)
+        jobs, left_out = timed_calls(given, VariantRequest(given["settings"]), progress)
         devices = {
             backend: stack.enter_context(timed_device(backend, given["device"]))
             for backend in given["backends"]
@@ -91,7 +91,7 @@ def bench_command(output: Output, /, **given: Any) -> None:
         for each in timings
         if each.walk.shortfall
     ]
-    diagnostics = [*errors, *refusals, *dict.fromkeys(cached)]
+    diagnostics = [*errors, *left_out, *refusals, *dict.fromkeys(cached)]
     output.result(_lines(setups, rows), {"devices": setups, "results": rows}, diagnostics)
     if errors or not rows:
         raise SystemExit(1)

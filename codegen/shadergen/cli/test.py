@@ -109,10 +109,10 @@ def _write_junit(path: Path, xml: bytes) -> list[Diagnostic]:
 
 
 def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diagnostic]]:
-    """The results, and the warnings about the pack."""
+    """The results, and the warnings about what was left out."""
     from shadergen.harness.op_under_test import load_ops
     from shadergen.harness.packs import VariantFilter, ops_under_test, requested, with_pairs
-    from shadergen.harness.results import joined, with_sanitizer
+    from shadergen.harness.results import joined, refusals, with_sanitizer
     from shadergen.harness.tasks import Setup
     from shadergen.harness.testing import plan_tasks, run_tasks
     from shadergen.validate.runner import cores
@@ -149,7 +149,9 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diag
         for report in run_tasks(tasks, setup, given["jobs"] or cores(), given["timeout"]):
             reports.append(report)
             progress("testing", len(reports), len(tasks))
-    return joined(tasks, reports), pack.unread_warnings()
+    results = joined(tasks, reports)
+    warnings = [warning for tested in tested_ops for warning in tested.warnings]
+    return results, [*pack.unread_warnings(), *warnings, *refusals(results)]
 
 
 def _repeat(given: dict[str, Any], task: Task, report: Report) -> list[str]:

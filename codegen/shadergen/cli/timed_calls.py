@@ -6,7 +6,7 @@ from typing import Any
 
 from shadergen.build.options import BuildOptions
 from shadergen.cli.options import profile_in_force
-from shadergen.diagnostics import ShadergenError
+from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.harness.bench import Job
 from shadergen.harness.op_under_test import load_ops
 from shadergen.harness.packs import for_workloads, ops_under_test
@@ -17,7 +17,10 @@ from shadergen.validate.runner import Progress
 from shadergen.validate.tools import ValidationOptions
 
 
-def timed_calls(given: dict[str, Any], request: VariantRequest, progress: Progress) -> list[Job]:
+def timed_calls(
+    given: dict[str, Any], request: VariantRequest, progress: Progress
+) -> tuple[list[Job], list[Diagnostic]]:
+    """The calls to time, and the warnings about what the pack leaves out."""
     ops = load_ops(given["specs"], given["include"], given["ops"], request)
     check_input_names(given["data"], ops)
     choices = request, given["calls"], given["quick"], given["data"]
@@ -37,4 +40,4 @@ def timed_calls(given: dict[str, Any], request: VariantRequest, progress: Progre
     # A product of axes may hold combinations that the spec excludes. If it holds no others, the
     # first job says so.
     built = [job for job in jobs if any(v.axes == job[1].axes for v in job[0].entry.variants)]
-    return built or jobs
+    return built or jobs, [warning for tested in tested_ops for warning in tested.warnings]

@@ -57,14 +57,13 @@ def tune_command(output: Output, /, **given: Any) -> None:
     sampling = QUICK if given["quick"] else THOROUGH
     request = VariantRequest(given["settings"], everything=True)
     rows: list[list[str]] = []
-    diagnostics: list[Diagnostic] = []
     results: list[dict[str, Any]] = []
     with (
         output.progress() as progress,
         timed_device(given["backend"], given["device"]) as device,
     ):
         winners = _earlier_winners(given["out"], device.name)
-        jobs = timed_calls(given, request, progress)
+        jobs, diagnostics = timed_calls(given, request, progress)
         for done, (tested, load) in enumerate(jobs):
             progress("tuning", done, len(jobs))
             tried = list(attempts(tested, load, requested(tested, request), device, sampling))

@@ -14,6 +14,10 @@ class UnreadableModule(ValueError):
     """A module that is malformed, or is past a limit. `str()` says which."""
 
 
+class ModulePastLimit(UnreadableModule):
+    """A module that may well be valid, so the compiler that wrote it is not to blame."""
+
+
 @contextlib.contextmanager
 def reading() -> Iterator[None]:
     """Raise `UnreadableModule` where the code inside trips over a module.

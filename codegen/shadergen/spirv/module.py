@@ -12,7 +12,13 @@ from shadergen.spirv import grammar
 from shadergen.spirv.code import Code, Definitions
 from shadergen.spirv.code import Words as Words
 from shadergen.spirv.enums import Decoration, FPEncoding, Op
-from shadergen.spirv.errors import MODULE_BYTES, TYPE_DEPTH, UnreadableModule, reading
+from shadergen.spirv.errors import (
+    MODULE_BYTES,
+    TYPE_DEPTH,
+    ModulePastLimit,
+    UnreadableModule,
+    reading,
+)
 
 MAGIC = b"\x03\x02\x23\x07"
 
@@ -62,7 +68,7 @@ class Module:
         if not data.startswith(MAGIC):
             raise UnreadableModule("it is not SPIR-V")
         if len(data) > MODULE_BYTES:
-            raise UnreadableModule(f"it is past the limit of {MODULE_BYTES >> 20} MiB")
+            raise ModulePastLimit(f"it is past the limit of {MODULE_BYTES >> 20} MiB")
         words = array.array("I", data)
         self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
         self.capabilities: set[int] = set()
@@ -177,7 +183,7 @@ class Module:
         if identifier in depths and opcode != Op.TypePointer:
             raise UnreadableModule("a type is declared twice, or holds itself")
         if depth > TYPE_DEPTH:
-            raise UnreadableModule(f"its types nest past the limit of {TYPE_DEPTH} levels")
+            raise ModulePastLimit(f"its types nest past the limit of {TYPE_DEPTH} levels")
         if opcode in _NUMBERS and not 0 < rest[0] <= 64:
             raise UnreadableModule(f"it has a number of {rest[0]:,} bits")
         self.types[identifier], depths[identifier] = (opcode, rest), depth

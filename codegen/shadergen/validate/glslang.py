@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shadergen.spirv.errors import ModulePastLimit, UnreadableModule
 from shadergen.spirv.module import Module, is_whole
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
@@ -70,9 +71,12 @@ class Glslang:
             module = Module(plain)
             reflection = reflect(module, dict(shader.constants))
             if shader.stage == "comp" and reflection.workgroup_size is None:
-                raise ValueError("no entry point")
+                raise UnreadableModule("no entry point")
             return ValidationResult(lint(module, dict(shader.constants)), shipped, reflection)
-        except (ValueError, LookupError, TypeError):
+        except ModulePastLimit as error:
+            message = f"its SPIR-V cannot be read: {error}"
+            return ValidationResult([ToolMessage(message, self.compiler.name)])
+        except UnreadableModule:
             fault = ToolFault("wrote SPIR-V that cannot be read")
             raise ValidatorFault(self.compiler.name, shader, fault) from None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from shadergen.spirv.errors import ModulePastLimit, UnreadableModule
 from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
@@ -90,7 +91,10 @@ class NagaReflection:
                     )
             except ToolFault as fault:
                 raise ValidatorFault("naga", shader, fault) from None
-            except (OSError, ValueError, LookupError):
+            except ModulePastLimit as error:
+                message = f"its SPIR-V cannot be read: {error}"
+                results.append(ValidationResult([ToolMessage(message, "naga")]))
+            except (OSError, UnreadableModule):
                 raise ValidatorFault("naga", shader, ToolFault("wrote no valid SPIR-V")) from None
         return results
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from shadergen.spirv.errors import UnreadableModule
 from shadergen.spirv.module import MAGIC, Module
 from shadergen.spirv.reflection import Reflection, reflect
 from shadergen.toolchain.locate import Tool
@@ -43,7 +44,7 @@ def _reflect(module: bytes) -> Reflection | None:
     """A module's reflection, or None for valid SPIR-V that the reflection cannot read."""
     try:
         return reflect(Module(module), {})
-    except (ValueError, LookupError, TypeError):
+    except UnreadableModule:
         return None
 
 
