@@ -1,7 +1,32 @@
-"""Running a small ONNX graph on onnxruntime's CPU kernels."""
+"""What ONNX says that an op computes: its own node cases, and onnxruntime's CPU kernels."""
+
+import importlib
+import pkgutil
+import warnings
+from fnmatch import fnmatchcase
 
 import onnxruntime
 from onnx import helper
+from onnx.backend.test.case import node as onnx_cases
+
+
+def node_cases(*patterns):
+    """The cases of the ops that match a pattern, such as `Reduce*`. No other op's are made."""
+
+    def wanted(name):
+        return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
+
+    with warnings.catch_warnings(action="ignore"):
+        for module in pkgutil.iter_modules(onnx_cases.__path__):
+            if wanted(module.name):
+                importlib.import_module(f"{onnx_cases.__name__}.{module.name}")
+    # Importing a module adds its cases to one list, which also holds those of earlier calls.
+    # An expanded case has the same data as another, with the op spelt out in simpler ones.
+    return [
+        case
+        for case in onnx_cases._NodeTestCases
+        if wanted(case.model.graph.node[0].op_type) and "_expanded" not in case.name
+    ]
 
 
 def evaluate(nodes, tensors, outputs, opset=21):

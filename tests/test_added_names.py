@@ -71,7 +71,7 @@ def test_features_findings_and_variables():
     mixed = matrix_feature(16, 8, 32, "i8", "u8", "i32", "i32", saturating=True, scope="Workgroup")
     assert mixed == "matrix16x8x32_i8_u8_i32_i32_saturating_workgroup"
     found = "race out-of-bounds uninitialized divergent-barrier undefined endless-loop"
-    assert set(found.split()) <= set(typing.get_args(findings.Kind))
+    assert set(found.split()) <= set(typing.get_args(findings.FindingKind))
     assert VARIABLES["wesl"] == "SHADERGEN_WESL"
 
 

@@ -1,15 +1,12 @@
 """ONNX's own node cases, through `Runtime`. Axes are moved on the host to meet each contract."""
 
-import importlib
 import math
-import pkgutil
-import warnings
 from collections import Counter
 
 import numpy as np
 import onnx
-from onnx.backend.test.case import node as onnx_cases
 
+from onnx_oracle import node_cases
 from shadergen.runtime import Runtime, ShadergenError
 
 LEFT_OUT = {
@@ -109,16 +106,6 @@ def family(case):
     return "Reduce" if kind.startswith("Reduce") else kind
 
 
-def collect():
-    """As `collect_testcases(None)`, without making the cases of every other op."""
-    with warnings.catch_warnings(action="ignore"):
-        for module in pkgutil.iter_modules(onnx_cases.__path__):
-            if module.name.startswith("reduce") or module.name in map(str.lower, MAPPINGS):
-                importlib.import_module(f"{onnx_cases.__name__}.{module.name}")
-    # An expanded case has the same data, with the op spelt out in others.
-    return [case for case in onnx_cases._NodeTestCases if "_expanded" not in case.name]
-
-
 def run_case(gpu, case):
     (node,) = case.model.graph.node
     attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
@@ -128,7 +115,7 @@ def run_case(gpu, case):
 
 
 def test_every_case_passes_on_both_back_ends_but_for_types_that_the_ops_lack(library_pack):
-    cases = collect()
+    cases = node_cases(*(kind.replace("Reduce", "Reduce*") for kind in MAPPINGS))
     assert Counter(map(family, cases)) == COUNTS
     for backend in ("webgpu", "vulkan"):
         refused, wrong = {}, []

@@ -1,7 +1,5 @@
 """attention, kv_append, top_k, binary and convert, against ONNX's node cases and onnxruntime."""
 
-import importlib
-import warnings
 from collections import defaultdict
 from pathlib import Path
 
@@ -9,9 +7,8 @@ import numpy as np
 import pytest
 import yaml
 from onnx import TensorProto, helper
-from onnx.backend.test.case import node as onnx_cases
 
-from onnx_oracle import contrib, evaluate
+from onnx_oracle import contrib, evaluate, node_cases
 
 LEFT_OUT = yaml.safe_load(Path(__file__).with_name("onnx_left_out.yaml").read_text("utf-8"))
 
@@ -86,13 +83,9 @@ def onnx_top_k(gpu, x, k, axis=-1, largest=1, **_):
     ("kind", "mapping", "covered"), [("Attention", onnx_attention, 30), ("TopK", onnx_top_k, 7)]
 )
 def test_every_node_case_passes_or_is_named_as_left_out(gpu, kind, mapping, covered):
-    with warnings.catch_warnings(action="ignore"):
-        importlib.import_module(f"{onnx_cases.__name__}.{kind.lower()}")
     passed, left_out = 0, defaultdict(list)
-    for case in onnx_cases._NodeTestCases:
+    for case in node_cases(kind):
         node = case.model.graph.node[0]
-        if node.op_type != kind or "_expanded" in case.name:
-            continue
         ((inputs, outputs),) = case.data_sets
         arguments = dict(zip(filter(None, node.input), inputs, strict=True))
         arguments |= {each.name: helper.get_attribute_value(each) for each in node.attribute}

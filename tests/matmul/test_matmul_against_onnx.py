@@ -3,18 +3,15 @@
 The host moves axes to meet each contract, and loops over a batch of matrices.
 """
 
-import importlib
 import math
-import warnings
 from collections import Counter
 
 import gguf
 import numpy as np
 import pytest
 from onnx import helper
-from onnx.backend.test.case import node as onnx_cases
 
-from onnx_oracle import evaluate
+from onnx_oracle import evaluate, node_cases
 from shadergen.runtime import Runtime
 
 LEFT_OUT = {
@@ -60,23 +57,14 @@ def gather(gpu, data, indices, axis=0):
 MAPPINGS = {"MatMul": matmul, "Gemm": gemm, "Gather": gather}
 
 
-@pytest.fixture(scope="module")
-def cases():
-    """ONNX adds a module's cases to one list as it is imported, and other tests count that list."""
-    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="ignore"):
-        patch.setattr(onnx_cases, "_NodeTestCases", found := [])
-        for name in MAPPINGS:
-            importlib.import_module(f"{onnx_cases.__name__}.{name.lower()}")
-    return [case for case in found if "_expanded" not in case.name]
-
-
 @pytest.fixture(scope="module", params=[pytest.param("webgpu", marks=pytest.mark.heavy), "vulkan"])
 def gpu(request, library_pack):
     with Runtime(library_pack, request.param) as runtime:
         yield runtime
 
 
-def test_every_node_case_that_the_contracts_cover(gpu, cases):
+def test_every_node_case_that_the_contracts_cover(gpu):
+    cases = node_cases(*MAPPINGS)
     assert LEFT_OUT.keys() <= {case.name for case in cases}
     passed = Counter()
     for case in cases:
