@@ -67,3 +67,10 @@ def released_pack(run_folder, release, shared_cache):
     with FileLock(run_folder / "released-pack.lock"):
         released.python(release, "-m", "shadergen", "build", *skipped, cwd=release)
     return release / "out"
+
+
+@pytest.fixture
+def random():
+    import numpy as np  # not at the top, which is before `prefer_managed`
+
+    return np.random.default_rng(0)

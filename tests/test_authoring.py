@@ -15,9 +15,10 @@ from projects import SCALE_ADD_GLSL
 from shadergen.cli.main import cli
 from shadergen.project.scaffold import project_files
 from shadergen.render.renderer import Renderer
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
-from shadergen.spec.request import Layout, VariantRequest
+from shadergen.spec.request import VariantRequest
 from shadergen.spec.resolve import resolve
 from support import SPECS, TEMPLATES, contents, shadergen, write
 from watch_mode import watching
@@ -82,7 +83,7 @@ def test_a_copied_op_needs_nothing_more_of_the_library(tmp_path, name):
     op = load(write(tmp_path, project_files([name], "")) / f"specs/{name}.yaml")
     renderer = Renderer(op)
     for config in {config.kernel.name: config for config in expand(op, VariantRequest())}.values():
-        resolved = resolve(config, Layout())
+        resolved = resolve(config, BindingLayout())
         for step in resolved.passes if resolved else ():
             for language in renderer.languages(step):
                 renderer.render(step, language, config.tunables)

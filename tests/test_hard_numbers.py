@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from library_tasks import assert_pass, covering, without_wrapped_grids
 from regrouping import regroup_pack
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.testing import plan_tasks
@@ -10,7 +11,6 @@ from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime
 from shadergen.spec.load import load
 from support import ROOT, SPECS, shadergen, write
-from test_library import assert_pass, covering, without_wrapped_grids
 
 ONE_KERNEL = 'dtype == "f32" and kernel == "streamed" and vector == 1 and hasMask'
 

@@ -6,28 +6,21 @@ import os
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
-from shadergen.harness.boundaries import BoundarySearch
+from library_tasks import CHROME, assert_pass, covering, without_wrapped_grids
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.testing import Setup, plan_tasks, run_tasks
-from shadergen.languages import Dialect, Language
-from shadergen.pack.plan import Target
+from shadergen.harness.testing import plan_tasks
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.spec.load import load
 from shadergen.spirv.enums import Op
 from shadergen.spirv.module import Module
-from shadergen.validate.profiles import PROFILES
 from support import ROOT, SPECS, shadergen
 
 OPS = sorted(path.stem for path in SPECS.glob("*.yaml"))
 BACKENDS = ["webgpu", "vulkan"]
-CHROME = Target(
-    Language.WGSL, frozenset(), PROFILES["webgpu"].limits, 128 << 20, dialect=Dialect.TINT
-)
 
 
 def uses_matrices(variant):
@@ -43,43 +36,6 @@ def beyond_the_cpu_drivers(row):
     )
     skipped = row["status"] == "skipped" and "-matrices-" in row["variant"]
     return skipped and re.match(lacking, row["message"])
-
-
-def without_wrapped_grids(tested, task):
-    """The calls that only wrap a grid take seconds each on a CPU. The heavy test has them."""
-    variant = next(each for each in tested.entry.variants if each.id == task.variant)
-
-    def wraps(call):
-        launches = BoundarySearch(variant, []).plan(call.scalars).launches
-        return any(each.grid[1] > 1 and len(each.step.workgroups) == 1 for each in launches)
-
-    return replace(task, calls=[c for c in task.calls if c.case is not None or not wraps(c)])
-
-
-def covering(tested, tasks):
-    """Few tasks that still bring each hard input, type and layout to each kernel."""
-    variants = {variant.id: variant for variant in tested.entry.variants}
-
-    def traits(task):
-        variant = variants[task.variant]
-        values = variant.axes | variant.tunables
-        found = {(name, values.get(name)) for name in ("dtype", "vector", "layout")}
-        found |= {("case", call.case) for call in task.calls}
-        own = {(variant.kernel, task.backend, trait) for trait in found}
-        return own | {(task.backend, axis) for axis in variant.axes.items()}
-
-    chosen, rest = [], [(task, traits(task)) for task in tasks]
-    while rest := [(task, left) for task, left in rest if left]:
-        best, gained = max(rest, key=lambda each: len(each[1]))
-        chosen.append(best)
-        rest = [(task, left - gained) for task, left in rest]
-    return chosen
-
-
-def assert_pass(pack, tasks, device=None):
-    reports = list(run_tasks(tasks, Setup(pack, (), device, 0), 1, 300))
-    assert len(reports) == len(tasks) > 0
-    assert [(t.variant, t.backend, r) for t, r in reports if r.status != "passed"] == []
 
 
 @pytest.mark.parametrize("op", OPS)

@@ -17,7 +17,7 @@ from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.validate.profiles import load_profile
 from support import contents
-from test_tensor_kinds import DEVICE, project_of
+from tensor_kinds import DEVICE, project_of
 
 KINDS = ["double", "widen", "histogram", "first", "scaled"]
 ADDED_KEYS = {

@@ -10,11 +10,6 @@ from onnx import helper
 from onnx_oracle import contrib, evaluate
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
-
-
 def floats(random, *shape):
     return random.standard_normal(shape, np.float32)
 

@@ -12,8 +12,8 @@ from projects import Project
 from shadergen.diagnostics import ShadergenError
 from shadergen.pack.reader import Pack
 from support import SPECS, shadergen
-from test_tensor_kinds import SPECS as KINDS
-from test_tensor_kinds import project_of
+from tensor_kinds import SPECS as KINDS
+from tensor_kinds import project_of
 
 # Runs each released op once on the released Runtime, against the released reference.
 RUN_EVERY_OP = """

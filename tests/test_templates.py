@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from projects import Project
 from shadergen.render.renderer import Renderer
 from shadergen.render.syntax import WGSL
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
-from shadergen.spec.request import Layout, VariantRequest
+from shadergen.spec.request import VariantRequest
 from shadergen.spec.resolve import resolve
 
 F16 = "inputs: {x: {dtype: f16, shape: [n]}}\nreads: [x]"
@@ -34,7 +35,7 @@ def last_lines(project):
     op = load(project.folder / "specs/op.yaml")
     renderer, lines = Renderer(op), []
     for config in expand(op, VariantRequest()):
-        (step,) = resolve(config, Layout()).passes
+        (step,) = resolve(config, BindingLayout()).passes
         lines.append(renderer.render(step, "wgsl", config.tunables).text.splitlines()[-1])
     return lines
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from library_tasks import CHROME, assert_pass, covering, without_wrapped_grids
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.testing import plan_tasks
 from shadergen.languages import Language
@@ -11,7 +12,6 @@ from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.spec.load import load
 from support import SPECS, shadergen
-from test_library import CHROME, assert_pass, covering, without_wrapped_grids
 
 LLAMA = {"heads": 32, "kvHeads": 8, "D": 128, "scale": 0.088, "window": 0}
 

@@ -17,11 +17,6 @@ class NotCovered(Exception):
     """A case lies outside the op's contract, for this reason."""
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
-
-
 def by_token(x, heads):
     """[batch, tokens, heads, size] from either of ONNX's layouts."""
     return x.swapaxes(1, 2) if x.ndim == 4 else x.reshape(*x.shape[:2], heads, -1)

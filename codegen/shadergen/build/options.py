@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from shadergen.diagnostics import Diagnostic, Location
-from shadergen.spec.request import Layout, VariantNames, VariantRequest
+from shadergen.spec.binding_layout import BindingLayout
+from shadergen.spec.request import VariantNames, VariantRequest
 from shadergen.validate.tools import ValidationOptions
 
 
@@ -17,7 +18,7 @@ class BuildOptions:
     """All that can change a pack's bytes, apart from files and tools."""
 
     request: VariantRequest = field(default_factory=VariantRequest)
-    layout: Layout = field(default_factory=Layout)
+    layout: BindingLayout = field(default_factory=BindingLayout)
     checks: ValidationOptions = field(default_factory=ValidationOptions)
     include: tuple[Path, ...] = ()
     tuning: Path | None = None

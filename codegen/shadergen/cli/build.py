@@ -19,8 +19,9 @@ from shadergen.cli.output import Output, pass_output
 from shadergen.diagnostics import Diagnostic, ManyErrors
 from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS, Language
 from shadergen.pack.manifest import MANIFEST
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.discover import absolute, spec_folders
-from shadergen.spec.request import Layout, VariantRequest
+from shadergen.spec.request import VariantRequest
 from shadergen.validate.tools import ValidationOptions
 from shadergen.validate.warnings import Policy
 
@@ -69,7 +70,7 @@ def build_command(output: Output, /, **given: Any) -> None:
     """
     wanted = BuildOptions(
         VariantRequest(given["settings"], given["where"], given["everything"]),
-        Layout(given["group"], given["glsl_params"] == "push", given["read_write"]),
+        BindingLayout(given["group"], given["glsl_params"] == "push", given["read_write"]),
         ValidationOptions(
             given["profile"],
             given["compiler"],

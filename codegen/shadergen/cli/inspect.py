@@ -12,10 +12,11 @@ from shadergen.diagnostics import ShadergenError, counted, suggest
 from shadergen.languages import SOURCE_LANGUAGES, Dialect, Language
 from shadergen.pack.manifest import spell_values
 from shadergen.render.renderer import Renderer
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.discover import find_specs
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand, variant_names
-from shadergen.spec.request import Layout, VariantRequest
+from shadergen.spec.request import VariantRequest
 from shadergen.spec.resolve import resolve
 
 
@@ -44,7 +45,9 @@ def list_command(
     request = VariantRequest(settings, where, everything)
     ops = [load(path, include) for path in find_specs(specs)]
     request.check([variant_names(op) for op in ops])
-    configs = [config for op in ops for config in expand(op, request) if resolve(config, Layout())]
+    configs = [
+        config for op in ops for config in expand(op, request) if resolve(config, BindingLayout())
+    ]
     rows = [(config.id, spell_values(config.axes | config.tunables)) for config in configs]
     variants = [
         {
@@ -112,7 +115,7 @@ def render_command(
         and all(name in config.axes | config.tunables for name, _ in settings)
     ]
     configs.sort(key=lambda config: config.on_request)
-    layout = Layout(group, glsl_params == "push", read_write)
+    layout = BindingLayout(group, glsl_params == "push", read_write)
     resolved = next(filter(None, (resolve(config, layout) for config in configs)), None)
     if resolved is None:
         raise ShadergenError(

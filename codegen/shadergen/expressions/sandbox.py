@@ -15,7 +15,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from shadergen import limits
 from shadergen.diagnostics import Text
 from shadergen.expressions.bounds import Overrun, check_output_size
-from shadergen.expressions.tree import ceil_div
+from shadergen.rounding import ceil_div
 
 FUNCTIONS = {"ceilDiv": ceil_div, "min": min, "max": max}
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from shadergen import limits
 from shadergen.diagnostics import ShadergenError
+from shadergen.rounding import ceil_div
 
 Tree = int | bool | str | list[Any]
 Kind = Literal["int", "bool"]
@@ -21,10 +22,6 @@ class Refusal(ShadergenError):
     @property
     def reason(self) -> str:
         return self.diagnostics[0].message
-
-
-def ceil_div(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)
 
 
 ARITHMETIC: dict[str, Callable[[int, int], int]] = {

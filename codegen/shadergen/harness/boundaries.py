@@ -36,6 +36,12 @@ def invocations(plan: Plan) -> int:
     return sum(math.prod((*each.grid, *(each.step.workgroup_size or ()))) for each in plan.launches)
 
 
+def any_device(variant: Variant, language: Language, dialect: Dialect | None) -> Target:
+    """A device that has all that a variant needs, and no limit but that on a test's tensors."""
+    features = frozenset(variant.features_for(language, dialect))
+    return Target(language, features, Limits(*[2**32 - 1] * 4), LARGEST, dialect=dialect)
+
+
 class BoundarySearch:
     """A search for the calls that are worth testing a variant on. It may vary `names`."""
 
@@ -47,9 +53,7 @@ class BoundarySearch:
             (each for each in readers if all(step.files.get(*each) for step in variant.passes)),
             readers[0],
         )
-        features = frozenset(variant.features_for(language, dialect))
-        limits = Limits(*[2**32 - 1] * 4)
-        self._any_device = Target(language, features, limits, LARGEST, dialect=dialect)
+        self._any_device = any_device(variant, language, dialect)
 
     def plan(self, scalars: Scalars, most: int = LARGEST) -> Plan | None:
         try:

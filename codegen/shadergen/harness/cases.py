@@ -11,8 +11,9 @@ from shadergen.expressions.tree import Refusal, evaluate, integers_of, names_in,
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.pack.manifest import Condition, Variant
 from shadergen.spec import schema
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.matrix import expand, matches, variant_names
-from shadergen.spec.request import Layout, VariantRequest
+from shadergen.spec.request import VariantRequest
 from shadergen.spec.resolve import resolve
 
 
@@ -38,7 +39,7 @@ def check_case_can_run(tested: OpUnderTest, case: schema.Case, refusals: Mapping
     reason = None
     for config in expand(tested.op, VariantRequest(everything=True)):
         if _is_for(tested, case, config.kernel.name, config.values) and (
-            variant := resolve(config, Layout())
+            variant := resolve(config, BindingLayout())
         ):
             reason = _broken(variant.requires, scalars) or refusals.get(config.id)
             if reason is None:
@@ -68,7 +69,7 @@ def _preconditions(tested: OpUnderTest) -> Iterator[list[Condition]]:
     """Each variant's `requires`. The pack's come first, since they cost nothing to find."""
     yield from (variant.requires for variant in tested.entry.variants)
     for config in expand(tested.op, VariantRequest(everything=True)):
-        if variant := resolve(config, Layout()):
+        if variant := resolve(config, BindingLayout()):
             yield variant.requires
 
 

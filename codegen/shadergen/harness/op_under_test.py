@@ -82,9 +82,7 @@ class OpUnderTest:
     def config(self, variant: manifest.Variant) -> VariantConfig:
         """The choice of the spec's axes and tunables that a variant was built from."""
         spec = self.op.spec
-        # A pack may be from before an axis was added.
-        axes = {str(name): spec.axes[name][0] for name in spec.added if name in spec.axes}
-        axes |= variant.axes
+        axes = self.op.added_axes | variant.axes
         for kernel in self.op.kernels:
             same = axes.keys() == spec.axes.keys() and kernel.name == variant.kernel
             if same and (config := make_config(self.op, kernel, axes, variant.tunables, [])):

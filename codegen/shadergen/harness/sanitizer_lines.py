@@ -13,7 +13,7 @@ from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Pass, Variant
 from shadergen.render.renderer import Renderer
 from shadergen.sanitizer.findings import Event, Finding
-from shadergen.spec.request import Layout
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.resolve import resolve
 
 # From a line of a pack's shader to where it was written.
@@ -26,7 +26,7 @@ def origin_of(tested: OpUnderTest, variant: Variant, step: Pass, language: Langu
     assert file is not None
     config = tested.config(variant)
     packed = tested.pack.read(file).decode(errors="replace").split("\n")
-    layout = Layout(push_constants=step.params is None or step.params.push_constants)
+    layout = BindingLayout(push_constants=step.params is None or step.params.push_constants)
     rendered, source = [], None
     with contextlib.suppress(ShadergenError, StopIteration):
         if resolved := resolve(config, layout):

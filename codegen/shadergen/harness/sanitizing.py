@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadergen.expressions.tree import LARGEST, Refusal
-from shadergen.harness.boundaries import ORDINARY_ELEMENTS, elements, invocations
+from shadergen.expressions.tree import Refusal
+from shadergen.harness.boundaries import ORDINARY_ELEMENTS, any_device, elements, invocations
 from shadergen.harness.calls import describe
 from shadergen.harness.contents import (
     ReferenceData,
@@ -24,8 +24,8 @@ from shadergen.harness.sanitizer_runs import PlannedCall, runs, subgroup_choices
 from shadergen.harness.tasks import REFERENCE, Report, Task
 from shadergen.harness.workers import Activity, Announce, raised
 from shadergen.languages import Dialect, Language
-from shadergen.pack.manifest import Limits, Variant
-from shadergen.pack.plan import Launch, Plan, Target, plan_variant, unsupported
+from shadergen.pack.manifest import Variant
+from shadergen.pack.plan import Launch, Plan, plan_variant, unsupported
 from shadergen.runtime.host_arrays import is_bound_as_words
 from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
 from shadergen.sanitizer.globals import Bindings
@@ -48,10 +48,7 @@ class _Unsanitizable(Exception):
 def sanitize(
     tested: OpUnderTest, variant: Variant, task: Task, seed: int, announce: Announce
 ) -> Report:
-    features = frozenset(variant.features_for(task.language, Dialect.NAGA))
-    target = Target(
-        task.language, features, Limits(*[2**32 - 1] * 4), LARGEST, dialect=Dialect.NAGA
-    )
+    target = any_device(variant, task.language, Dialect.NAGA)
     if reason := unsupported(variant, target):
         return Report("skipped", f"not sanitized: {reason}")
     planned = []

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import random
 
-from shadergen.expressions.tree import ceil_div
 from shadergen.harness.boundaries import BoundarySearch
 from shadergen.harness.op_under_test import Scalars
 from shadergen.pack.manifest import view_attributes
+from shadergen.rounding import ceil_div
 
 _POWERS = [2**power for power in range(11)]
 

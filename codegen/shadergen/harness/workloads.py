@@ -34,8 +34,7 @@ class Workload:
 
     def for_pack(self, op: OpSpec, entry: Op) -> Workload:
         """The workload without the axes that were added after a pack was built."""
-        later = {n: op.spec.axes[n][0] for n in op.spec.added if n in op.spec.axes}
-        absent = [(str(name), value) for name, value in later.items() if name not in entry.axes]
+        absent = [(name, value) for name, value in op.added_axes.items() if name not in entry.axes]
         return replace(self, axes=dict(each for each in self.axes.items() if each not in absent))
 
     def scalars(self, tested: OpUnderTest) -> Scalars:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shadergen.dtypes import DTYPES, fits, pack_scalar
 from shadergen.expressions.formula import compute
-from shadergen.expressions.tree import Refusal, ceil_div, evaluate, integers_of, spell
+from shadergen.expressions.tree import Refusal, evaluate, integers_of, spell
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import (
     DISPATCH_FOLD_WIDTH,
@@ -21,6 +21,7 @@ from shadergen.pack.manifest import (
     Tensor,
     Variant,
 )
+from shadergen.rounding import ceil_div
 
 MOST_ELEMENTS = 2**31 - 1
 

@@ -16,6 +16,7 @@ from shadergen.dtypes import DTYPES
 from shadergen.pack.manifest import Pass
 from shadergen.pack.plan import Launch, Target
 from shadergen.pack.reader import Pack
+from shadergen.rounding import round_up
 from shadergen.toolchain.driver import advice_for_no_device
 
 Array = NDArray[Any]
@@ -133,29 +134,18 @@ class Device(ABC):
     def close(self) -> None:
         """Close the device, whose buffers and recordings must be freed by now."""
 
-    def run(
-        self,
-        pack: Pack,
-        launches: Sequence[Launch],
-        memories: Mapping[str, Memory],
-        repeats: int | None = None,
-    ) -> float:
-        """Run launches in order, and wait. With `repeats`, return the seconds of a round."""
-        section = in_turn(launches, memories) * (repeats or 1)
-        with contextlib.closing(self.record(pack, [section], timed=bool(repeats))) as recording:
+    def run(self, pack: Pack, launches: Sequence[Launch], memories: Mapping[str, Memory]) -> None:
+        """Run launches in order, and wait."""
+        section = in_turn(launches, memories)
+        with contextlib.closing(self.record(pack, [section], timed=False)) as recording:
             recording.submit()
             self.wait()
-            return recording.times()[0] / repeats if repeats else 0.0
 
 
 def in_turn(launches: Iterable[Launch], memories: Mapping[str, Memory]) -> list[Dispatch]:
     """Launches on whole buffers, each of which waits for the one before."""
     regions = {name: memory.whole for name, memory in memories.items()}
     return [Dispatch(launch, regions) for launch in launches]
-
-
-def round_up(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
 
 
 def pack_params(

@@ -16,11 +16,18 @@ def host_dtype(buffer: Buffer) -> np.dtype[Any]:
     return np.dtype(np.uint8) if buffer.encoding else NUMPY_TYPES[buffer.dtype]
 
 
+def in_bytes(buffer: Buffer, elements: int) -> int:
+    """The size of so many of a tensor's elements, which are whole blocks if it is encoded."""
+    if block := buffer.encoding:
+        return elements // block.values * block.bytes
+    return elements * host_dtype(buffer).itemsize
+
+
 def host_shape(buffer: Buffer) -> tuple[int, ...]:
     """An encoded tensor's last axis counts the bytes of a row, and not its values."""
     if buffer.encoding is None:
         return buffer.shape
-    return (*buffer.shape[:-1], buffer.shape[-1] // buffer.encoding.values * buffer.encoding.bytes)
+    return (*buffer.shape[:-1], in_bytes(buffer, buffer.shape[-1]))
 
 
 def is_bound_as_words(plan: Plan, name: str) -> bool:
@@ -35,11 +42,8 @@ def host_array(data: Bytes, buffer: Buffer) -> Array:
     if view is None or 0 in shape:
         return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
 
-    def in_bytes(elements: int) -> int:
-        block = buffer.encoding
-        return elements // block.values * block.bytes if block else elements * dtype.itemsize
-
     rows, row = shape[: view.axis + 1], shape[view.axis + 1 :]
-    strides = [in_bytes(view.stride) * math.prod(rows[axis + 1 :]) for axis in range(len(rows))]
+    stride = in_bytes(buffer, view.stride)
+    strides = [stride * math.prod(rows[axis + 1 :]) for axis in range(len(rows))]
     strides += [dtype.itemsize * math.prod(row[axis + 1 :]) for axis in range(len(row))]
-    return np.ndarray(shape, dtype, data, in_bytes(view.offset), strides)
+    return np.ndarray(shape, dtype, data, in_bytes(buffer, view.offset), strides)

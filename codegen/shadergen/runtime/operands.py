@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from shadergen.expressions.tree import Refusal, spell
 from shadergen.pack import manifest
 from shadergen.pack.plan import Buffer
-from shadergen.runtime.host_arrays import host_dtype, host_shape
+from shadergen.runtime.host_arrays import host_shape, in_bytes
 from shadergen.runtime.layout import Layout
 from shadergen.runtime.tensor import BYTES, HOST_TYPES
 
@@ -89,5 +89,4 @@ class Shaped:
 
 def bytes_before(buffer: Buffer) -> int:
     """The bytes from the start of a tensor's binding to its first element."""
-    offset, block = buffer.view.offset if buffer.view else 0, buffer.encoding
-    return offset // block.values * block.bytes if block else offset * host_dtype(buffer).itemsize
+    return in_bytes(buffer, buffer.view.offset) if buffer.view else 0

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from shadergen.diagnostics import ShadergenError, suggest
-from shadergen.runtime.device import NUMPY_TYPES, Array, Bytes, round_up
+from shadergen.rounding import round_up
+from shadergen.runtime.device import NUMPY_TYPES, Array, Bytes
 from shadergen.runtime.layout import Layout
 from shadergen.runtime.ownership import SharedDevice
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import vulkan as vk
 
-from shadergen.runtime.device import out_of_memory, round_up
+from shadergen.rounding import round_up
+from shadergen.runtime.device import out_of_memory
 from shadergen.runtime.vulkan_context import OUT_OF_MEMORY, Context
 
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 2 << 20, 256 << 20

@@ -14,7 +14,8 @@ import numpy as np
 import vulkan as vk
 from vulkan import ffi, lib
 
-from shadergen.runtime.device import TRANSFER_BYTES, Bytes, round_up
+from shadergen.rounding import round_up
+from shadergen.runtime.device import TRANSFER_BYTES, Bytes
 from shadergen.runtime.vulkan_context import Context, require_success
 from shadergen.runtime.vulkan_memory import Allocator
 

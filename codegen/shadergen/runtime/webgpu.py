@@ -30,7 +30,12 @@ from shadergen.runtime.device import (
     out_of_memory,
     require_timestamps,
 )
-from shadergen.runtime.webgpu_recording import WebGPUPipeline, WebGPURecording, slots_of, translated
+from shadergen.runtime.webgpu_recording import (
+    WebGPUPipeline,
+    WebGPURecording,
+    slots_of,
+    wgpu_errors,
+)
 
 _TIMESTAMPS = "timestamp-query"
 _KINDS = {"DiscreteGPU": "discrete", "IntegratedGPU": "integrated", "CPU": "cpu"}
@@ -109,7 +114,7 @@ class WebGPUDevice(Device):
         self._flush()
         memory.handle.destroy()
 
-    @translated()
+    @wgpu_errors()
     def write(self, memory: Memory, data: Bytes, offset: int = 0) -> None:
         for start in range(0, len(data), TRANSFER_BYTES):
             part = data[start : start + TRANSFER_BYTES]
@@ -119,7 +124,7 @@ class WebGPUDevice(Device):
             self._device.queue.write_buffer(memory.handle, offset + start, part)
             self._staged += len(part)
 
-    @translated()
+    @wgpu_errors()
     def read(self, memory: Memory, offset: int = 0, size: int | None = None) -> Bytes:
         data = np.empty(memory.size - offset if size is None else size, np.uint8)
         for start in range(0, len(data), TRANSFER_BYTES):
@@ -128,13 +133,13 @@ class WebGPUDevice(Device):
             self._staged = 0
         return data
 
-    @translated()
+    @wgpu_errors()
     def copy(self, source: Memory, target: Memory) -> None:
         encoder = self._device.create_command_encoder()
         encoder.copy_buffer_to_buffer(source.handle, 0, target.handle, 0, source.size)
         self._device.queue.submit([encoder.finish()])
 
-    @translated()
+    @wgpu_errors()
     def record(
         self, pack: Pack, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
     ) -> Recording:
@@ -143,7 +148,7 @@ class WebGPUDevice(Device):
         pipeline_of = functools.partial(self._pipeline, pack)
         return WebGPURecording(self._device, pipeline_of, sections, timed)
 
-    @translated()
+    @wgpu_errors()
     def wait(self) -> None:
         self._flush()
         lib.wgpuDevicePoll(self._device._internal, True, ffi.NULL)

@@ -23,7 +23,8 @@ Command = tuple[Any, tuple[Any, ...]]
 
 
 @contextlib.contextmanager
-def translated() -> Iterator[None]:
+def wgpu_errors() -> Iterator[None]:
+    """Raise what wgpu raises as one of shadergen's own errors."""
     try:
         yield
     except wgpu.GPUError as error:
@@ -109,7 +110,7 @@ class WebGPURecording:
         self._encoded: Any = None
         self._is_reused = False
 
-    @translated()
+    @wgpu_errors()
     def submit(self) -> None:
         encoded, self._encoded = self._encoded, None
         self._device.queue.submit([encoded or self._encode()])
@@ -118,7 +119,7 @@ class WebGPURecording:
             self._encoded = self._encode()
         self._is_reused = True
 
-    @translated()
+    @wgpu_errors()
     def times(self) -> list[float]:
         device = self._device
         ticks: list[int] = []

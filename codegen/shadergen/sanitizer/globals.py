@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shadergen.rounding import round_up
 from shadergen.sanitizer.builtins import built_in
 from shadergen.sanitizer.context import Context, unset
 from shadergen.sanitizer.findings import NotSanitized, TooLarge
@@ -21,7 +22,6 @@ from shadergen.sanitizer.values import Pointer
 from shadergen.spirv import pointers
 from shadergen.spirv.enums import Decoration, StorageClass
 from shadergen.spirv.grammar import name_of
-from shadergen.spirv.layout import round_up
 from shadergen.spirv.module import Module
 
 _BUFFERS = (StorageClass.StorageBuffer, StorageClass.Uniform)

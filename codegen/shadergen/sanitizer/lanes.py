@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shadergen.expressions.tree import ceil_div
+from shadergen.rounding import ceil_div
 from shadergen.sanitizer.values import Array
 
 _MOST_REMEMBERED_BYTES = 1 << 22

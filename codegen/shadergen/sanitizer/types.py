@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from shadergen.expressions.tree import ceil_div
+from shadergen.rounding import ceil_div, round_up
 from shadergen.sanitizer.findings import NotSanitized
 from shadergen.spirv.enums import Decoration, Op, Scope
 from shadergen.spirv.grammar import name_of
-from shadergen.spirv.layout import TypeLayout, round_up
+from shadergen.spirv.layout import TypeLayout
 
 
 class TypeKind(Enum):

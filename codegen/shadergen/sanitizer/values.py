@@ -21,7 +21,9 @@ Array = NDArray[Any]
 
 
 class Value:
-    """The last axis of `data` is the lanes, and has length 1 where they all agree. A vector's
+    """A scalar or vector, as each invocation that runs together holds it.
+
+    The last axis of `data` is the lanes, and has length 1 where they all agree. A vector's
     components are the first axis.
 
     `taint` is None for a value that can be trusted. Otherwise it has the same leading axes, and is

@@ -9,10 +9,10 @@ from shadergen.dtypes import DTYPES, fits, pack_scalar
 from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
 from shadergen.spec import schema
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.document import plain_value
 from shadergen.spec.params import params_block
 from shadergen.spec.passes import BoundBuffer, ResolvedPass
-from shadergen.spec.request import Layout
 from shadergen.spec.scope import Scope
 from shadergen.spec.tensors import ResolvedTensor
 from shadergen.spec.views import product
@@ -23,7 +23,7 @@ INIT_TEMPLATE = "lib/init"
 _WORKGROUP_SIZE = 128
 
 
-def init_pass(tensor: ResolvedTensor, scope: Scope, layout: Layout) -> ResolvedPass:
+def init_pass(tensor: ResolvedTensor, scope: Scope, layout: BindingLayout) -> ResolvedPass:
     """An ordinary pass, so that every planner and host gets `init` with no code of its own."""
     name, record, source = tensor.name, tensor.record, tensor.spec.init
     assert source is not None

@@ -12,6 +12,7 @@ import msgspec
 from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError, Text
 from shadergen.files import Inputs
+from shadergen.pack.manifest import Value
 from shadergen.spec import schema
 from shadergen.spec.adoption import VARIANT_AXIS, with_variant_axis
 from shadergen.spec.convert import convert
@@ -54,6 +55,12 @@ class OpSpec:
     @functools.cached_property
     def _variants(self) -> dict[object, schema.NamedVariant]:
         return {each.name: each for each in self.spec.variants}
+
+    @property
+    def added_axes(self) -> dict[str, Value]:
+        """The default of each axis that is listed under `added`, and so that older packs lack."""
+        axes = self.spec.axes
+        return {str(name): axes[name][0] for name in self.spec.added if name in axes}
 
     def named_variant(self, axes: Mapping[str, object]) -> schema.NamedVariant | None:
         """The entry of `variants` that these axes choose."""

@@ -9,10 +9,11 @@ from shadergen.dtypes import DTYPES, fits
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.formula import Formula
 from shadergen.expressions.lowering import has_floats
-from shadergen.expressions.tree import Tree, ceil_div
+from shadergen.expressions.tree import Tree
 from shadergen.pack.manifest import Field, Params, ScalarType, view_attributes
+from shadergen.rounding import round_up
 from shadergen.spec import schema
-from shadergen.spec.request import Layout
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.scope import Scope
 from shadergen.spec.tensors import ResolvedTensor
 
@@ -35,15 +36,15 @@ def param_fields(
             entries += [(name, "u32", tree, None) for name, tree in pairs if name not in taken]
     fields, end = [], 0
     for name, kind, value, formula in entries:
-        offset = ceil_div(end, DTYPES[kind].bytes) * DTYPES[kind].bytes
+        offset = round_up(end, DTYPES[kind].bytes)
         fields.append(Field(name, kind, offset, value, formula))
         end = offset + DTYPES[kind].bytes
     return fields
 
 
-def params_block(fields: list[Field], layout: Layout, binding: int) -> Params:
+def params_block(fields: list[Field], layout: BindingLayout, binding: int) -> Params:
     alignment = max(DTYPES[field.type].bytes for field in fields)
-    size = ceil_div(fields[-1].offset + DTYPES[fields[-1].type].bytes, alignment) * alignment
+    size = round_up(fields[-1].offset + DTYPES[fields[-1].type].bytes, alignment)
     return Params(size, layout.push_constants, layout.group, binding, fields)
 
 

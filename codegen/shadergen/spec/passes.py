@@ -14,10 +14,10 @@ from shadergen.pack import manifest
 from shadergen.pack.manifest import Access, ScalarType
 from shadergen.spec import schema
 from shadergen.spec.adoption import adopted_pass, macros_of, prelude_of
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.device import subgroup_size
 from shadergen.spec.matrix import VariantConfig, derive
 from shadergen.spec.params import param_fields, params_block
-from shadergen.spec.request import Layout
 from shadergen.spec.scope import Scope, used_lets
 from shadergen.spec.tensors import ResolvedTensor, Tensors
 
@@ -98,7 +98,7 @@ def resolve_pass(
     outer: Scope,
     tensors: Tensors,
     attributes: Mapping[str, ScalarType],
-    layout: Layout,
+    layout: BindingLayout,
 ) -> ResolvedPass:
     scope = Scope(derive(step, outer.values), outer)
     lets = scope.let(step.let)
@@ -106,7 +106,7 @@ def resolve_pass(
     step = adopted_pass(step, named, scope.values)
     if step.source:
         # The shader has its own declarations, which no build option can change.
-        layout = Layout()
+        layout = BindingLayout()
     present = tensors.all
     access = _access(step, present)
     fields = param_fields(step, scope, attributes, [present[tensor] for tensor in access])

@@ -43,12 +43,3 @@ def _is_listed(word: str, listed: list[str]) -> bool:
     from shadergen.spec.document import plain_value
 
     return plain_value(word) in map(plain_value, listed)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How an engine wants a pass's resources bound."""
-
-    group: int = 0
-    push_constants: bool = True
-    read_write: bool = False

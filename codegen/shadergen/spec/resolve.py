@@ -10,11 +10,11 @@ from shadergen.expressions.tree import Tree
 from shadergen.features import subgroup_size_feature
 from shadergen.pack.manifest import Condition, ScalarType, spell_values
 from shadergen.spec import schema
+from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.device import matrix_features
 from shadergen.spec.init_pass import init_pass
 from shadergen.spec.matrix import VariantConfig
 from shadergen.spec.passes import ResolvedPass, resolve_pass
-from shadergen.spec.request import Layout
 from shadergen.spec.scope import Scope, used_lets
 from shadergen.spec.tensors import Tensors, define_views, resolve_tensors, tensor_conditions
 
@@ -39,7 +39,7 @@ class ResolvedVariant:
     optional: bool
 
 
-def resolve(config: VariantConfig, layout: Layout) -> ResolvedVariant | None:
+def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | None:
     """The variant, or None where its `requires` can hold for no call at all."""
     spec, kernel = config.op.spec, config.kernel.spec
     scope = Scope(config.values)

@@ -5,16 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from shadergen.expressions.tree import ceil_div
 from shadergen.pack.manifest import Field
+from shadergen.rounding import round_up
 from shadergen.spirv.enums import Decoration, Op
 from shadergen.spirv.module import Module
 
 _ARRAYS = (Op.TypeArray, Op.TypeRuntimeArray)
-
-
-def round_up(size: int, alignment: int) -> int:
-    return ceil_div(size, alignment) * alignment
 
 
 class TypeLayout:

@@ -10,12 +10,13 @@ from typing import Any, Literal
 import msgspec
 
 from shadergen.pack.manifest import Access, Binding, Constant, Field, Limits
+from shadergen.rounding import round_up
 from shadergen.spirv import needs, pointers
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass
 from shadergen.spirv.errors import reading
 from shadergen.spirv.grammar import name_of
-from shadergen.spirv.layout import TypeLayout, round_up
+from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.module import Module
 from shadergen.spirv.needs import AtomicUse, BlockLayout, MatrixShape
 

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from msgspec.structs import replace
 
 from shadergen.cache import Cache, key_of
-from shadergen.expressions.tree import ceil_div
 from shadergen.languages import Dialect, Language
 from shadergen.pack.plan import exceeded_limit
+from shadergen.rounding import ceil_div
 from shadergen.toolchain.locate import STAND_IN
 from shadergen.toolchain.process import scratch_folder
 from shadergen.toolchain.termination import unwinding_on_termination

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from shadergen.rounding import round_up
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
 from shadergen.translate.glsl import layout
@@ -27,7 +28,7 @@ def unpacked_uniform(spelling: Spelling, head: str, words: str, name: str, type:
     if types.scalar_count(type) > limits.CONSTANT_SCALARS:
         message = "std140 cannot express this uniform's layout, and it is too large to copy"
         raise SourceError(message, 0)
-    count = types.round_up(types.layout(type)[0], 16) // 16
+    count = round_up(types.layout(type)[0], 16) // 16
     before, after = spelling.declarator(type)
     return (
         f"{head} {{ uvec4 {words}[{count}]; }};\n"

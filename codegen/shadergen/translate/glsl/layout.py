@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 
+from shadergen.rounding import round_up
 from shadergen.translate.glsl import names
 from shadergen.translate.wgsl import types
-from shadergen.translate.wgsl.types import Member, Structure, Type, round_up
+from shadergen.translate.wgsl.types import Member, Structure, Type
 
 
 @functools.lru_cache(maxsize=1024)

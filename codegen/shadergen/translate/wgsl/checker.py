@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from shadergen.rounding import round_up
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import builtins, syntax, typed, types
@@ -96,7 +97,7 @@ class _DeclarationChecker(StatementChecker):
             size = self._number(field.attributes, "size", least) or least
             if alignment % natural:
                 raise SourceError(f"`{type}` needs an alignment of {natural}", field.token)
-            offset = types.round_up(end, alignment)
+            offset = round_up(end, alignment)
             members[field.name] = types.Member(field.name, type, offset, self._builtin(field, type))
             places.append((field.token, tuple(lengths)))
             end, widest = offset + size, max(widest, alignment)
@@ -111,7 +112,7 @@ class _DeclarationChecker(StatementChecker):
         if not members:
             raise SourceError("a struct needs a member", 0)
         name = written.name
-        made = types.Structure(name, tuple(members.values()), types.round_up(end, widest), widest)
+        made = types.Structure(name, tuple(members.values()), round_up(end, widest), widest)
         check_depth(made, 0)
         return typed.TypeDeclaration(Symbol(name, "struct", made, name), places, written.close)
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from shadergen.rounding import round_up
+
 if TYPE_CHECKING:
     from shadergen.translate.wgsl.typed import Expr
 
@@ -159,10 +161,6 @@ def is_constructible(type: Type) -> bool:
     if isinstance(type, Structure) or (isinstance(type, Array) and type.count):
         return all(is_constructible(part) for part in parts(type))
     return isinstance(type, Scalar | Vector | Matrix)
-
-
-def round_up(size: int, alignment: int) -> int:
-    return -(-size // alignment) * alignment
 
 
 def layout(type: Type) -> tuple[int, int]:

@@ -1,0 +1,50 @@
+"""Choosing a few of the tasks that `shadergen test` plans for an op, and running them."""
+
+from dataclasses import replace
+
+from shadergen.harness.boundaries import BoundarySearch
+from shadergen.harness.testing import Setup, run_tasks
+from shadergen.languages import Dialect, Language
+from shadergen.pack.plan import Target
+from shadergen.validate.profiles import PROFILES
+
+CHROME = Target(
+    Language.WGSL, frozenset(), PROFILES["webgpu"].limits, 128 << 20, dialect=Dialect.TINT
+)
+
+
+def without_wrapped_grids(tested, task):
+    """The calls that only wrap a grid take seconds each on a CPU. The heavy test has them."""
+    variant = next(each for each in tested.entry.variants if each.id == task.variant)
+
+    def wraps(call):
+        launches = BoundarySearch(variant, []).plan(call.scalars).launches
+        return any(each.grid[1] > 1 and len(each.step.workgroups) == 1 for each in launches)
+
+    return replace(task, calls=[c for c in task.calls if c.case is not None or not wraps(c)])
+
+
+def covering(tested, tasks):
+    """Few tasks that still bring each hard input, type and layout to each kernel."""
+    variants = {variant.id: variant for variant in tested.entry.variants}
+
+    def traits(task):
+        variant = variants[task.variant]
+        values = variant.axes | variant.tunables
+        found = {(name, values.get(name)) for name in ("dtype", "vector", "layout")}
+        found |= {("case", call.case) for call in task.calls}
+        own = {(variant.kernel, task.backend, trait) for trait in found}
+        return own | {(task.backend, axis) for axis in variant.axes.items()}
+
+    chosen, rest = [], [(task, traits(task)) for task in tasks]
+    while rest := [(task, left) for task, left in rest if left]:
+        best, gained = max(rest, key=lambda each: len(each[1]))
+        chosen.append(best)
+        rest = [(task, left - gained) for task, left in rest]
+    return chosen
+
+
+def assert_pass(pack, tasks, device=None):
+    reports = list(run_tasks(tasks, Setup(pack, (), device, 0), 1, 300))
+    assert len(reports) == len(tasks) > 0
+    assert [(t.variant, t.backend, r) for t, r in reports if r.status != "passed"] == []
