@@ -5,6 +5,7 @@ import pytest
 from filelock import FileLock
 
 import released
+from shadergen.pack.reader import Pack
 from shadergen.toolchain.cxx_library import prefer_managed
 from shadergen.validate.runner import cores
 from support import SPECS, shadergen
@@ -67,6 +68,22 @@ def released_pack(run_folder, release, shared_cache):
     with FileLock(run_folder / "released-pack.lock"):
         released.python(release, "-m", "shadergen", "build", *skipped, cwd=release)
     return release / "out"
+
+
+@pytest.fixture(scope="session")
+def custom_pack(run_folder, library_pack):
+    """rms_norm's values that are built on request, in a layout that an engine might ask for."""
+    # The last variant's tunables serve any shape.
+    last = Pack(library_pack).op("rms_norm").variants[-1]
+    tests = [f"kernel == {last.kernel!r}", *(f"{n} == {v!r}" for n, v in last.tunables.items())]
+    options = ["--where", " and ".join([*tests, "not hasBeta"])]
+    options += ["--glsl-params", "uniform", "--group", "1", "--read-write"]
+    options += ["--set", "inPlace=false,true", "--set", "f32Weights=false,true"]
+    pack = run_folder / "custom"
+    with FileLock(run_folder / "custom.lock"):
+        if not (pack / "manifest.json").exists():
+            shadergen("build", SPECS / "rms_norm.yaml", "-o", pack, *options)
+    return pack
 
 
 @pytest.fixture

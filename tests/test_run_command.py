@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from inprocess import invoke, report
-from runtime_support import BACKENDS, ROW, X, assert_close, build_custom_pack, rms
+from runtime_support import BACKENDS, ROW, X, assert_close, rms
 from shadergen.pack.reader import Pack
 from support import shadergen
 
@@ -12,11 +12,6 @@ from support import shadergen
 @pytest.fixture(scope="module")
 def pack(library_pack):
     return Pack(library_pack)
-
-
-@pytest.fixture(scope="module")
-def custom_pack(run_folder, library_pack):
-    return build_custom_pack(run_folder, library_pack)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

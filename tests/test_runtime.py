@@ -13,7 +13,6 @@ from runtime_support import (
     ROW,
     X,
     assert_close,
-    build_custom_pack,
     normal,
     refusal,
     rms,
@@ -31,11 +30,6 @@ MODEST = Target("wgsl", frozenset(), Limits(256, 16384, 8, 0), binding_bytes=1 <
 @pytest.fixture(scope="module")
 def pack(library_pack):
     return Pack(library_pack)
-
-
-@pytest.fixture(scope="module")
-def custom_pack(run_folder, library_pack):
-    return build_custom_pack(run_folder, library_pack)
 
 
 def test_the_documented_example(gpu):

@@ -6,18 +6,8 @@ import subprocess
 import sys
 import textwrap
 
-import pytest
-
-from runtime_support import (
-    build_custom_pack,
-)
 from shadergen.toolchain.pins import DRIVER
 from support import COMMAND, SPECS
-
-
-@pytest.fixture(scope="module")
-def custom_pack(run_folder, library_pack):
-    return build_custom_pack(run_folder, library_pack)
 
 
 def under_validation(folder, *command):

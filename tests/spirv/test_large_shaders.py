@@ -1,4 +1,4 @@
-"""The lints on valid shaders that are long or deep. Each once hung or overflowed the stack."""
+"""The lints on valid shaders that would hang a naive search, or overflow its stack."""
 
 import pytest
 
