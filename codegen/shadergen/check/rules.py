@@ -39,9 +39,9 @@ class FileOptions:
 
 
 def merged(options: Sequence[FileOptions]) -> FileOptions:
-    """What some options add up to, in this order.
+    """The options of a file that several sources apply to, combined in the order given.
 
-    `include`, `prelude` and `allow` join. For other keys, the last that says anything wins.
+    `include`, `prelude` and `allow` join. For other keys, the last that is set wins.
     """
     keys: dict[str, Any] = {}
     for name in (each.name for each in fields(FileOptions)):

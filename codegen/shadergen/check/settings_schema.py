@@ -30,7 +30,7 @@ class PreludeText(Section, kw_only=True):
 
 
 class RuleKeys(Section, kw_only=True):
-    """How some files are checked."""
+    """A rule: globs that choose files, and the options to check those files with."""
 
     files: Annotated[Words, _doc("Globs, from the folder of the settings.")]
     include: Annotated[Words, _doc("More folders to look in for includes.")] = []

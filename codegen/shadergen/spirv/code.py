@@ -83,7 +83,7 @@ class Code:
         return found
 
     def operands(self, positions: Iterable[int], index: int) -> list[int]:
-        """One operand of each of these instructions, which costs far less than decoding them."""
+        """Operand `index` of the instruction at each position, read without decoding the rest."""
         words, offset = self._words, 1 + index
         return [words[position + offset] for position in positions]
 

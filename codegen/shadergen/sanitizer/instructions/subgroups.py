@@ -28,7 +28,7 @@ def by_subgroup(machine: Machine, data: Array, idle: Any) -> Array:
 
 
 def by_lane(machine: Machine, rows: Array) -> Array:
-    """The reverse of `by_subgroup`."""
+    """Data with a row for each subgroup, flattened to one axis of lanes: `by_subgroup` undone."""
     result: Array = rows[..., machine.grid.subgroup, machine.grid.subgroup_lane]
     return result
 
