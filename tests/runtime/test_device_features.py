@@ -168,6 +168,17 @@ def test_a_device_says_when_it_is_not_validated(monkeypatch, tmp_path):
         assert "validation layer is not installed" in device.unvalidated
 
 
+def test_a_layer_that_is_too_old_is_left_out_aloud(monkeypatch, tmp_path):
+    (path,) = (DRIVER.prefix / "share/vulkan/explicit_layer.d").glob("*khronos_validation.json")
+    manifest = json.loads(path.read_text())
+    manifest["layer"]["instance_extensions"] = [{"name": "VK_EXT_debug_utils", "spec_version": "1"}]
+    (tmp_path / path.name).write_text(json.dumps(manifest))
+    monkeypatch.setenv("VK_LAYER_PATH", str(tmp_path))
+    monkeypatch.setenv("VK_ADD_LAYER_PATH", str(tmp_path))
+    with contextlib.closing(open_device("vulkan", "cpu", validate=True)) as device:
+        assert "older than VK_EXT_layer_settings" in device.unvalidated
+
+
 def test_a_portability_driver_is_found(small_pack, tmp_path):
     (path,) = (DRIVER.prefix / "share/vulkan/icd.d").glob("lvp*.json")
     driver = json.loads(path.read_text())["ICD"]

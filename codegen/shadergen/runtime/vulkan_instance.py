@@ -29,6 +29,10 @@ _LAYER_SETTINGS = {
     "enable_message_limit": False,
     "check_shaders_caching": False,
 }
+_TOO_OLD = (
+    "Vulkan's loader or validation layer is older than VK_EXT_layer_settings; "
+    "`shadergen toolchain install` gets new ones"
+)
 _PORTABILITY = "VK_KHR_portability_enumeration"
 _MOST_MESSAGES = 4
 
@@ -41,10 +45,14 @@ class Instance:
         self.unvalidated = _load_layer() if validate else None
         self.physical_devices: list[Any] = []
         with contextlib.suppress(vk.VkErrorIncompatibleDriver, vk.VkErrorInitializationFailed):
-            validated = validate and not self.unvalidated
-            self.handle = _create(validated)
+            try:
+                self.handle = _create(validate and not self.unvalidated)
+            except vk.VkErrorExtensionNotPresent:
+                # A loader refuses an extension that is newer than itself, and gives no way to ask.
+                self.unvalidated = _TOO_OLD
+                self.handle = _create(validated=False)
             cleanup.callback(vk.vkDestroyInstance, self.handle, None)
-            if validated:
+            if validate and not self.unvalidated:
                 self._listen(cleanup)
             self.physical_devices = list(vk.vkEnumeratePhysicalDevices(self.handle))
 
