@@ -15,6 +15,7 @@ from shadergen.expressions.tree import (
     evaluate,
     integers_of,
     leaves,
+    names_in,
 )
 from shadergen.harness.op_under_test import Scalars
 from shadergen.languages import Dialect, Language
@@ -54,6 +55,18 @@ class BoundarySearch:
             readers[0],
         )
         self._any_device = any_device(variant, language, dialect)
+        self._dense = dict.fromkeys(variant.view_attributes(), 0)
+        self._requirements = [(names_in(each.test), each.test) for each in variant.requires]
+
+    def allows(self, name: str, scalars: Scalars) -> bool:
+        """Whether the requirements that mention `name` hold. This is far quicker than `plan`."""
+        values = self._dense | integers_of(scalars)
+        try:
+            return all(
+                evaluate(test, values) for names, test in self._requirements if name in names
+            )
+        except Refusal:
+            return False
 
     def plan(self, scalars: Scalars, most: int = LARGEST) -> Plan | None:
         try:

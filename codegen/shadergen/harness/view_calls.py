@@ -22,7 +22,7 @@ def with_views(search: BoundarySearch, call: Scalars) -> Scalars:
     plan = search.plan(call)
     if plan is None or any(call.get(name) for name in search.variant.view_attributes()):
         return call
-    chance = random.Random(repr(call))
+    chance, drawn = random.Random(repr(call)), call
     for name, buffer in plan.buffers.items():
         if buffer.view is None or plan.storage_of(name) != name:
             continue
@@ -32,6 +32,6 @@ def with_views(search: BoundarySearch, call: Scalars) -> Scalars:
         for attribute, least in ((offset, 0), (stride, row)):
             gap = chance.choice([1, 3, 5])
             units = (block * power for power in _POWERS)
-            tries = (call | {attribute: (ceil_div(least, unit) + gap) * unit} for unit in units)
-            call = next(filter(search.plan, tries), call)
-    return call
+            tries = (drawn | {attribute: (ceil_div(least, unit) + gap) * unit} for unit in units)
+            drawn = next((each for each in tries if search.allows(attribute, each)), drawn)
+    return drawn if search.plan(drawn) else call
