@@ -8,6 +8,7 @@ It builds copies of the library in a temporary folder, and exits 1 if a target i
 from __future__ import annotations
 
 import argparse
+import compileall
 import contextlib
 import json
 import mmap
@@ -22,6 +23,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import shadergen
 from shadergen.files import library_folder
 from shadergen.toolchain.locate import program
 
@@ -222,6 +224,8 @@ def main() -> int:
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no part {min(unknown)}")
+    # An installed package has its bytecode. A checkout lacks it under PYTHONDONTWRITEBYTECODE.
+    compileall.compile_dir(Path(shadergen.__file__).parent, quiet=1)
     missed = False
     with tempfile.TemporaryDirectory(prefix="shadergen-speed-") as root:
         for result in results(Path(root), given):
