@@ -14,7 +14,13 @@ axes:
   hasMask: [false, true]
   hasPositionIds: [false, true]
   hasEmbeddingSum: [false, true]
-derive: {centred: true, hasGamma: true, hasBeta: true, weightType: dtype}
+derive:
+  centred: true
+  hasGamma: true
+  hasBeta: true
+  weightType: dtype
+  # Past WebGPU's eight storage buffers, an earlier pass gathers the ids into one.
+  readsIds: not (hasSegment and (hasPositionIds or hasEmbeddingSum))
 
 attributes:
   epsilon: {type: f32, default: 1e-12}
@@ -50,27 +56,14 @@ kernels:
       - {test: V > 0 and P > 0, if: mode == "held"}
       - {test: G > 0, if: mode == "held" and hasSegment}
     scratch:
-      sources: {dtype: u32, shape: [rows, 4]}
+      sources: {dtype: u32, shape: [rows, 4], if: not readsIds}
     passes:
-      - name: sources
-        template: embed/sources
-        reads: [input_ids, segment_ids, position_ids]
-        writes: [sources]
-        vectorize: {sources: 4}
-        params:
-          tokens: rows
-          period: positionRows * S if hasPositionIds else S
-          words: V
-          positions: P
-          segments: {value: G, if: hasSegment}
-        workgroupSize: 128
-        workgroups: ceilDiv(rows, 128)
-      - name: norm
+      - name: embed
+        if: readsIds
         template: embed/norm
-        reads: [sources, word_embedding, position_embedding, segment_embedding, gamma, beta]
+        reads: [input_ids, segment_ids, position_ids, word_embedding, position_embedding, segment_embedding, gamma, beta]
         writes: [y, embedding_sum]
-        vectorize:
-          sources: 4
+        vectorize: &chunks
           word_embedding: vector
           position_embedding: vector
           segment_embedding: vector
@@ -78,6 +71,30 @@ kernels:
           beta: vector
           y: vector
           embedding_sum: vector
+        params:
+          rows: rows
+          width: width
+          epsilon: epsilon
+          period: &period positionRows * S if hasPositionIds else S
+          words: V
+          positions: P
+          segments: {value: G, if: hasSegment}
+        workgroups: rowWorkgroups
+      - name: sources
+        if: not readsIds
+        template: embed/sources
+        reads: [input_ids, segment_ids, position_ids]
+        writes: [sources]
+        vectorize: {sources: 4}
+        params: {tokens: rows, period: *period, words: V, positions: P, segments: {value: G, if: hasSegment}}
+        workgroupSize: 128
+        workgroups: ceilDiv(rows, 128)
+      - name: norm
+        if: not readsIds
+        template: embed/norm
+        reads: [sources, word_embedding, position_embedding, segment_embedding, gamma, beta]
+        writes: [y, embedding_sum]
+        vectorize: {sources: 4, <<: *chunks}
         params: {rows: rows, width: width, epsilon: epsilon}
         workgroups: rowWorkgroups
       - name: mask_index

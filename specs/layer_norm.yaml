@@ -25,9 +25,20 @@ tests:
       call: {rows: 2, width: 28}
       data: {x: [-777.7]}
       tolerance: {relative: 0, absolute: 0}
+    - name: a large constant in an odd row
+      where: dtype == "f32"
+      call: {rows: 1, width: 4099, epsilon: 1e-12}
+      data: {x: [1000000.3]}
+      tolerance: {relative: 0, absolute: 0}
     - name: an outlier comes first
       call: {rows: 1, width: 20001}
       data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000}}}
+    - name: an outlier comes last in a short, odd row
+      call: {rows: 1, width: 259}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {258: 3000}}}
+    - name: an outlier comes last in a long, odd row
+      call: {rows: 1, width: 4099}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {4098: 3000}}}
     - name: outliers first, last and in the middle
       call: {rows: 1, width: 4096}
       data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000, 1: 3000, 2049: 3000, 4095: 3000}}}
