@@ -1,4 +1,4 @@
-"""Time the library, PyTorch eager and torch.compile on one card, in one run.
+"""Time the memory-bound ops, PyTorch eager and torch.compile on one card, in one run.
 
     python benchmarks/kernels.py out results.json
 
@@ -18,6 +18,19 @@ import torch
 from pytorch_ops import counterpart
 
 SPECS = Path(__file__).resolve().parents[1] / "specs"
+OPS = [
+    "embed_layer_norm",
+    "glu",
+    "group_norm",
+    "layer_norm",
+    "ngram_hash",
+    "reduce",
+    "rms_norm",
+    "rotary_embedding",
+    "skip_layer_norm",
+    "skip_rms_norm",
+    "softmax",
+]
 SAMPLES = 7
 
 
@@ -58,6 +71,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     bench = [sys.executable, "-m", "shadergen", "bench", SPECS, "--pack", arguments.pack]
+    bench += [word for op in OPS for word in ("--op", op)]
     bench += ["--backend", "webgpu", "--backend", "vulkan", "--format", "json"]
     with arguments.results.open("wb") as file:
         subprocess.run(bench, stdout=file, check=True)
