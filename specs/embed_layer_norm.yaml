@@ -63,7 +63,7 @@ kernels:
         template: embed/norm
         reads: [input_ids, segment_ids, position_ids, word_embedding, position_embedding, segment_embedding, gamma, beta]
         writes: [y, embedding_sum]
-        vectorize: &chunks
+        vectorize:
           word_embedding: vector
           position_embedding: vector
           segment_embedding: vector
@@ -94,7 +94,15 @@ kernels:
         template: embed/norm
         reads: [sources, word_embedding, position_embedding, segment_embedding, gamma, beta]
         writes: [y, embedding_sum]
-        vectorize: {sources: 4, <<: *chunks}
+        vectorize:
+          sources: 4
+          word_embedding: vector
+          position_embedding: vector
+          segment_embedding: vector
+          gamma: vector
+          beta: vector
+          y: vector
+          embedding_sum: vector
         params: {rows: rows, width: width, epsilon: epsilon}
         workgroups: rowWorkgroups
       - name: mask_index
