@@ -82,6 +82,12 @@ def test_writes_only_what_was_asked_for(pack, tmp_path, language, suffix):
     assert lock["files"] == {name: sha256(data) for name, data in files.items()}
 
 
+def test_the_summary_counts_every_file_in_the_folder(pack, tmp_path):
+    done = invoke("vendor", pack, "ops", "--lang", "c", "--op", "scale", cwd=tmp_path)
+    count = len(contents(tmp_path / "ops"))
+    assert done.stdout.endswith(f", {count} files\nchanged {count} files\n")
+
+
 def test_variants_are_taken_by_id_and_stay_chosen(pack, tmp_path):
     ids = [PLAIN, "scale-add_one-negate-workgroupSize64"]
     vendor(pack, tmp_path, "--lang", "ts", *(f"--variant={each}" for each in ids))

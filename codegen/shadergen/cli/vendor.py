@@ -156,7 +156,8 @@ def _counts(lock: Lock) -> dict[str, int]:
 
 
 def _headline(destination: Path, lock: Lock) -> str:
+    files = len(lock.files) + 1  # The lock file does not list itself.
     return (
         f"{shown(destination)}: {counted(len(lock.ops), 'op')}, "
-        f"{counted(sum(_counts(lock).values()), 'variant')}, {counted(len(lock.files), 'file')}"
+        f"{counted(sum(_counts(lock).values()), 'variant')}, {counted(files, 'file')}"
     )
