@@ -51,7 +51,9 @@ def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
 @pytest.mark.heavy
 @pytest.mark.parametrize("op", OPS)
 def test_every_variant_is_right(op):
-    report = json.loads(shadergen("test", SPECS, "--op", op, "--format", "json").stdout)
+    # Several of these share the cores, so a call may take several times as long as it does alone.
+    done = shadergen("test", SPECS, "--op", op, "--timeout", 300, "--format", "json")
+    report = json.loads(done.stdout)
     rows = [row for row in report["results"] if not beyond_the_cpu_drivers(row)]
     assert {(row["backend"], row["status"]) for row in rows} == {
         (backend, "passed") for backend in BACKENDS
