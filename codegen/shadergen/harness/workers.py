@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import signal
@@ -76,7 +77,11 @@ def _serve(make_handler: Callable[[], Handler[Any, Any]], pipe: Connection) -> N
     os.dup2(2, 1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
+        # What the handler is made of lasts as long as the process, so no collection need walk it.
+        gc.disable()
         handler = make_handler()
+        gc.freeze()
+        gc.enable()
         while True:
             result = handler(pipe.recv(), lambda activity: pipe.send((False, activity)))
             pipe.send((True, result))

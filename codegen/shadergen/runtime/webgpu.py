@@ -18,6 +18,7 @@ from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Limits, Pass
 from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
+from shadergen.runtime.cffi_types import parse_types_quickly
 from shadergen.runtime.device import (
     TRANSFER_BYTES,
     Bytes,
@@ -44,6 +45,7 @@ _ANY_USE = "STORAGE|INDIRECT|COPY_SRC|COPY_DST"
 
 @functools.cache
 def _adapters() -> list[Any]:
+    parse_types_quickly(ffi)
     # Left to itself, wgpu also offers each device through OpenGL. It refuses once the caller's
     # own code has started it.
     with contextlib.suppress(RuntimeError):
