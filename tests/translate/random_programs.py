@@ -1,4 +1,4 @@
-"""Random WGSL compute shaders. Each invocation records what it computes, in the order it does."""
+"""Random WGSL compute shaders. Each invocation keeps a digest of what it computes, in order."""
 
 import contextlib
 from random import Random
@@ -6,7 +6,7 @@ from random import Random
 from random_expressions import Expressions, small, spell
 
 LANES = 16
-RECORDS = 96
+RECORDS = 4
 KINDS = ["read-only-storage", "storage", "read-only-storage", "uniform"]
 # Many are GLSL's keywords and functions. They are few, so that they often shadow one another.
 NAMES = "a b c input output mix half2 float int main_ uint gl_x a__b flat lessThan é Pair2 buffer"
@@ -20,15 +20,22 @@ alias Word = u32;
 @group(0) @binding(2) var<storage> stored: Outer;
 @group(0) @binding(3) var<uniform> settings: Settings;
 var<private> lane: u32;
-var<private> recorded: u32;
+var<private> digest: u32 = 1;
+var<private> saved: u32;
 var<private> state: Pair;
 var<workgroup> tile: array<Pair, {LANES}>;
 var<workgroup> counters: array<atomic<i32>, 2>;
 struct Pair {{ first: i32, out: vec2<u32>, }}
+// Each step can be undone, so a word that differs changes every later digest.
 fn record(word: u32) {{
-    let slot = &y[lane][recorded % {RECORDS}];
-    *slot = *slot * 31 + word;
-    recorded++;
+    digest = (digest ^ word) * 0x9e3779b1;
+    digest ^= digest >> 15;
+}}
+// lavapipe is slow to compile a store, so there are few of them.
+fn save_digest() {{
+    let slot = &y[lane][saved % {RECORDS}];
+    *slot += digest;
+    saved++;
 }}
 """
 
@@ -130,11 +137,14 @@ fn entry(@builtin(local_invocation_index) place: u32) {{
     if place < 2 {{ atomicStore(&counters[place], 1); }}
     workgroupBarrier();
 {body}
+    save_digest();
     tile[place] = Pair({number}, vec2({word}));
     atomic{update}(&counters[place % 2], i32(own));
     record(workgroupUniformLoad(&tile[3]).out.y);
     record(u32(tile[(place + 5) % {LANES}].first ^ atomicLoad(&counters[1])));
+    save_digest();
     record(subgroup{across}(own) + {moved} + subgroupBallot(own % 2 == 0).x);
+    save_digest();
 }}"""
 
     def statements(self, count, depth, in_loop=False):
