@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,14 @@ from support import SPECS, shadergen
 
 # The validation layer loads in this process only if this comes before NumPy.
 prefer_managed()
+# Tests already keep every core busy, and OpenBLAS's idle threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """Collect garbage as rarely as the command does, and never among the imported modules."""
+    gc.freeze()
+    gc.set_threshold(300_000, 10, 10)
 
 
 def pytest_xdist_auto_num_workers():
@@ -45,6 +54,12 @@ def library_pack(run_folder, shared_cache):
     return pack
 
 
+@pytest.fixture(scope="session")
+def library(library_pack):
+    """That pack, opened."""
+    return Pack(library_pack)
+
+
 @pytest.fixture(scope="module", params=["webgpu", "vulkan"])
 def gpu(request, library_pack):
     """The library's runtime, on each back end."""
@@ -71,10 +86,10 @@ def released_pack(run_folder, release, shared_cache):
 
 
 @pytest.fixture(scope="session")
-def custom_pack(run_folder, library_pack):
+def custom_pack(run_folder, library):
     """rms_norm's values that are built on request, in a layout that an engine might ask for."""
     # The last variant's tunables serve any shape.
-    last = Pack(library_pack).op("rms_norm").variants[-1]
+    last = library.op("rms_norm").variants[-1]
     tests = [f"kernel == {last.kernel!r}", *(f"{n} == {v!r}" for n, v in last.tunables.items())]
     options = ["--where", " and ".join([*tests, "not hasBeta"])]
     options += ["--glsl-params", "uniform", "--group", "1", "--read-write"]

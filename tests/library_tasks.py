@@ -1,6 +1,8 @@
 """Choosing a few of the tasks that `shadergen test` plans for an op, and running them."""
 
+import os
 from dataclasses import replace
+from unittest import mock
 
 from shadergen.harness.boundaries import BoundarySearch
 from shadergen.harness.testing import Setup, run_tasks
@@ -11,6 +13,14 @@ from shadergen.validate.profiles import PROFILES
 CHROME = Target(
     Language.WGSL, frozenset(), PROFILES["webgpu"].limits, 128 << 20, dialect=Dialect.TINT
 )
+
+# lavapipe compiles a third faster for 4 lanes than for 8. Only a kernel that works across the lanes
+# of a subgroup can tell the difference.
+FOUR_LANES = {"LP_NATIVE_VECTOR_WIDTH": "128"}
+
+
+def works_across_lanes(variant):
+    return not {"subgroups", "cooperativeMatrix"}.isdisjoint(variant.features_for(Language.SPIRV))
 
 
 def without_wrapped_grids(tested, task):
@@ -45,6 +55,12 @@ def covering(tested, tasks):
 
 
 def assert_pass(pack, tasks, device=None):
-    reports = list(run_tasks(tasks, Setup(pack, (), device, 0), 1, 300))
+    """Run tasks from a `Pack`."""
+    ops, reports = pack.manifest.ops.values(), []
+    across = {variant.id for op in ops for variant in op.variants if works_across_lanes(variant)}
+    for wide, environment in [(True, {}), (False, FOUR_LANES)]:
+        chosen = [task for task in tasks if (task.variant in across) == wide]
+        with mock.patch.dict(os.environ, environment):
+            reports += run_tasks(chosen, Setup(pack.folder, (), device, 0), 1, 300)
     assert len(reports) == len(tasks) > 0
     assert [(t.variant, t.backend, r) for t, r in reports if r.status != "passed"] == []

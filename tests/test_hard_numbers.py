@@ -51,7 +51,7 @@ def test_every_hard_input_is_right_where_a_compiler_regroups(tmp_path, op, direc
     assert regroup_pack(tmp_path, direction) > 0
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(tmp_path))
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
-    assert_pass(tmp_path, [without_wrapped_grids(tested, task) for task in tasks])
+    assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks])
 
 
 def test_a_safe_softmax_gives_zeros_for_a_row_that_is_all_masked(tmp_path):

@@ -9,7 +9,6 @@ import pytest
 
 from inprocess import invoke, report
 from row_totals import GLSL, SPEC, WGSL, edited, examined, project
-from shadergen.pack.reader import Pack
 from support import SPECS, TEMPLATES, shadergen, write
 
 WRONG_VALUE = r"y\[\d+\] is \S+, and should be \S+; [\d,]+ of [\d,]+ elements are wrong"
@@ -119,7 +118,7 @@ def test_junit_has_a_case_for_each_result(planted):
         assert found == ([("failure", row["message"], True)] if row["status"] == "failed" else [])
 
 
-def test_faults_in_a_copy_of_the_library_fail_its_own_cases(library_pack, tmp_path):
+def test_faults_in_a_copy_of_the_library_fail_its_own_cases(library, tmp_path):
     shutil.copytree(SPECS, tmp_path / "specs")
     shutil.copytree(TEMPLATES, tmp_path / "templates")
     faults = {
@@ -132,7 +131,7 @@ def test_faults_in_a_copy_of_the_library_fail_its_own_cases(library_pack, tmp_pa
     for name, changes in faults.items():
         path = tmp_path / "templates" / "reduce" / f"{name}.wgsl.jinja"
         path.write_text(edited(path.read_text(), *changes))
-    last = Pack(library_pack).op("reduce").variants[-1]
+    last = library.op("reduce").variants[-1]
     where = [f"kernel == {last.kernel!r}", *(f"{n} == {v!r}" for n, v in last.tunables.items())]
     options = ["--where", " and ".join(where), "--set", "dtype=f32", "--set", "op=l1,mean,prod"]
     options += ["--backend", "webgpu", "-j", "1"]

@@ -9,7 +9,14 @@ import sys
 
 import pytest
 
-from library_tasks import CHROME, assert_pass, covering, without_wrapped_grids
+from library_tasks import (
+    CHROME,
+    FOUR_LANES,
+    assert_pass,
+    covering,
+    without_wrapped_grids,
+    works_across_lanes,
+)
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.testing import plan_tasks
 from shadergen.pack.reader import Pack
@@ -39,22 +46,28 @@ def beyond_the_cpu_drivers(row):
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_each_kernel_is_right_on_every_hard_input(library_pack, op):
-    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(library_pack))
+def test_each_kernel_is_right_on_every_hard_input(library, op):
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
     variants = [variant for variant in tested.entry.variants if not uses_matrices(variant)]
     tasks = covering(tested, plan_tasks(tested, variants, BACKENDS))
     reached = {call.case for task in tasks for call in task.calls}
     assert reached == {None, *range(len(tested.tests.cases))}
-    assert_pass(library_pack, [without_wrapped_grids(tested, task) for task in tasks])
+    assert_pass(library, [without_wrapped_grids(tested, task) for task in tasks])
 
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("op", OPS)
-def test_every_variant_is_right(op):
+def test_every_variant_is_right(library, op):
+    variants = library.op(op).variants
+    across = sorted({variant.kernel for variant in variants if works_across_lanes(variant)})
+    parts = [(f"kernel in {across}", {}), (f"kernel not in {across}", FOUR_LANES)]
     # Several of these share the cores, so a call may take several times as long as it does alone.
-    done = shadergen("test", SPECS, "--op", op, "--timeout", 300, "--format", "json")
-    report = json.loads(done.stdout)
-    rows = [row for row in report["results"] if not beyond_the_cpu_drivers(row)]
+    command = ["test", SPECS / f"{op}.yaml", "--timeout", 300, "--format", "json"]
+    rows = []
+    for where, env in parts if across else [("true", FOUR_LANES)]:
+        rows += json.loads(shadergen(*command, "--where", where, env=env).stdout)["results"]
+    assert {row["variant"] for row in rows} >= {variant.id for variant in variants}
+    rows = [row for row in rows if not beyond_the_cpu_drivers(row)]
     assert {(row["backend"], row["status"]) for row in rows} == {
         (backend, "passed") for backend in BACKENDS
     }
@@ -62,7 +75,7 @@ def test_every_variant_is_right(op):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("size", [4, 8, 16])
-def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
+def test_subgroup_kernels_assume_no_size(library, monkeypatch, size):
     monkeypatch.setenv("LP_NATIVE_VECTOR_WIDTH", str(32 * size))
     probe = (
         "from shadergen.runtime.backends import open_device;"
@@ -70,14 +83,13 @@ def test_subgroup_kernels_assume_no_size(library_pack, monkeypatch, size):
     )
     assert int(subprocess.check_output([sys.executable, "-c", probe], env=os.environ)) == size
     tasks = []
-    pack = Pack(library_pack)
     for op in OPS:
-        tested = OpUnderTest(load(SPECS / f"{op}.yaml"), pack)
+        tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
         # The last variant in f32 has every option on.
         found = [v for v in tested.entry.variants if v.features == ["subgroups"]][-1:]
         tasks += [without_wrapped_grids(tested, t) for t in plan_tasks(tested, found, BACKENDS)]
     assert len(tasks) >= 10
-    assert_pass(library_pack, tasks, "cpu")
+    assert_pass(library, tasks, "cpu")
 
 
 @pytest.mark.heavy
@@ -96,7 +108,7 @@ def test_the_axes_on_request_are_right(tmp_path, op, settings):
     shadergen("build", SPECS / f"{op}.yaml", "-o", tmp_path, *narrowed, *few)
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(tmp_path))
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
-    assert_pass(tmp_path, [without_wrapped_grids(tested, task) for task in tasks])
+    assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks])
 
 
 @pytest.mark.heavy
@@ -107,14 +119,14 @@ def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
     tested = OpUnderTest(load(SPECS / "reduce.yaml"), Pack(tmp_path))
     assert {variant.kernel for variant in tested.entry.variants} == {"split_k", "direct"}
     tasks = plan_tasks(tested, tested.entry.variants, BACKENDS)
-    assert_pass(tmp_path, [without_wrapped_grids(tested, task) for task in tasks])
+    assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks])
 
     refused = shadergen("build", SPECS / "rms_norm.yaml", "-o", tmp_path, *narrowed, status=1)
     assert "workgroupSize=96 breaks `workgroupSize % lanes == 0`" in refused.stderr
 
 
-def test_every_choice_of_axes_has_a_kernel_for_a_small_device(library_pack):
-    for op in Pack(library_pack).manifest.ops.values():
+def test_every_choice_of_axes_has_a_kernel_for_a_small_device(library):
+    for op in library.manifest.ops.values():
         portable = {
             repr(variant.axes)
             for variant in op.variants
@@ -125,28 +137,26 @@ def test_every_choice_of_axes_has_a_kernel_for_a_small_device(library_pack):
         assert portable == {repr(variant.axes) for variant in op.variants}
 
 
-def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(library_pack):
-    pack = Pack(library_pack)
-    variants = [variant for op in pack.manifest.ops.values() for variant in op.variants]
+def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(library):
+    variants = [variant for op in library.manifest.ops.values() for variant in op.variants]
     assert {f for v in variants if not uses_matrices(v) for f in v.spirv_features} == set()
     files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
     assert 0 < len(files) <= 1600
-    opcodes = {opcode for f in files.values() for opcode in Module(pack.read(f)).opcodes}
+    opcodes = {opcode for f in files.values() for opcode in Module(library.read(f)).opcodes}
     assert not opcodes & {Op.SMod, Op.SRem}
 
 
-def test_a_subgroup_kernel_has_a_file_for_chrome_and_one_for_naga(library_pack):
-    pack = Pack(library_pack)
-    for variant in pack.op("rms_norm").variants:
+def test_a_subgroup_kernel_has_a_file_for_chrome_and_one_for_naga(library):
+    for variant in library.op("rms_norm").variants:
         files = variant.passes[0].files
         uses = "subgroups" in variant.features
-        assert (b"enable subgroups;" in pack.read(files.wgsl)) == uses
+        assert (b"enable subgroups;" in library.read(files.wgsl)) == uses
         assert (files.wgsl_naga is not None) == uses
-        assert b"enable subgroups;" not in pack.read(files.wgsl_naga or files.wgsl)
+        assert b"enable subgroups;" not in library.read(files.wgsl_naga or files.wgsl)
 
 
-def test_empty_groups_get_no_workgroups(library_pack):
-    op = Pack(library_pack).op("group_norm")
+def test_empty_groups_get_no_workgroups(library):
+    op = library.op("group_norm")
     axes = {name: axis.default for name, axis in op.axes.items()}
     call = {"batch": 1, "channels": 4, "spatial": 4, "groups": 10**6, "epsilon": 1e-5}
     (launch,) = select(op, axes, call, CHROME).plan.launches

@@ -24,7 +24,7 @@ def assert_right(folder, settings, where):
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
     reached = {call.case for task in tasks for call in task.calls}
     assert reached == {None, *range(len(tested.tests.cases))}
-    assert_pass(folder, [without_wrapped_grids(tested, task) for task in tasks], "cpu")
+    assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks], "cpu")
 
 
 @pytest.mark.parametrize("dtype", ["f32", pytest.param("f16", marks=pytest.mark.heavy)])

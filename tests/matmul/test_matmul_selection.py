@@ -7,7 +7,6 @@ import pytest
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
-from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.validate.profiles import PROFILES
 
@@ -25,8 +24,8 @@ TENSOR_CORES = dataclasses.replace(
 
 
 @pytest.fixture(scope="module")
-def op(library_pack):
-    return Pack(library_pack).op("matmul")
+def op(library):
+    return library.op("matmul")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pytest
 
-from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime
 
 X = np.arange(1, 200, dtype=np.uint32)
@@ -24,14 +23,13 @@ def test_a_pass_that_opts_out_finds_what_the_last_workgroup_left(small_pack, tmp
         assert (gpu.run("tally", x=X)["y"] != 4 * X).any()
 
 
-def test_no_kernel_of_the_library_pays_for_it(library_pack):
-    pack = Pack(library_pack)
+def test_no_kernel_of_the_library_pays_for_it(library):
     paying = {
         (name, variant.kernel, step.name)
-        for name, op in pack.manifest.ops.items()
+        for name, op in library.manifest.ops.items()
         for variant in op.variants
         for step in variant.passes
         if step.zero_workgroup_memory and (file := step.files.get("wgsl", "naga"))
-        if b"var<workgroup>" in pack.read(file)
+        if b"var<workgroup>" in library.read(file)
     }
     assert paying == set()

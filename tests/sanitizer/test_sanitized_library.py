@@ -43,9 +43,9 @@ def assert_clean(tested, variants, backends=("sanitizer",)):
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_each_kernel_is_clean(library_pack, op):
+def test_each_kernel_is_clean(library, op):
     """In GLSL, which defines less than WGSL does. The heavy `shadergen test` has both."""
-    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(library_pack))
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
     variants = one_for_each(tested.entry.variants, lambda variant: variant.kernel)
     assert_clean(tested, variants, ["vulkan"])
 
@@ -59,13 +59,12 @@ def test_layer_norm_in_place_is_clean(tmp_path):
     assert_clean(tested, variants)
 
 
-def test_no_lint_fires_on_a_kernel_of_the_library(library_pack):
-    pack = Pack(library_pack)
-    for op in pack.manifest.ops.values():
+def test_no_lint_fires_on_a_kernel_of_the_library(library):
+    for op in library.manifest.ops.values():
         for variant in one_for_each(op.variants, lambda each: repr((each.kernel, each.tunables))):
             for step in (each for each in variant.passes if each.files.spirv):
                 constants = {str(each.id): each.value for each in step.constants}
-                assert lint(Module(pack.read(step.files.spirv)), constants) == []
+                assert lint(Module(library.read(step.files.spirv)), constants) == []
 
 
 def without_each_barrier(spirv):
@@ -130,8 +129,8 @@ def assert_caught_or_needless(outcomes):
 
 
 @pytest.mark.parametrize("op", ["layer_norm", "ngram_hash", "reduce"])
-def test_a_deleted_barrier_is_caught(library_pack, monkeypatch, op):
-    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(library_pack))
+def test_a_deleted_barrier_is_caught(library, monkeypatch, op):
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
     variants = one_for_each(with_barriers(tested), lambda variant: variant.kernel)
     outcomes = mutate(tested, variants, monkeypatch)
     assert len(outcomes) >= len(variants) > 0
@@ -139,10 +138,10 @@ def test_a_deleted_barrier_is_caught(library_pack, monkeypatch, op):
 
 
 @pytest.mark.heavy
-def test_every_barrier_of_every_kernel_is_caught_or_needless(library_pack, monkeypatch):
+def test_every_barrier_of_every_kernel_is_caught_or_needless(library, monkeypatch):
     outcomes = []
     for op in OPS:
-        tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(library_pack))
+        tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
 
         def shape(variant, pack=tested.pack):
             texts = [pack.read(step.files.glsl) for step in variant.passes]

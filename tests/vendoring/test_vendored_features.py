@@ -8,7 +8,6 @@ import pytest
 
 from inprocess import invoke, report
 from shadergen.features import FEATURES, RELEASED_FEATURES
-from shadergen.pack.reader import Pack
 from shadergen.toolchain import pins
 from support import ROOT
 from vendoring import tools
@@ -102,8 +101,8 @@ def test_only_what_is_wanted_and_needed_is_enabled(scale_pack, tmp_path):
     assert "f16" in found and not found & {"cooperativeMatrix", "i8Storage"}
 
 
-def test_the_docs_name_the_ops_that_need_more_buffers_than_vulkan_guarantees(library_pack):
-    ops = Pack(library_pack).manifest.ops
+def test_the_docs_name_the_ops_that_need_more_buffers_than_vulkan_guarantees(library):
+    ops = library.manifest.ops
     over = {n for n, op in ops.items() if any(v.limits.storage_buffers > 4 for v in op.variants)}
     page = (ROOT / "docs/vendored-devices.md").read_text()
     [paragraph] = [each for each in page.split("\n\n") if "guarantees only 4" in each]
