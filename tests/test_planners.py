@@ -91,9 +91,9 @@ def compare(folder, source, host, form, count):
     ("fixture", "count"),
     [("sampled_pack", 120), pytest.param("whole_pack", 1000, marks=pytest.mark.heavy)],
 )
-def test_every_library_op(request, library_pack, tmp_path, fixture, count, host, form):
+def test_every_library_op(request, library, tmp_path, fixture, count, host, form):
     answers = compare(tmp_path, request.getfixturevalue(fixture), host, form, lambda _: count)
-    assert answers.keys() == Pack(library_pack).manifest.ops.keys()
+    assert answers.keys() == library.manifest.ops.keys()
     for name, own in answers.items():
         refused = [answer.startswith("refused") for answer in own]
         assert refused.count(True) >= 5 and refused.count(False) >= 5, name

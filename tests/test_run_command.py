@@ -5,13 +5,7 @@ import pytest
 
 from inprocess import invoke, report
 from runtime_support import BACKENDS, ROW, X, assert_close, rms
-from shadergen.pack.reader import Pack
 from support import shadergen
-
-
-@pytest.fixture(scope="module")
-def pack(library_pack):
-    return Pack(library_pack)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -67,9 +61,9 @@ def test_run_explains_bad_input(custom_pack, tmp_path, words, phrase):
     assert phrase in done.stderr
 
 
-def test_explain_shows_the_variant_its_passes_and_those_passed_over(pack, tmp_path):
-    call = ["explain", "reduce", "--pack", pack.folder, "--set", "op=max", "--input"]
-    variants = {variant.id: variant for variant in pack.op("reduce").variants}
+def test_explain_shows_the_variant_its_passes_and_those_passed_over(library, tmp_path):
+    call = ["explain", "reduce", "--pack", library.folder, "--set", "op=max", "--input"]
+    variants = {variant.id: variant for variant in library.op("reduce").variants}
     answer = report(*call, "x=f16[1,100001,1]", cwd=tmp_path)
     chosen = variants[answer["variant"]]
     assert chosen.axes == {"dtype": "f16", "op": "max"}

@@ -27,11 +27,6 @@ from shadergen.runtime.device import choose
 MODEST = Target("wgsl", frozenset(), Limits(256, 16384, 8, 0), binding_bytes=1 << 27)
 
 
-@pytest.fixture(scope="module")
-def pack(library_pack):
-    return Pack(library_pack)
-
-
 def test_the_documented_example(gpu):
     x, gamma, cube = normal(3, 40) / 1000, normal(40), normal(2, 30, 5)
     assert_close(gpu.run("rms_norm", x=x, gamma=gamma, epsilon=1e-6)["y"], rms(x, gamma, 1e-6))
@@ -194,28 +189,28 @@ def planned(pack, dtype, shape, target=MODEST):
     return choose_plan("rms_norm", pack.op("rms_norm"), {"x": Shaped(dtype, shape)}, {}, target)
 
 
-def test_a_missing_feature_is_named_with_the_type_that_does_without(pack):
-    message = refusal(planned, pack, "f16", (3, 8))
+def test_a_missing_feature_is_named_with_the_type_that_does_without(library):
+    message = refusal(planned, library, "f16", (3, 8))
     assert "needs the feature `f16`" in message.splitlines()[0]
     assert "it has dtype=f32, which can run" in message
     assert message.count("`f16`") == 2
 
 
-def test_the_binding_limit_is_named_with_the_type_that_fits(pack):
-    assert planned(pack, "f32", (2**15, 2**10)).plan.buffers["x"].size == MODEST.binding_bytes
+def test_the_binding_limit_is_named_with_the_type_that_fits(library):
+    assert planned(library, "f32", (2**15, 2**10)).plan.buffers["x"].size == MODEST.binding_bytes
     with_f16 = replace(MODEST, features=frozenset({"f16"}))
-    message = refusal(planned, pack, "f32", (2**15 + 1, 2**10), with_f16)
+    message = refusal(planned, library, "f32", (2**15 + 1, 2**10), with_f16)
     assert "`x` takes 134,221,824 bytes, past the binding limit of 134,217,728" in message
     assert "it has dtype=f16, which can run" in message
-    assert "it has" not in refusal(planned, pack, "f32", (2**15 + 1, 2**10))
+    assert "it has" not in refusal(planned, library, "f32", (2**15 + 1, 2**10))
 
 
-def test_a_variant_is_passed_over_for_a_feature_or_a_limit(pack):
-    selection = planned(pack, "f32", (1, 4096))
+def test_a_variant_is_passed_over_for_a_feature_or_a_limit(library):
+    selection = planned(library, "f32", (1, 4096))
     assert not selection.plan.variant.features
     assert any("`subgroups`" in reason for _, reason in selection.passed_over)
     tiny = replace(MODEST, limits=Limits(1, 16384, 8, 0))
-    assert "invocations a workgroup, of 1 allowed" in refusal(planned, pack, "f32", (3, 8), tiny)
+    assert "invocations a workgroup, of 1 allowed" in refusal(planned, library, "f32", (3, 8), tiny)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -41,7 +41,7 @@ def test_f16_activations_are_right(tmp_path):
 
 def chosen(pack, target, **call):
     axes = {"dtype": "f32", "causal": True}
-    return select(Pack(pack).op("attention"), axes, LLAMA | call, target).plan.variant
+    return select(pack.op("attention"), axes, LLAMA | call, target).plan.variant
 
 
 @pytest.mark.parametrize(
@@ -56,15 +56,15 @@ def chosen(pack, target, **call):
         ({"T": 512, "capacity": 8192, "D": 80}, "tiled", {"headSize": 128}),
     ],
 )
-def test_chromes_default_device_gets_the_kernel_for_the_work(library_pack, call, kernel, tunables):
-    variant = chosen(library_pack, CHROME, **call)
+def test_chromes_default_device_gets_the_kernel_for_the_work(library, call, kernel, tunables):
+    variant = chosen(library, CHROME, **call)
     assert variant.kernel == kernel
     assert tunables.items() <= variant.tunables.items()
 
 
-def test_matrices_are_chosen_for_many_queries_alone(library_pack):
-    variants = Pack(library_pack).op("attention").variants
+def test_matrices_are_chosen_for_many_queries_alone(library):
+    variants = library.op("attention").variants
     features = {name for each in variants for name in each.features_for(Language.SPIRV, None)}
     card = Target(Language.SPIRV, frozenset(features), Limits(1024, 48 << 10, 8, 128), 1 << 32)
-    assert chosen(library_pack, card, T=512, capacity=512).kernel == "matrices"
-    assert chosen(library_pack, card, T=1, capacity=8192).kernel == "split"
+    assert chosen(library, card, T=512, capacity=512).kernel == "matrices"
+    assert chosen(library, card, T=1, capacity=8192).kernel == "split"
