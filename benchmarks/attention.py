@@ -19,12 +19,12 @@ from pathlib import Path
 
 import numpy as np
 
-from shadergen.harness.clocks import timed_device
-from shadergen.harness.timing import THOROUGH, measure_baseline
+from shadergen.harness.timing.clocks import timed_device
+from shadergen.harness.timing.measure import THOROUGH, measure_baseline
 from shadergen.pack.plan import Plan
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
-from shadergen.runtime.device import NUMPY_TYPES, Array, Device, Dispatch, Memory, Region
+from shadergen.runtime.shared.device import NUMPY_TYPES, Array, Device, Dispatch, Memory, Region
 
 SPECS = Path(__file__).resolve().parents[1] / "specs"
 BLOCK = 1 << 24

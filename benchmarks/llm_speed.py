@@ -29,7 +29,7 @@ from benchmarks.llm_reference import Reference, logit_error
 from examples.llm.checkpoint import Checkpoint
 from examples.llm.model import Model
 
-from shadergen.harness.clocks import timed_device
+from shadergen.harness.timing.clocks import timed_device
 from shadergen.runtime import Runtime
 
 MODELS = ["8b-q4_0", "8b-q4_k_m", "1b-q4_0"]

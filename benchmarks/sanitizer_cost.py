@@ -18,9 +18,9 @@ from pathlib import Path
 
 from shadergen.files import library_folder
 from shadergen.harness.op_under_test import OpUnderTest, ignore_empty_means
-from shadergen.harness.sanitizing import sanitize
+from shadergen.harness.sanitizing.variant import sanitize
 from shadergen.harness.tasks import SANITIZER
-from shadergen.harness.testing import plan_tasks
+from shadergen.harness.testing.runner import plan_tasks
 from shadergen.pack.reader import Pack
 from shadergen.spec.load import load
 

@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 from unittest import mock
 
-from shadergen.harness.boundaries import BoundarySearch
-from shadergen.harness.testing import Setup, run_tasks
+from shadergen.harness.calls.boundaries import BoundarySearch
+from shadergen.harness.testing.runner import Setup, run_tasks
 from shadergen.languages import Dialect, Language
 from shadergen.pack.plan import Target
 from shadergen.validate.profiles import PROFILES

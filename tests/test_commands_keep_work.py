@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from projects import Project
-from shadergen.harness import tune
+from shadergen.harness.timing import tune
 from support import contents
 
 ONE = ["--set", "dtype=f32", "--set", "hasBias=false"]

@@ -6,7 +6,7 @@ import pytest
 from library_tasks import assert_pass, covering, without_wrapped_grids
 from regrouping import regroup_pack
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.testing import plan_tasks
+from shadergen.harness.testing.runner import plan_tasks
 from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime
 from shadergen.spec.load import load

@@ -143,8 +143,8 @@ def test_faults_in_a_copy_of_the_library_fail_its_own_cases(library, tmp_path):
 # The worker that runs the shaders also loads the reference, which so can break its driver.
 FAILING_DRIVER = """\
 import os, resource, signal, time
-from shadergen.runtime.device import DeviceError, Dispatch, Region
-from shadergen.runtime.vulkan_device import VulkanDevice
+from shadergen.runtime.shared.device import DeviceError, Dispatch, Region
+from shadergen.runtime.vulkan.device import VulkanDevice
 
 def run(device, pack, launches, memories, real=VulkanDevice.run):
     lanes = launches[0].step.workgroup_size[0] if launches else 0

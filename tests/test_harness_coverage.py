@@ -14,7 +14,7 @@ from shadergen.cache import Cache
 from shadergen.diagnostics import ShadergenError
 from shadergen.harness.op_under_test import load_ops
 from shadergen.harness.packs import ops_under_test
-from shadergen.harness.testing import plan_tasks
+from shadergen.harness.testing.runner import plan_tasks
 from shadergen.pack.reader import Pack
 from shadergen.spec.request import VariantRequest
 from support import write
@@ -124,7 +124,7 @@ SMALL_DEVICE = """\
 from dataclasses import replace
 from shadergen.toolchain.driver import expose
 expose()
-from shadergen.runtime.vulkan_context import Context
+from shadergen.runtime.vulkan.context import Context
 Context.target = lambda self, real=Context.target: replace(real(self), binding_bytes=256)
 """
 

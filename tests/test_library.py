@@ -18,7 +18,7 @@ from library_tasks import (
     works_across_lanes,
 )
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.testing import plan_tasks
+from shadergen.harness.testing.runner import plan_tasks
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.spec.load import load

@@ -15,7 +15,7 @@ from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import Refusal
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
-from shadergen.validate.profiles import load_profile
+from shadergen.validate.profile_lookup import load_profile
 from support import contents
 from tensor_kinds import DEVICE, project_of
 

@@ -22,11 +22,11 @@ from pathlib import Path
 
 import numpy as np
 import shadergen
-from shadergen.harness.calls import plan_calls
-from shadergen.harness.compare import mismatch
+from shadergen.harness.calls.planning import plan_calls
+from shadergen.harness.reference.compare import mismatch
 from shadergen.harness.subject import Subject
 from shadergen.harness.trial import pose
-from shadergen.harness.boundaries import Explorer
+from shadergen.harness.calls.boundaries import Explorer
 from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime
 from shadergen.spec.load import load

@@ -21,8 +21,8 @@ from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime
-from shadergen.runtime.call import Shaped, choose_plan
-from shadergen.runtime.device import choose
+from shadergen.runtime.calls.planning import Shaped, choose_plan
+from shadergen.runtime.shared.device import choose
 
 MODEST = Target("wgsl", frozenset(), Limits(256, 16384, 8, 0), binding_bytes=1 << 27)
 

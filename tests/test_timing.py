@@ -7,7 +7,7 @@ import pytest
 from library_tasks import FOUR_LANES
 from support import ROOT, SPECS, contents, shadergen, write
 
-BASELINE = ROOT / "codegen" / "shadergen" / "harness" / "baseline"
+BASELINE = ROOT / "codegen" / "shadergen" / "harness" / "timing" / "baseline"
 
 # `stride` 2 does half the work, and so is fast and wrong. `workgroupSize` 32 is on request.
 DOUBLE = {

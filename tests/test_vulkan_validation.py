@@ -68,10 +68,10 @@ def test_timed_runs_are_valid_and_synchronised(library_pack, tmp_path):
 def test_the_layer_notices_a_missing_barrier_between_passes_and_a_leak(library_pack, tmp_path):
     faulty = script(f"""
         with Runtime(sys.argv[1], "vulkan") as gpu:
-            from shadergen.runtime import vulkan_device, vulkan_recording
+            from shadergen.runtime.vulkan import device, recording
 
-            vulkan_recording.dispatch_barrier = lambda *_: None
-            vulkan_device.VulkanDevice.free = lambda *_: None
+            recording.dispatch_barrier = lambda *_: None
+            device.VulkanDevice.free = lambda *_: None
             {SPLIT_K}
     """)
     _, complaints = under_validation(tmp_path, *faulty, library_pack)

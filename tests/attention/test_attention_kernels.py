@@ -4,7 +4,7 @@ import pytest
 
 from library_tasks import CHROME, assert_pass, covering, without_wrapped_grids
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.testing import plan_tasks
+from shadergen.harness.testing.runner import plan_tasks
 from shadergen.languages import Language
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target

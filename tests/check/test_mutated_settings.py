@@ -6,11 +6,11 @@ import textwrap
 import pytest
 
 from inprocess import report
-from shadergen.check.baseline import Baseline
-from shadergen.check.discover import FoundFiles
+from shadergen.check.findings.baseline import Baseline
 from shadergen.check.report import CheckReport, Finding
-from shadergen.check.settings_reader import read_settings
-from shadergen.check.wesl_package import package_root
+from shadergen.check.settings.reader import read_settings
+from shadergen.check.sources.discover import FoundFiles
+from shadergen.check.sources.wesl_package import package_root
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.files import Inputs
 from shadergen.render.plain import PlainFile, PlainWgsl

@@ -10,7 +10,7 @@ import yaml
 
 from inprocess import invoke, places, report
 from sample_shaders import COMPUTE, RISKY, WIDE
-from shadergen.check.globs import Glob, GlobIndex
+from shadergen.check.settings.globs import Glob, GlobIndex
 from shadergen.diagnostics import Location, Text
 from support import ROOT, contents, write
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from inprocess import invoke
-from shadergen.harness.boundaries import BoundarySearch, invocations
-from shadergen.harness.contents import first_fault, initial_bytes, make_reference_data
+from shadergen.harness.calls.boundaries import BoundarySearch, invocations
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.testing import Setup, plan_tasks, run_tasks
+from shadergen.harness.reference.contents import first_fault, initial_bytes, make_reference_data
+from shadergen.harness.testing.runner import Setup, plan_tasks, run_tasks
 from shadergen.pack.reader import Pack
 from shadergen.spec.load import load
 from shadergen.toolchain import pins

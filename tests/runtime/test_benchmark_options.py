@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from inprocess import invoke, report
-from shadergen.harness import timing
-from shadergen.harness.workloads import Workload
+from shadergen.harness.timing import measure
+from shadergen.harness.timing.workloads import Workload
 from shadergen.languages import Language
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
@@ -19,7 +19,7 @@ from shadergen.toolchain.driver import expose
 @pytest.fixture
 def given(small_specs, small_pack, monkeypatch):
     # The copy that rates are held against is tested elsewhere, and takes long to compile.
-    monkeypatch.setattr(timing, "measure_baseline", lambda *_: timing.DeviceBaseline(1e9, 1e-6))
+    monkeypatch.setattr(measure, "measure_baseline", lambda *_: measure.DeviceBaseline(1e9, 1e-6))
     return [small_specs / "project.yaml", "--pack", small_pack, "--backend", "vulkan", "--quick"]
 
 
@@ -52,7 +52,7 @@ def test_an_input_takes_the_cases_data_or_the_users(given, tmp_path, monkeypatch
 @pytest.mark.parametrize("command", ["bench", "tune"])
 def test_rounds_take_copies_of_an_uncached_input_in_turn(given, tmp_path, monkeypatch, command):
     expose()
-    from shadergen.runtime.vulkan_device import VulkanDevice
+    from shadergen.runtime.vulkan.device import VulkanDevice
 
     laps = []
 
@@ -61,7 +61,7 @@ def test_rounds_take_copies_of_an_uncached_input_in_turn(given, tmp_path, monkey
         return real(device, pack, sections, **options)
 
     monkeypatch.setattr(VulkanDevice, "record", record)
-    monkeypatch.setattr(timing, "QUICK", timing.Sampling(0, 0, 3, 0, uncached_bytes=1000))
+    monkeypatch.setattr(measure, "QUICK", measure.Sampling(0, 0, 3, 0, uncached_bytes=1000))
     # The result that is checked comes from the last copy, so that copy must be whole.
     call = ["--call", "M=1,N=8,K=16", "--set", "weights=padded"]
     assert report(command, *given, *call, cwd=tmp_path)["diagnostics"] == []
@@ -75,10 +75,10 @@ def test_a_walk_passes_any_cache_or_says_that_it_cannot(small_pack):
     def walk(n, k, traffic=1e12):
         sizes = {"M": 1, "N": n, "K": k}
         plan = select(Pack(small_pack).op("project"), {"weights": "f16"}, sizes, target).plan
-        return timing.plan_walk(plan, ["w"], traffic, timing.THOROUGH)
+        return measure.plan_walk(plan, ["w"], traffic, measure.THOROUGH)
 
-    assert walk(4096, 4096) == timing.Walk(["w"], 13)
-    assert walk(32768, 8192) == timing.Walk(["w"], 1)
+    assert walk(4096, 4096) == measure.Walk(["w"], 13)
+    assert walk(32768, 8192) == measure.Walk(["w"], 1)
     assert "4,096 copies of `w` give only 0.5 MB" in walk(8, 8).shortfall
     assert "64 copies of `w` give only 64.0 MB" in walk(4096, 4096, traffic=1e6).shortfall
 

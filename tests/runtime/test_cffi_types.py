@@ -3,7 +3,7 @@
 import cffi
 import pytest
 
-from shadergen.runtime.cffi_types import parse_types_quickly
+from shadergen.runtime.webgpu.cffi_types import parse_types_quickly
 
 HEADER = """
 #define SIDES 3

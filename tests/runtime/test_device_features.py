@@ -13,9 +13,9 @@ from shadergen.features import FEATURES
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import select
 from shadergen.runtime.backends import open_device
-from shadergen.runtime.buffers import allocated
-from shadergen.runtime.device import DeviceError
-from shadergen.runtime.host_arrays import host_array
+from shadergen.runtime.shared.buffers import allocated
+from shadergen.runtime.shared.device import DeviceError
+from shadergen.runtime.shared.host_arrays import host_array
 from shadergen.spirv.enums import Capability
 from shadergen.toolchain.pins import DRIVER
 from support import shadergen
@@ -101,7 +101,7 @@ def test_the_layer_objects_every_time_that_a_refusal_is_overruled(devices, pack,
 def test_every_row_of_the_table_names_things_that_exist(devices):
     from wgpu.backends.wgpu_native._mappings import enum_str2int, enummap
 
-    from shadergen.runtime.vulkan_features import FeatureChain
+    from shadergen.runtime.vulkan.features import FeatureChain
 
     for row in FEATURES.values():
         assert all(name.startswith("SPV_") or name in Capability.__members__ for name in row.spirv)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from shadergen.diagnostics import Location, ShadergenError, Text
-from shadergen.harness.data import _random
+from shadergen.harness.reference.inputs import _random
 from shadergen.harness.user_functions import load_function
 from shadergen.pack.plan import Buffer
 from shadergen.spec.schema import Uniform

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from shadergen.runtime import DeviceError, OutOfMemoryError, Runtime, ShadergenError
-from shadergen.runtime.device import Memory
-from shadergen.runtime.schedule import schedule
+from shadergen.runtime.calls.schedule import schedule
+from shadergen.runtime.shared.device import Memory
 from support import shadergen
 
 same = np.testing.assert_array_equal
@@ -154,7 +154,7 @@ def test_steps_share_scratch_without_more_barriers(gpu, monkeypatch):
     ],
 )
 def test_the_layer_does_catch_a_missing_barrier(vulkan, monkeypatch, op, arguments, hazard):
-    monkeypatch.setattr("shadergen.runtime.vulkan_recording.dispatch_barrier", lambda *_: None)
+    monkeypatch.setattr("shadergen.runtime.vulkan.recording.dispatch_barrier", lambda *_: None)
     program = vulkan.program()
     x = program.add("project", x=X, w=ROLL)["y"] if op == "project" else X[0]
     program.add(op, x=x, **arguments)

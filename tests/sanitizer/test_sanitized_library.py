@@ -7,10 +7,10 @@ import pytest
 
 from glsl_tools import compile_glsl
 from shadergen.diagnostics import Location
-from shadergen.harness import sanitizing
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.sanitizer_lines import origin_of
-from shadergen.harness.testing import plan_tasks
+from shadergen.harness.sanitizing import variant as sanitizing
+from shadergen.harness.sanitizing.lines import origin_of
+from shadergen.harness.testing.runner import plan_tasks
 from shadergen.languages import Language
 from shadergen.pack.reader import Pack
 from shadergen.sanitizer.session import Kernel

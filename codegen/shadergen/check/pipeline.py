@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shadergen.cache import Cache
-from shadergen.check.adopted import check_adoption, find_adoptions, find_specs_near
-from shadergen.check.checked_file import CheckedFile
-from shadergen.check.discover import HINTS, FoundFiles, discover
-from shadergen.check.findings import report_results
-from shadergen.check.kinds import FileKind
-from shadergen.check.loose import LooseReader
-from shadergen.check.packs import open_pack
-from shadergen.check.passed_over import report_unchecked, report_unused_settings
+from shadergen.check.findings.collect import report_results
+from shadergen.check.findings.passed_over import report_unchecked, report_unused_settings
 from shadergen.check.report import UNCHECKED, CheckReport, Finding, listed
-from shadergen.check.rules import FileOptions
-from shadergen.check.settings import Settings
-from shadergen.check.targets import validate_files
-from shadergen.check.wesl import link_wesl
+from shadergen.check.settings.project import Settings
+from shadergen.check.settings.rules import FileOptions
+from shadergen.check.sources.adopted import check_adoption, find_adoptions, find_specs_near
+from shadergen.check.sources.checked_file import CheckedFile
+from shadergen.check.sources.discover import HINTS, FoundFiles, discover
+from shadergen.check.sources.kinds import FileKind
+from shadergen.check.sources.loose import LooseReader
+from shadergen.check.sources.packs import open_pack
+from shadergen.check.sources.targets import validate_files
+from shadergen.check.sources.wesl import link_wesl
 from shadergen.diagnostics import ManyErrors, ShadergenError, counted
 from shadergen.files import lies_under
 from shadergen.validate.runner import Progress, Runner

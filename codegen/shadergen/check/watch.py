@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from shadergen.cache import Cache
-from shadergen.check.kinds import kind_of
+from shadergen.check.sources.kinds import kind_of
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.discover import absolute
 from shadergen.watching import Watcher

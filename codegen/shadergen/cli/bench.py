@@ -14,8 +14,8 @@ from shadergen.extras import require_extra
 from shadergen.spec.request import VariantRequest
 
 if TYPE_CHECKING:
-    from shadergen.harness.bench import Timing
-    from shadergen.harness.timing import DeviceBaseline
+    from shadergen.harness.timing.bench import Timing
+    from shadergen.harness.timing.measure import DeviceBaseline
 
 
 @click.command("bench")
@@ -43,9 +43,9 @@ def bench_command(output: Output, /, **given: Any) -> None:
     """
     require_extra("run", "numpy")
     from shadergen.cli.timed_calls import timed_calls
-    from shadergen.harness.bench import benchmark
-    from shadergen.harness.clocks import timed_device
-    from shadergen.harness.timing import QUICK, THOROUGH, measure_baseline
+    from shadergen.harness.timing.bench import benchmark
+    from shadergen.harness.timing.clocks import timed_device
+    from shadergen.harness.timing.measure import QUICK, THOROUGH, measure_baseline
 
     sampling = QUICK if given["quick"] else THOROUGH
     with output.progress() as progress, contextlib.ExitStack() as stack:
@@ -98,7 +98,7 @@ def bench_command(output: Output, /, **given: Any) -> None:
 
 
 def _row(timing: Timing, baseline: DeviceBaseline) -> dict[str, Any]:
-    from shadergen.harness.timing import teraflops
+    from shadergen.harness.timing.measure import teraflops
 
     rate = timing.bytes / timing.seconds
     return {

@@ -12,7 +12,7 @@ import click
 from shadergen.build.depfile import write_depfile
 from shadergen.build.options import BuildOptions
 from shadergen.build.pipeline import Build, BuildResult
-from shadergen.check.settings_file import SETTINGS, settings_path
+from shadergen.check.settings.location import SETTINGS, settings_path
 from shadergen.cli import options
 from shadergen.cli.build_report import drift_errors, facts, summary
 from shadergen.cli.output import Output, pass_output

@@ -87,10 +87,10 @@ def check_command(output: Output, /, **given: Any) -> None:
 
 def _check_once(output: Output, given: dict[str, Any]) -> tuple[CheckReport, bool]:
     """Check and print. Returns the report, and whether the check failed."""
-    from shadergen.check.baseline import Baseline
+    from shadergen.check.findings.baseline import Baseline
     from shadergen.check.pipeline import Check
-    from shadergen.check.rules import FileOptions
-    from shadergen.check.settings_reader import find_settings
+    from shadergen.check.settings.reader import find_settings
+    from shadergen.check.settings.rules import FileOptions
     from shadergen.cli.check_report import BaselineUse, facts, summary
 
     settings = find_settings()

@@ -18,7 +18,7 @@ from shadergen.pack.reader import Pack
 from shadergen.pack.selection import Selection
 
 if TYPE_CHECKING:
-    from shadergen.runtime.call import Shaped
+    from shadergen.runtime.calls.planning import Shaped
 
 _SHAPED = re.compile(r"(\w+)\[([0-9]{1,18}(?: *, *[0-9]{1,18})*)?\](?:\[([-0-9:, ]{1,200})\])?")
 _SLICE = re.compile(r" *(-?[0-9]+)? *: *(-?[0-9]+)? *")
@@ -38,7 +38,7 @@ def explain_command(output: Output, /, **given: Any) -> None:
     """
     require_extra("run", "numpy")
     from shadergen.runtime.backends import open_device
-    from shadergen.runtime.call import choose_plan
+    from shadergen.runtime.calls.planning import choose_plan
 
     refuse_repeated_names(given)
     op = Pack(given["pack"]).op(given["op"])
@@ -52,8 +52,8 @@ def explain_command(output: Output, /, **given: Any) -> None:
 
 def _described(source: str) -> Shaped:
     """The type and shape of an input that is given as a file, or as text such as `f32[3,8]`."""
-    from shadergen.runtime.call import Shaped
-    from shadergen.runtime.step import shaped
+    from shadergen.runtime.calls.planning import Shaped
+    from shadergen.runtime.calls.step import shaped
 
     if found := _SHAPED.fullmatch(source):
         shape = tuple(map(int, re.findall("[0-9]+", found[2] or "")))
@@ -64,7 +64,7 @@ def _described(source: str) -> Shaped:
 
 
 def _sliced(dtype: str, shape: tuple[int, ...], slices: str) -> Shaped:
-    from shadergen.runtime.call import Shaped
+    from shadergen.runtime.calls.planning import Shaped
     from shadergen.runtime.layout import Layout
     from shadergen.runtime.tensor import HOST_TYPES
 

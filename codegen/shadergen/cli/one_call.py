@@ -15,7 +15,7 @@ from shadergen.cli.output import pass_output
 from shadergen.diagnostics import Location, ShadergenError
 
 if TYPE_CHECKING:
-    from shadergen.runtime.device import Array
+    from shadergen.runtime.shared.device import Array
 
 options_of_a_call: Callable[[Callable[..., Any]], Callable[..., Any]] = options.together(
     click.argument("op"),

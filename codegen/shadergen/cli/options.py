@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from shadergen.check.settings_file import settings_path
+from shadergen.check.settings.location import settings_path
 from shadergen.cli.output import Output
 from shadergen.spec.discover import absolute
-from shadergen.validate.profiles import PROFILES, Profile, is_profile_file, load_profile
+from shadergen.validate.profile_lookup import is_profile_file, load_profile
+from shadergen.validate.profiles import PROFILES, Profile
 from shadergen.validate.tools import COMPILERS, SKIPPABLE
 from shadergen.validate.warnings import WARNING_NAMES
 
@@ -140,7 +141,7 @@ def profile_in_force(given: Profile) -> Profile:
     """The profile of `--profile`, or else that of the project's settings, or else the default."""
     profile = chosen_profile(given)
     if profile is None and settings_path():
-        from shadergen.check.settings_reader import find_settings
+        from shadergen.check.settings.reader import find_settings
 
         profile = find_settings().profile
     return profile or given

@@ -7,7 +7,7 @@ import json
 import click
 import msgspec
 
-from shadergen.check.settings_schema import SettingsKeys
+from shadergen.check.settings.schema import SettingsKeys
 from shadergen.pack.manifest import Manifest
 from shadergen.spec.schema import Spec
 from shadergen.validate.profile_file import ProfileFile

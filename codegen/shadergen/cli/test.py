@@ -23,8 +23,8 @@ from shadergen.spec.request import VariantRequest
 from shadergen.validate.tools import ValidationOptions
 
 if TYPE_CHECKING:
-    from shadergen.harness.results import Result
     from shadergen.harness.tasks import Report, Task
+    from shadergen.harness.testing.results import Result
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
@@ -83,8 +83,8 @@ def test_command(output: Output, /, **given: Any) -> None:
     if given["no_sanitize"] and SANITIZER in given["backends"]:
         raise click.UsageError("--no-sanitize cannot go with --backend sanitizer")
     require_extra("run", "numpy")
-    from shadergen.harness.junit import junit_xml
-    from shadergen.harness.results import failures
+    from shadergen.harness.testing.junit import junit_xml
+    from shadergen.harness.testing.results import failures
 
     results, warnings = _run(output, given)
     repeat = functools.partial(_repeat, given)
@@ -112,9 +112,9 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diag
     """The results, and the warnings about what was left out."""
     from shadergen.harness.op_under_test import load_ops
     from shadergen.harness.packs import VariantFilter, ops_under_test, requested, with_pairs
-    from shadergen.harness.results import joined, refusals, with_sanitizer
     from shadergen.harness.tasks import Setup
-    from shadergen.harness.testing import plan_tasks, run_tasks
+    from shadergen.harness.testing.results import joined, refusals, with_sanitizer
+    from shadergen.harness.testing.runner import plan_tasks, run_tasks
     from shadergen.validate.runner import cores
 
     request = VariantRequest(given["settings"], given["where"], given["everything"])

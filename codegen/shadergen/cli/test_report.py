@@ -9,7 +9,7 @@ from shadergen.cli.harness_options import SANITIZER
 from shadergen.diagnostics import counted
 
 if TYPE_CHECKING:
-    from shadergen.harness.results import Result
+    from shadergen.harness.testing.results import Result
 
 
 def facts(results: list[Result]) -> dict[str, object]:

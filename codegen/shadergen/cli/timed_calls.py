@@ -7,10 +7,10 @@ from typing import Any
 from shadergen.build.options import BuildOptions
 from shadergen.cli.options import profile_in_force
 from shadergen.diagnostics import Diagnostic, ShadergenError
-from shadergen.harness.bench import Job
 from shadergen.harness.op_under_test import load_ops
 from shadergen.harness.packs import for_workloads, ops_under_test
-from shadergen.harness.workloads import check_input_names, workloads
+from shadergen.harness.timing.bench import Job
+from shadergen.harness.timing.workloads import check_input_names, workloads
 from shadergen.spec.discover import absolute
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.runner import Progress

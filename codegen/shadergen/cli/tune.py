@@ -49,10 +49,10 @@ def tune_command(output: Output, /, **given: Any) -> None:
     """
     require_extra("run", "numpy")
     from shadergen.cli.timed_calls import timed_calls
-    from shadergen.harness.clocks import timed_device
     from shadergen.harness.packs import requested
-    from shadergen.harness.timing import QUICK, THOROUGH, teraflops
-    from shadergen.harness.tune import attempts, winner_entry
+    from shadergen.harness.timing.clocks import timed_device
+    from shadergen.harness.timing.measure import QUICK, THOROUGH, teraflops
+    from shadergen.harness.timing.tune import attempts, winner_entry
 
     sampling = QUICK if given["quick"] else THOROUGH
     request = VariantRequest(given["settings"], everything=True)

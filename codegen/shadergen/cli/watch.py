@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from shadergen.check.settings_file import settings_places
+from shadergen.check.settings.location import settings_places
 from shadergen.cli.output import Output
 from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.watching import Watcher

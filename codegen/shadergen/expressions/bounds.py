@@ -13,7 +13,7 @@ from typing import NoReturn
 import jinja2
 
 from shadergen import limits
-from shadergen.expressions.last_words import say_after
+from shadergen.expressions.timeout_message import say_after
 
 
 class Overrun(BaseException):

@@ -17,8 +17,8 @@ from shadergen.harness.user_functions import UserFunction, load_function
 from shadergen.pack import manifest
 from shadergen.pack.plan import Plan
 from shadergen.pack.reader import Pack
-from shadergen.runtime.device import Array
-from shadergen.runtime.host_arrays import host_shape
+from shadergen.runtime.shared.device import Array
+from shadergen.runtime.shared.host_arrays import host_shape
 from shadergen.spec import schema
 from shadergen.spec.discover import find_specs
 from shadergen.spec.load import OpSpec, load

@@ -16,9 +16,9 @@ from shadergen.build.pipeline import Build
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.expressions.expression import Expression
-from shadergen.harness.data import check_tensor_names
 from shadergen.harness.op_under_test import OpUnderTest
-from shadergen.harness.workloads import Workload
+from shadergen.harness.reference.inputs import check_tensor_names
+from shadergen.harness.timing.workloads import Workload
 from shadergen.pack.manifest import Variant
 from shadergen.pack.reader import Pack
 from shadergen.spec.load import OpSpec

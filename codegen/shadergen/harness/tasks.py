@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from shadergen.diagnostics import Location
-from shadergen.harness.calls import Call
+from shadergen.harness.calls.planning import Call
 from shadergen.languages import Language
 
 SANITIZER = "sanitizer"

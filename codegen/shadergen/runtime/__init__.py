@@ -7,9 +7,9 @@ from shadergen.toolchain.cxx_library import prefer_managed
 require_extra("run", "numpy")
 prefer_managed()
 
-from shadergen.runtime.device import DeviceError, OutOfMemoryError  # noqa: E402
 from shadergen.runtime.program import Program, StepTime  # noqa: E402
 from shadergen.runtime.session import Runtime  # noqa: E402
+from shadergen.runtime.shared.device import DeviceError, OutOfMemoryError  # noqa: E402
 from shadergen.runtime.tensor import Tensor  # noqa: E402
 
 __all__ = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.extras import require_extra
-from shadergen.runtime.device import Device, DeviceError
+from shadergen.runtime.shared.device import Device, DeviceError
 from shadergen.toolchain.driver import expose
 
 
@@ -18,13 +18,13 @@ def open_device(backend: str, name: str | None = None, validate: bool = False) -
     expose()
     if backend == "webgpu":
         require_extra("run", "wgpu")
-        from shadergen.runtime.webgpu import WebGPUDevice
+        from shadergen.runtime.webgpu.device import WebGPUDevice
 
         return WebGPUDevice(name)
     if backend == "vulkan":
         require_extra("run", "vulkan")
         try:
-            from shadergen.runtime.vulkan_device import VulkanDevice
+            from shadergen.runtime.vulkan.device import VulkanDevice
         except OSError:
             note = "`shadergen toolchain install` gets one, and a driver that runs on the CPU"
             raise DeviceError("there is no Vulkan loader", notes=[note]) from None

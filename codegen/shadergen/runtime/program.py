@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from shadergen.pack.reader import Pack
-from shadergen.runtime.device import Device, Memory
-from shadergen.runtime.schedule import schedule
-from shadergen.runtime.step import Binder, Step
+from shadergen.runtime.calls.schedule import schedule
+from shadergen.runtime.calls.step import Binder, Step
+from shadergen.runtime.shared.device import Device, Memory
 from shadergen.runtime.tensor import Tensor
 
 

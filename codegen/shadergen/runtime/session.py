@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike
 
 from shadergen.pack.reader import Pack
 from shadergen.runtime.backends import open_device
-from shadergen.runtime.device import Array, DeviceError
-from shadergen.runtime.ownership import SharedDevice
+from shadergen.runtime.calls.step import Binder
 from shadergen.runtime.program import Program
-from shadergen.runtime.step import Binder
+from shadergen.runtime.shared.device import Array, DeviceError
+from shadergen.runtime.shared.ownership import SharedDevice
 from shadergen.runtime.tensor import Tensor, empty, upload
 
 

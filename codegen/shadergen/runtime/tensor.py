@@ -11,9 +11,9 @@ import numpy as np
 
 from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.rounding import round_up
-from shadergen.runtime.device import NUMPY_TYPES, Array, Bytes
 from shadergen.runtime.layout import Layout
-from shadergen.runtime.ownership import SharedDevice
+from shadergen.runtime.shared.device import NUMPY_TYPES, Array, Bytes
+from shadergen.runtime.shared.ownership import SharedDevice
 
 # The type of an encoded tensor's blocks, which the host holds as bytes.
 BYTES = "u8"

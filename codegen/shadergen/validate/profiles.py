@@ -45,19 +45,6 @@ PROFILES = {
 }
 
 
-def is_profile_file(name: str) -> bool:
-    return name.lower().endswith((".yaml", ".yml"))
-
-
-def load_profile(name: str, base: Path) -> Profile:
-    """A built-in profile, or the one in a YAML file whose path starts from the folder `base`."""
-    if not is_profile_file(name):
-        return built_in_profile(name, getattr(name, "where", None))
-    from shadergen.validate.profile_file import read_profile
-
-    return read_profile((base / name).absolute())
-
-
 def built_in_profile(name: str, where: Location | None) -> Profile:
     if name not in PROFILES:
         tail = suggest(name, PROFILES) or f"; there are {', '.join(PROFILES)}, and YAML files"

@@ -3,43 +3,50 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Protocol
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
 from shadergen.translate.wgsl import builtins, syntax, types
-from shadergen.translate.wgsl.typed import Expr, Stage
+from shadergen.translate.wgsl.typed import Expr, Stage, Symbol
 from shadergen.translate.wgsl.types import Pointer, Type
-
-if TYPE_CHECKING:
-    from shadergen.translate.wgsl.check_expressions import ExpressionChecker
 
 GENERATOR = re.compile(r"array|vec[234]|mat[234]x[234]")
 _UNSUPPORTED = re.compile(r"texture\w+|sampler\w*|dpd[xy]\w*|fwidth\w*|subgroup_?[mM]atrix\w+")
 _SPACES = ("function", "private", "workgroup", "storage", "uniform")
 
 
+class TypeScope(Protocol):
+    """What a written type can refer to: declared names, and constants as array lengths."""
+
+    @property
+    def lookup(self) -> Callable[[str], Symbol | None]: ...
+
+    def integer(self, written: syntax.Expression, least: int, latest: Stage) -> Expr: ...
+
+
 def resolve(
-    checker: ExpressionChecker, written: syntax.Expression, lengths: list[Expr] | None = None
+    scope: TypeScope, written: syntax.Expression, lengths: list[Expr] | None = None
 ) -> Type:
     """A written type. `lengths` receives its array lengths as written, outermost first."""
     if not isinstance(written, syntax.Name):
         raise SourceError("expected a type", written.token)
-    name, template, symbol = written.name, written.template, checker.lookup(written.name)
+    name, template, symbol = written.name, written.template, scope.lookup(written.name)
     if symbol is None and not is_predeclared(name):
         raise undefined(written)
     if not template and symbol and symbol.keyword in ("struct", "alias"):
         return symbol.type
     if not template and symbol is None and name in types.PREDECLARED:
         return types.PREDECLARED[name]
-    if template and symbol is None and (found := _generate(checker, name, template, lengths)):
+    if template and symbol is None and (found := _generate(scope, name, template, lengths)):
         check_depth(found, written.token)
         return found
     raise SourceError(f"`{name}{'<...>' * bool(template)}` is not a type", written.token)
 
 
 def _generate(
-    checker: ExpressionChecker,
+    scope: TypeScope,
     name: str,
     template: tuple[syntax.Expression, ...],
     lengths: list[Expr] | None,
@@ -47,19 +54,19 @@ def _generate(
     first = template[0]
     if name == "ptr" and len(template) in (2, 3):
         if isinstance(first, syntax.Name) and first.name in _SPACES:
-            return Pointer(first.name, resolve(checker, template[1]))
+            return Pointer(first.name, resolve(scope, template[1]))
         return None
     if name == "array" and len(template) <= 2:
-        length = checker.integer(template[1], 1, Stage.OVERRIDE) if template[1:] else None
+        length = scope.integer(template[1], 1, Stage.OVERRIDE) if template[1:] else None
         if length and lengths is not None:
             lengths.append(length)
-        element = resolve(checker, first, lengths if length else None)
+        element = resolve(scope, first, lengths if length else None)
         if isinstance(element, Pointer) or not types.layout(element)[0]:
             return None
         if length and length.value is None:
             return types.Array(element, 0, length)
         return types.Array(element, length.value if length else 0)
-    scalar = resolve(checker, first)
+    scalar = resolve(scope, first)
     if len(template) > 1 or not isinstance(scalar, types.Scalar):
         return None
     if name == "atomic" and scalar in types.INTEGERS:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from shadergen.rounding import round_up
-
-if TYPE_CHECKING:
-    from shadergen.translate.wgsl.typed import Expr
 
 
 class Type(Struct, frozen=True, cache_hash=True):
@@ -47,11 +44,14 @@ class Matrix(Type, frozen=True):
 
 
 class Array(Type, frozen=True):
-    """An array. `count` is 0 where its buffer, or the overrides in `length`, decide its length."""
+    """An array. `count` is 0 where its buffer, or the overrides in `length`, decide its length.
+
+    `length` is a typed expression. Expressions have types, so this module cannot name their class.
+    """
 
     element: Type
     count: int
-    length: Expr | None = None
+    length: Any = None
 
     def __str__(self) -> str:
         return f"array<{self.element}, {self.count}>" if self.count else f"array<{self.element}>"

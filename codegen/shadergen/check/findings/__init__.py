@@ -1,0 +1,1 @@
+"""From validators' results to what a check reports."""

@@ -1,0 +1,1 @@
+"""Choosing the sizes, attributes and views that a variant is tested on."""

@@ -1,0 +1,1 @@
+"""A call's inputs and right answers, and holding a run against them."""

@@ -1,0 +1,1 @@
+"""Running a variant's test calls in the sanitizer."""

@@ -1,0 +1,1 @@
+"""`shadergen test`: choosing variants, running them, and the results."""

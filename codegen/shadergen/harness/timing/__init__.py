@@ -1,0 +1,1 @@
+"""`shadergen bench` and `shadergen tune`."""

@@ -1,0 +1,1 @@
+"""From a caller's arguments to planned dispatches, and the barriers between those."""

@@ -1,0 +1,1 @@
+"""What the back ends share: the interface of a device, and its memory."""

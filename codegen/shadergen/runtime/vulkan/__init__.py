@@ -1,0 +1,1 @@
+"""The `vulkan` back end, which runs a pack's SPIR-V."""

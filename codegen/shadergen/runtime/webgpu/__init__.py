@@ -1,0 +1,1 @@
+"""The `webgpu` back end, which runs a pack's WGSL through wgpu."""
