@@ -18,6 +18,7 @@ derive:
   centred: true
   hasGamma: true
   hasBeta: true
+  inPlace: false
   weightType: dtype
   # Past WebGPU's eight storage buffers, an earlier pass gathers the ids into one.
   readsIds: not (hasSegment and (hasPositionIds or hasEmbeddingSum))

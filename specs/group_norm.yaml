@@ -10,7 +10,7 @@ axes:
   dtype: [f32, f16]
   hasAffine: [false, true]
   activation: [none, silu]
-derive: {centred: true, hasGamma: hasAffine, hasBeta: hasAffine}
+derive: {centred: true, hasGamma: hasAffine, hasBeta: hasAffine, inPlace: false}
 
 attributes:
   groups: {type: u32}

@@ -6,28 +6,26 @@ description: |
   makes that token's output NaN, and is never used as an index.
 
   `x` is `[B, S, heads, headSize]`, which is ONNX's 3-D form with its last axis split. ONNX's 4-D form is
-  `[B, heads, S, headSize]`, and must be transposed first. With `strided`, a view's stride is the
-  distance from one token to the next.
+  `[B, heads, S, headSize]`, and must be transposed first. A view's stride is the distance from
+  one token to the next.
 
 axes:
   dtype: [f32, f16]
   interleaved: [false, true]
-  strided: [false, true]
-added: [strided]
 
 inputs:
-  x: {dtype: dtype, shape: [B, S, heads, headSize], view: {axis: 1, if: strided}}
+  x: {dtype: dtype, shape: [B, S, heads, headSize], view: {axis: 1}}
   cos: {dtype: dtype, shape: [P, pairs]}
   sin: {dtype: dtype, shape: [P, pairs]}
   position_ids: {dtype: i32, shape: [B, S]}
 outputs:
-  y: {dtype: dtype, shape: [B, S, heads, headSize], view: {axis: 1, if: strided}}
+  y: {dtype: dtype, shape: [B, S, heads, headSize], view: {axis: 1}}
 
 tunables:
   vector: [4, 1]
   workgroupSize: [128, 256]
   depth: [4, 2, 1]
-onRequest: [strided, workgroupSize != 128, depth != 4]
+onRequest: [workgroupSize != 128, depth != 4]
 requires:
   - {test: 2 * pairs <= headSize, message: a head is too small for the pairs in cos and sin}
   - headSize % vector == 0 and pairs % vector == 0

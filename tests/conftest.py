@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-import released
+from export.project import built
 from shadergen.pack.reader import Pack
 from shadergen.toolchain.cxx_library import prefer_managed
 from shadergen.validate.runner import cores
-from support import SPECS, shadergen
+from support import ROOT, SPECS, shadergen
+from support.inprocess import invoke
 
 # The validation layer loads in this process only if this comes before NumPy.
 prefer_managed()
@@ -71,18 +72,23 @@ def gpu(request, library_pack):
 
 
 @pytest.fixture(scope="session")
-def release(run_folder):
-    """The files of the last release."""
-    return released.check_out(run_folder)
+def small_specs():
+    return ROOT / "tests" / "support" / "small_specs"
 
 
 @pytest.fixture(scope="session")
-def released_pack(run_folder, release, shared_cache):
-    """The release's library, as the release builds it. Its CI has validated those shaders."""
-    skipped = ["--skip", "naga", "--skip", "tint", "--skip", "spirv-val"]
-    with FileLock(run_folder / "released-pack.lock"):
-        released.python(release, "-m", "shadergen", "build", *skipped, cwd=release)
-    return release / "out"
+def small_pack(small_specs, run_folder, shared_cache):
+    """A pack of small ops, each of which uses something that the runtime must handle."""
+    pack = run_folder / "runtime"
+    with FileLock(run_folder / "runtime.lock"):
+        invoke("build", small_specs, "-o", pack, cwd=run_folder)
+    return pack
+
+
+@pytest.fixture(scope="session")
+def scale_pack(tmp_path_factory, shared_cache):
+    """The pack of the small project that is vendored and compared. No test may change it."""
+    return built(tmp_path_factory.mktemp("scale"))
 
 
 @pytest.fixture(scope="session")

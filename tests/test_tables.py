@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from projects import Project
 from shadergen.dtypes import DTYPES, SCALAR_TYPES, fits, pack_scalar
-from shadergen.features import FEATURES, RELEASED_FEATURES
+from shadergen.features import FEATURES
 from shadergen.languages import Dialect, Language
 from shadergen.pack.manifest import File, Files
 from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime
+from support.projects import Project
 
 COPY = """
     axes: {dtype: TYPES}
@@ -49,11 +49,6 @@ def test_a_scalar_packs_as_numpy_holds_it(name):
         assert fits(value, name)
         assert pack_scalar(value, name) == np.array(value, dtype.packing).tobytes()
     assert not fits(2 * greatest, name)
-
-
-def test_the_first_feature_bits_stand():
-    released = "f16 subgroups f16Arithmetic f64 i64 i16 i8 i8Storage"
-    assert " ".join(RELEASED_FEATURES) == released
 
 
 def test_every_feature_that_a_kernel_can_declare_compiles_and_is_recorded(tmp_path):

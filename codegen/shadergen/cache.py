@@ -67,6 +67,11 @@ class Cache:
             path.unlink(missing_ok=True)
             path.write_bytes(_checksum(key, body) + body)
 
+    def remove(self, key: str) -> None:
+        if self._writable:
+            with contextlib.suppress(OSError):
+                self._path(key).unlink()
+
     def _path(self, key: str) -> Path:
         return self.folder.joinpath(key[:1], key)
 

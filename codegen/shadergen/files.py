@@ -204,3 +204,12 @@ class Disk:
                 _digest(path, read_text(Path(path))) if os.path.isfile(path) else None
             )
         return self._digests[path]
+
+
+def check_format(found: int, what: str, where: Location, newest: int = 1) -> None:
+    """Refuse a file of a format that no release up to this one wrote. `what` names its kind."""
+    if not 1 <= found <= newest:
+        known = "format 1" if newest == 1 else f"formats 1 to {newest}"
+        advice = "; upgrade shadergen" if found > newest else ""
+        message = f"this {what} has format {found}, and this shadergen reads {known}{advice}"
+        raise ShadergenError(message, where)

@@ -11,7 +11,7 @@
     depth: [2, 1]
   tunings:
     - {workgroupSize: 256, depth: 2}
-  derive: {teamHeads: 1, crewHeads: 1, splitsKeys: false, roundsToF16: false}
+  derive: {workgroupHeads: 1, laneHeads: 1, splitsKeys: false, roundsToF16: false}
   requires:
     - D <= headSize
     - T * heads <= 65535
@@ -50,41 +50,41 @@
   params: {tiles: tiles}
   workgroups: tiles * kvHeads
 
-# Few queries and any number of keys. A team is `teamHeads` heads of one token that share a KV
-# head. Its keys are dealt out to several workgroups, and a second pass merges their results. One
-# invocation serves `crewHeads` of the heads. `grid` bounds the workgroups in all: it should fill
-# the device, and a few more than fit at once cost a second wave.
+# Few queries and any number of keys. A workgroup takes `workgroupHeads` heads of one token that
+# share a KV head, and each of its invocations `laneHeads` of those. The keys are dealt out to
+# several workgroups, and a second pass merges their results. `grid` bounds the workgroups in all:
+# it should fill the device, and a few more than fit at once cost a second wave.
 - name: split
   tunables:
     headSize: [64, 128, 256]
-    teamHeads: [4, 8, 2]
-    crewHeads: [2, 4]
+    workgroupHeads: [4, 8, 2]
+    laneHeads: [2, 4]
     workgroupSize: [128, 64]
     depth: [1, 2]
     grid: [512, 384, 768]
   tunings:
-    - {headSize: 64, teamHeads: 4, crewHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
-    - {headSize: 128, teamHeads: 4, crewHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
-    - {headSize: 128, teamHeads: 8, crewHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
-    - {headSize: 256, teamHeads: 4, crewHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+    - {headSize: 64, workgroupHeads: 4, laneHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
+    - {headSize: 128, workgroupHeads: 4, laneHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
+    - {headSize: 128, workgroupHeads: 8, laneHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+    - {headSize: 256, workgroupHeads: 4, laneHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
   exclude:
-    - crewHeads > teamHeads
-    - crewHeads * depth * workgroupSize > 512
-    - teamHeads * headSize > 8 * crewHeads * workgroupSize
+    - laneHeads > workgroupHeads
+    - laneHeads * depth * workgroupSize > 512
+    - workgroupHeads * headSize > 8 * laneHeads * workgroupSize
   derive:
     splitsKeys: true
     roundsToF16: false
-    tile: 4 * depth * workgroupSize * crewHeads // teamHeads // (headSize // 8)
+    tile: 4 * depth * workgroupSize * laneHeads // workgroupHeads // (headSize // 8)
     mergeLanes: 4
   requires:
     - D <= headSize
     - T * heads <= 65535
   when:
     - T * heads <= 2048
-    - group <= teamHeads or teamHeads == 8 or headSize != 128
+    - group <= workgroupHeads or workgroupHeads == 8 or headSize != 128
   let:
-    teams: ceilDiv(group, teamHeads)
-    splits: max(1, min(ceilDiv(reach, tile), grid // max(1, T * kvHeads * teams), 1024 // max(1, T), 128))
+    headTiles: ceilDiv(group, workgroupHeads)
+    splits: max(1, min(ceilDiv(reach, tile), grid // max(1, T * kvHeads * headTiles), 1024 // max(1, T), 128))
   scratch:
     sums: {dtype: f32, shape: [splits, T, heads, headSize]}
     statistics: {dtype: f32, shape: [splits, T, heads, 2]}
@@ -107,7 +107,7 @@
         # A product with this, shifted by 20 bits, divides by T: exactly, as splits * T <= 1024.
         tokensInverse: ceilDiv(2 ** 20, max(1, T)) if splits > 1 else 0
         splits: splits
-      workgroups: [teams, kvHeads, splits * T]
+      workgroups: [headTiles, kvHeads, splits * T]
     - name: merge
       template: attention/merge
       workgroupSize: 8 * mergeLanes

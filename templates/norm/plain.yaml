@@ -5,24 +5,23 @@ axes:
   hasBeta: [false, true]
   f32Weights: [false, true]
   inPlace: [false, true]
-  strided: [false, true]
-added: [strided]
 exclude:
   - hasBeta and not hasGamma
   - f32Weights and (dtype == "f32" or not hasGamma)
-onRequest: [f32Weights, inPlace, strided]
+onRequest: [f32Weights, inPlace]
 derive:
   weightType: '"f32" if f32Weights else dtype'
 
 attributes:
   epsilon: {type: f32, default: 1e-5}
 inputs:
-  x: {dtype: dtype, shape: [rows, width], view: strided}
+  x: {dtype: dtype, shape: [rows, width], view: true}
   gamma: {dtype: weightType, shape: [width], if: hasGamma}
   beta: {dtype: weightType, shape: [width], if: hasBeta}
 outputs:
-  y: {dtype: dtype, shape: [rows, width], view: strided, alias: x, aliasIf: inPlace}
+  y: {dtype: dtype, shape: [rows, width], view: true, alias: x, aliasIf: inPlace}
 
+translate: true
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:

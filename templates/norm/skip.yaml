@@ -2,7 +2,7 @@
 axes:
   dtype: [f32, f16]
   hasBias: [false, true]
-derive: {hasGamma: true, weightType: dtype}
+derive: {hasGamma: true, inPlace: false, weightType: dtype}
 
 attributes:
   epsilon: {type: f32, default: 1e-5}
@@ -16,6 +16,7 @@ outputs:
   y: {dtype: dtype, shape: [rows, width]}
   sum: {dtype: dtype, shape: [rows, width]}
 
+translate: true
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inprocess import invoke, report
-from runtime_support import refusal
 from shadergen.runtime import Runtime, Tensor
 from shadergen.runtime.layout import Layout
 from support import shadergen
+from support.arrays import refusal
+from support.inprocess import invoke, report
 
 same = np.testing.assert_array_equal
 

@@ -7,9 +7,9 @@ import pytest
 from fault_cases import CASES
 from small_kernels import COUNT, run, shader
 
-from glsl_tools import compile_glsl
 from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
 from shadergen.sanitizer.lanes import Subgroups
+from support.glsl_tools import compile_glsl
 
 
 def calls(depth, body):

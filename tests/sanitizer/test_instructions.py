@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from small_kernels import HEADER, run, shader
 
-from glsl_tools import compile_glsl
-from inprocess import invoke
 from shadergen.runtime import Runtime
 from shadergen.sanitizer.globals import Bindings
 from shadergen.sanitizer.lanes import Subgroups
 from shadergen.sanitizer.memory import WatchedMemory
 from shadergen.sanitizer.session import Kernel, Session
 from support import write
+from support.glsl_tools import compile_glsl
+from support.inprocess import invoke
 
 LANES = 64
 

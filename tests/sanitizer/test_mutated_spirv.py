@@ -9,13 +9,13 @@ import subprocess
 import pytest
 from small_kernels import run, shader
 
-from glsl_tools import compile_glsl
 from shadergen.sanitizer.findings import Finding, NotSanitized, TooLarge
 from shadergen.spirv.errors import UnreadableModule
 from shadergen.spirv.lints.run import lint
 from shadergen.spirv.module import MAGIC, Module
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import program
+from support.glsl_tools import compile_glsl
 
 SOURCE = shader("""
     layout(constant_id = 0) const uint N = 4;

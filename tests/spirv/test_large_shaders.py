@@ -2,13 +2,13 @@
 
 import pytest
 
-from glsl_tools import compile_glsl
-from inprocess import places, report
 from shadergen.spirv.errors import UnreadableModule
 from shadergen.spirv.lints.run import lint
 from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import reflect
 from support import write
+from support.glsl_tools import compile_glsl
+from support.inprocess import places, report
 
 HEADER = """#version 450
 layout(local_size_x = 64) in;

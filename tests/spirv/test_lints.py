@@ -4,11 +4,11 @@ import textwrap
 
 import pytest
 
-from glsl_tools import compile_glsl
-from inprocess import places, report
 from shadergen.spirv.lints.run import LINTS, lint
 from shadergen.spirv.module import Module
 from support import write
+from support.glsl_tools import compile_glsl
+from support.inprocess import places, report
 
 HEADER = """#version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require

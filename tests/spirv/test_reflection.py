@@ -2,12 +2,12 @@
 
 import pytest
 
-from glsl_tools import compile_glsl
 from shadergen.spirv import grammar
 from shadergen.spirv.enums import Capability, Op
 from shadergen.spirv.module import Module, is_whole
 from shadergen.spirv.needs import AtomicUse, MatrixShape
 from shadergen.spirv.reflection import reflect
+from support.glsl_tools import compile_glsl
 
 SCALAR = "#extension GL_EXT_scalar_block_layout : require\n"
 LAYOUTS = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from inprocess import invoke, places, report
 from support import SPECS, TEMPLATES, write
+from support.inprocess import places, report
 
 SPEC = """
     name: op
@@ -41,20 +41,23 @@ def test_an_error_lands_on_the_wgsl_templates_line(tmp_path, statement, tool):
     assert found["specs/part.jinja:3"].endswith(f"({tool})")
 
 
-def test_a_copy_of_a_spec_without_the_key_still_gets_glsl(tmp_path):
+@pytest.mark.parametrize("own_template", [False, True])
+def test_nothing_is_translated_unasked(tmp_path, own_template):
     spec = (SPECS / "glu.yaml").read_text()
     assert "translate: true\n" in spec
     write(tmp_path, {"specs/glu.yaml": spec.replace("translate: true\n", "")})
-    assert (
-        "void main()" in invoke("render", "specs/glu.yaml", "--lang", "glsl", cwd=tmp_path).stdout
-    )
+    if own_template:
+        write(tmp_path, {"specs/glu.wgsl.jinja": (TEMPLATES / "glu.wgsl.jinja").read_text()})
+    built = report("build", "--set", "dtype=f32", "--set", "activation=silu", cwd=tmp_path)
+    assert built["shaders"]["wgsl"] > built["shaders"].get("glsl", 0) == 0
+    advice = ["`translate: true`" in each["message"] for each in built["diagnostics"]]
+    assert advice == ([] if own_template else [True])
 
 
 def test_no_shipped_kernel_has_a_twin():
     by_hand = {path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.glsl.jinja")}
     twins = {name for name in by_hand if (TEMPLATES / name.replace("glsl", "wgsl")).exists()}
     documented = "lib/activation lib/float lib/fold lib/fold_once lib/grid"
-    documented += " row/skeleton row/sweep"
     # Each language spells matrices its own way. These two hold that, and share the kernel itself.
     twins.remove("matmul/matrices.glsl.jinja")
     assert twins == {f"{name}.glsl.jinja" for name in documented.split()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -17,13 +18,14 @@ from shadergen.diagnostics import Diagnostic, ShadergenError, counted
 from shadergen.files import sha256
 from shadergen.pack import manifest
 from shadergen.pack.plan import exceeded_limit
-from shadergen.pack.writer import op_entries
+from shadergen.pack.stored import encode_op
 from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import variant_names
 from shadergen.spec.signature import op_record
 from shadergen.spec.suspect_values import SUSPECT_VALUE, suspect_values
 from shadergen.validate.profiles import Profile
 from shadergen.validate.tools import Toolset
+from shadergen.validate.warnings import OUTDATED
 
 IDLE_AXIS = "idle-axis"
 LEFT_OUT = "left-out"
@@ -51,7 +53,7 @@ def assemble(
         raise ShadergenError(message, op.name.where)
     if not resolved.narrowed:
         _check_fallbacks(op, records, profile)
-    contents, entries, files = store.contents(), (b"", b""), {}
+    contents, entry, files = store.contents(), b"", {}
     source, passed_over = find_license(op)
     if records:
         licence = None
@@ -62,18 +64,20 @@ def assemble(
         kept = [each for each in resolved.variants if each.config.id not in left_out]
         prefer = [each for each in resolved.prefer if each.variant not in left_out]
         record = op_record(op, kept, records, prefer, licence)
-        entries, files = op_entries(record), {file.path: file.sha256 for file in record.files()}
+        entry = encode_op(op.name, record)
+        files = {file.path: file.sha256 for file in record.files()}
     own = {
         LICENSE: passed_over,
         LEFT_OUT: _left_out(op, left_out, profile),
         SUSPECT_VALUE: suspect_values(op),
+        OUTDATED: [replace(w, message=f"{w.message} ({OUTDATED})") for w in resolved.outdated],
     }
     named = [(name, each) for name, found in {**warnings, **own}.items() for each in found]
     validators = sorted(resolved.validators)
     built = BuiltOp(
         name=str(op.name),
         line=op.name.where.line,
-        entries=entries,
+        entry=entry,
         files=files,
         inputs=op.inputs.seen,
         validators=validators,

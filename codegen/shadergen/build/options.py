@@ -45,11 +45,11 @@ class CachedWarning(msgspec.Struct):
 
 
 class BuiltOp(msgspec.Struct):
-    """One spec's share of a pack. `entries` are its JSON under `ops` and `extendedOps`."""
+    """One spec's share of a pack. `entry` is its JSON in the manifest."""
 
     name: str
     line: int
-    entries: tuple[bytes, bytes]
+    entry: bytes
     files: dict[str, str]
     inputs: dict[str, str | None]
     validators: list[str]

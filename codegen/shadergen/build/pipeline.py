@@ -145,6 +145,6 @@ class Build:
         name, custom = (profile.file.name, profile.limits) if profile.file else (profile.name, None)
         files = [name for built in ops for name in built.files]
         return {
-            MANIFEST: writer.manifest_bytes(name, custom, {op.name: op.entries for op in ops}),
+            MANIFEST: writer.manifest_bytes(name, custom, {op.name: op.entry for op in ops}),
             writer.RECORD: writer.record_bytes(outcome.tools, sorted(checks.skip), files),
         }

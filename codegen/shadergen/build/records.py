@@ -7,7 +7,6 @@ from shadergen.build.validation import ValidatedPass, ValidatedVariant
 from shadergen.files import sha256
 from shadergen.languages import Dialect, Language
 from shadergen.pack import manifest
-from shadergen.pack.extensions import extensions_of
 from shadergen.spec.tensors import records
 
 
@@ -51,7 +50,6 @@ def variant_record(variant: ValidatedVariant, needs: Needs, store: FileStore) ->
         tint_features=needs.tint_features,
         naga_features=needs.naga_features,
         optional=resolved.optional,
-        extensions=extensions_of(records(resolved.tensors.all).values(), passes),
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from shadergen.build.grouping import VariantDiagnostic
 from shadergen.build.options import BuildOptions
-from shadergen.diagnostics import LimitError, ShadergenError
+from shadergen.diagnostics import Diagnostic, LimitError, ShadergenError
 from shadergen.pack.manifest import Preference, spell_values
 from shadergen.render.renderer import Renderer
 from shadergen.spec.load import OpSpec
@@ -25,6 +25,7 @@ class ResolvedOp:
     """An op's variants as its spec describes them. `configs` also has those that failed.
 
     `narrowed` says that the user chose among kernels or tunings, and may have left fallbacks out.
+    `outdated` warns of what the spec or the tuning file has from an earlier release.
     """
 
     op: OpSpec
@@ -35,13 +36,16 @@ class ResolvedOp:
     validators: set[str]
     errors: list[VariantDiagnostic]
     narrowed: bool
+    outdated: list[Diagnostic]
 
 
 def resolve_op(
     op: OpSpec, options: BuildOptions, tuning: Tuning, expander: Expander = expand
 ) -> ResolvedOp:
     configs = {config.id: config for config in _distinct(expander(op, options.request))}
-    winners = [(each, config_of(op, each)) for each in tuning.winners if each.op == op.name]
+    named = [(each, config_of(op, each)) for each in tuning.winners if each.op == op.name]
+    winners = [(winner, config) for winner, config in named if isinstance(config, VariantConfig)]
+    passed_over = [warning for _, warning in named if isinstance(warning, Diagnostic)]
     # Tuning adds kernels to the axes that the pack has anyway, and nothing that was left out.
     built = [config.axes for config in configs.values()]
     winners = [(winner, config) for winner, config in winners if config.axes in built]
@@ -74,6 +78,7 @@ def resolve_op(
         validators,
         errors,
         narrowed,
+        op.outdated + passed_over,
     )
 
 

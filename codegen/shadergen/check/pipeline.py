@@ -10,7 +10,7 @@ from pathlib import Path
 from shadergen.cache import Cache
 from shadergen.check.findings.collect import report_results
 from shadergen.check.findings.passed_over import report_unchecked, report_unused_settings
-from shadergen.check.report import UNCHECKED, CheckReport, Finding, listed
+from shadergen.check.report import CheckReport, Finding, listed
 from shadergen.check.settings.project import Settings
 from shadergen.check.settings.rules import FileOptions
 from shadergen.check.sources.adopted import check_adoption, find_adoptions, find_specs_near
@@ -110,8 +110,6 @@ class Check:
             else:
                 files += pack.checked_files
                 report.fail(pack.errors)
-                for warning in pack.warnings:
-                    report.add(warning, UNCHECKED)
                 claimed |= pack.listed
         return files, [path for path in shaders if not (claimed and lies_under(path, claimed))]
 

@@ -49,8 +49,7 @@ def diff_command(output: Output, /, old: Path, new: Path, fail_on: str) -> None:
     failing = [change for change in changes if change.kind in _FAILING[fail_on]]
     message = f"the packs differ by {_tally(failing)} (--fail-on {fail_on})"
     data = {"changes": [dataclasses.asdict(change) for change in changes]}
-    warnings = [*before.unread_warnings(), *after.unread_warnings()]
-    output.result(_report(changes), data, warnings + ([Diagnostic(message)] if failing else []))
+    output.result(_report(changes), data, [Diagnostic(message)] if failing else [])
     if failing:
         raise SystemExit(1)
 

@@ -10,7 +10,7 @@ import click
 from shadergen.cli import options
 from shadergen.diagnostics import Location, Text
 from shadergen.pack.manifest import Value
-from shadergen.spec.document import plain_value
+from shadergen.yaml_document import plain_value
 
 BACKENDS = ("webgpu", "vulkan")
 # `test` takes this as a third back end.

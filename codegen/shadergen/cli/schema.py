@@ -8,11 +8,16 @@ import click
 import msgspec
 
 from shadergen.check.settings.schema import SettingsKeys
-from shadergen.pack.manifest import Manifest
+from shadergen.pack.stored import StoredManifest
 from shadergen.spec.schema import Spec
 from shadergen.validate.profile_file import ProfileFile
 
-_KINDS = {"spec": Spec, "manifest": Manifest, "settings": SettingsKeys, "profile": ProfileFile}
+_KINDS = {
+    "spec": Spec,
+    "manifest": StoredManifest,
+    "settings": SettingsKeys,
+    "profile": ProfileFile,
+}
 
 
 @click.command("schema")

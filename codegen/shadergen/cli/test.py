@@ -15,9 +15,10 @@ from shadergen.build.options import BuildOptions
 from shadergen.cli import harness_options, options
 from shadergen.cli.harness_options import SANITIZER
 from shadergen.cli.output import Output, pass_output
-from shadergen.cli.test_report import facts, summary
+from shadergen.cli.test_report import Coverage, facts, summary
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown, suggest
 from shadergen.extras import require_extra
+from shadergen.migration import upgrade_notes
 from shadergen.spec.matrix import expand
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.tools import ValidationOptions
@@ -50,10 +51,16 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
 @options.where
 @options.everything
 @click.option("--variant", metavar="ID", help="Test only this variant.")
+@click.option(
+    "--sample",
+    type=click.Choice(["pairwise"]),
+    help="Test few variants, which bring each pair of values and each case to each kernel.",
+)
 @click.option("--shard", default="1/1", metavar="K/N", callback=_shard, help="Run one share of N.")
 @click.option(
-    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the random inputs."
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the inputs and the sample."
 )
+@click.option("--no-cache", is_flag=True, help="Also run what is unchanged since it passed.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
@@ -86,14 +93,14 @@ def test_command(output: Output, /, **given: Any) -> None:
     from shadergen.harness.testing.junit import junit_xml
     from shadergen.harness.testing.results import failures
 
-    results, warnings = _run(output, given)
+    results, coverage, warnings = _run(output, given)
     repeat = functools.partial(_repeat, given)
     errors = failures(results, repeat)
     if given["junit"]:
-        errors += _write_junit(given["junit"], junit_xml(results, repeat))
+        errors += _write_junit(given["junit"], junit_xml(results, repeat, coverage.lines()))
     if results and all(result.status == "skipped" for result in results):
         errors.append(Diagnostic("the device can run none of these variants"))
-    output.result(summary(results), facts(results), warnings + errors)
+    output.result(summary(results, coverage), facts(results, coverage), warnings + errors)
     if errors:
         raise SystemExit(1)
 
@@ -108,13 +115,14 @@ def _write_junit(path: Path, xml: bytes) -> list[Diagnostic]:
     return []
 
 
-def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diagnostic]]:
-    """The results, and the warnings about what was left out."""
+def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], Coverage, list[Diagnostic]]:
+    """The results, the variants that they are for, and warnings about what was left out."""
     from shadergen.harness.op_under_test import load_ops
-    from shadergen.harness.packs import VariantFilter, ops_under_test, requested, with_pairs
+    from shadergen.harness.packs import VariantFilter, ops_under_test, requested
     from shadergen.harness.tasks import Setup
     from shadergen.harness.testing.results import joined, refusals, with_sanitizer
     from shadergen.harness.testing.runner import plan_tasks, run_tasks
+    from shadergen.harness.testing.sampling import pairwise, shard_of, with_pairs
     from shadergen.validate.runner import cores
 
     request = VariantRequest(given["settings"], given["where"], given["everything"])
@@ -127,31 +135,45 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], list[Diag
         everything = replace(request, everything=True)
         ids = [config.id for op in ops for config in expand(op, everything)]
         if only not in ids:
-            raise ShadergenError(f"--variant: no variant `{only}`{suggest(only, ids)}")
+            message = f"--variant: no variant `{only}`{suggest(only, ids)}"
+            raise ShadergenError(message, notes=upgrade_notes(only))
         choice = VariantFilter(
             only, lambda op, _: [each for each in expand(op, everything) if each.id == only]
         )
     with output.progress() as progress:
         tested_ops = ops_under_test(ops, given["pack"], wanted, choice, given["jobs"], progress)
-        tasks = []
-        for tested in tested_ops:
-            variants = [each for each in requested(tested, request) if only in (None, each.id)]
-            tasks += plan_tasks(tested, variants, given["backends"])
-        if not tasks:
+        offered = chosen = [
+            [each for each in requested(tested, request) if only in (None, each.id)]
+            for tested in tested_ops
+        ]
+        if given["sample"]:
+            chosen = [
+                pairwise(*each, given["seed"]) for each in zip(tested_ops, offered, strict=True)
+            ]
+        shard = shard_of(chosen, *given["shard"])
+        tasks = [
+            task
+            for tested, variants in zip(tested_ops, chosen, strict=True)
+            for task in plan_tasks(tested, variants, given["backends"], shard)
+        ]
+        counts = sum(map(len, offered)), sum(map(len, chosen)), len(shard)
+        coverage = Coverage(given["sample"], given["seed"], given["shard"], *counts)
+        # With more shards than variants, some are rightly empty.
+        if not tasks and coverage.in_shard == coverage.sampled:
             raise ShadergenError("no variant is left to test")
-        share, shares = given["shard"]
-        tasks = tasks[share - 1 :: shares]
         if not given["no_sanitize"] and SANITIZER not in given["backends"]:
             tasks = with_sanitizer(tasks)
         pack = tested_ops[0].pack
-        setup = Setup(pack.folder, given["include"], given["device"], given["seed"])
+        setup = Setup(
+            pack.folder, given["include"], given["device"], given["seed"], not given["no_cache"]
+        )
         reports = []
         for report in run_tasks(tasks, setup, given["jobs"] or cores(), given["timeout"]):
             reports.append(report)
             progress("testing", len(reports), len(tasks))
     results = joined(tasks, reports)
     warnings = [warning for tested in tested_ops for warning in tested.warnings]
-    return results, [*pack.unread_warnings(), *warnings, *refusals(results)]
+    return results, coverage, [*warnings, *refusals(results)]
 
 
 def _repeat(given: dict[str, Any], task: Task, report: Report) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shadergen.cli.harness_options import SANITIZER
@@ -12,15 +13,53 @@ if TYPE_CHECKING:
     from shadergen.harness.testing.results import Result
 
 
-def facts(results: list[Result]) -> dict[str, object]:
+@dataclass(frozen=True)
+class Coverage:
+    """How many variants were asked for, how many of those were sampled, and this shard's share."""
+
+    sample: str | None
+    seed: int
+    shard: tuple[int, int]
+    offered: int
+    sampled: int
+    in_shard: int
+
+    def lines(self) -> list[str]:
+        """What was left out by choice, if anything was."""
+        lines = []
+        if self.sample:
+            share = f"{self.sampled:,} of {counted(self.offered, 'variant')}"
+            lines.append(f"sampled {share}, {self.sample}, with seed {self.seed}")
+        if self.shard[1] > 1:
+            share = f"{self.in_shard:,} of {counted(self.sampled, 'variant')}"
+            lines.append(f"shard {self.shard[0]}/{self.shard[1]} has {share}")
+        return lines
+
+
+def facts(results: list[Result], coverage: Coverage) -> dict[str, object]:
     """The report's keys in JSON."""
-    return {"devices": _devices(results), "results": [_row(result) for result in results]}
+    sample = {"variants": coverage.sampled, "of": coverage.offered, "seed": coverage.seed}
+    return {
+        "devices": _devices(results),
+        "sample": coverage.sample and {"method": coverage.sample, **sample},
+        "cached": [
+            {"variant": each.task.variant, "backend": each.task.backend}
+            for each in results
+            if each.cached
+        ],
+        "results": [_row(result) for result in results],
+    }
 
 
-def summary(results: list[Result]) -> list[str]:
+def summary(results: list[Result], coverage: Coverage) -> list[str]:
     """The report's lines as text."""
     devices = [f"{backend}: {device}" for backend, device in sorted(_devices(results).items())]
-    return [*devices, *_sanitizer_lines(results), *_totals(results)]
+    lines = [*devices, *coverage.lines()]
+    if cached := sum(each.cached for each in results):
+        lines.append(
+            f"cached: {cached:,} passed before and are unchanged; --no-cache runs them again"
+        )
+    return [*lines, *_sanitizer_lines(results), *_totals(results)]
 
 
 def _devices(results: list[Result]) -> dict[str, str]:

@@ -31,12 +31,7 @@ def timed_calls(
     tuning = absolute(given["tuning"]) if given.get("tuning") else None
     wanted = BuildOptions(request, checks=checks, include=given["include"], tuning=tuning)
     tested_ops = ops_under_test(ops, given["pack"], wanted, for_workloads(loads), None, progress)
-    jobs = [
-        (each, load.for_pack(each.op, each.entry))
-        for each in tested_ops
-        for load in loads
-        if load.op == each.op.name
-    ]
+    jobs = [(each, load) for each in tested_ops for load in loads if load.op == each.op.name]
     # A product of axes may hold combinations that the spec excludes. If it holds no others, the
     # first job says so.
     built = [job for job in jobs if any(v.axes == job[1].axes for v in job[0].entry.variants)]

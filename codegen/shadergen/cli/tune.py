@@ -10,11 +10,12 @@ import msgspec
 
 from shadergen.cli import harness_options, options
 from shadergen.cli.output import Output, pass_output, table
-from shadergen.diagnostics import Diagnostic, Location, ShadergenError, counted, shown
+from shadergen.diagnostics import Diagnostic, Location, ShadergenError, Text, counted, shown
 from shadergen.extras import require_extra
 from shadergen.files import Inputs, write_whole
+from shadergen.spec.load import OpSpec
 from shadergen.spec.request import VariantRequest
-from shadergen.spec.tuning import read_tuning, spell_tuning
+from shadergen.spec.tuning import Winner, migrated, read_tuning, spell_tuning
 
 
 @click.command("tune")
@@ -62,8 +63,9 @@ def tune_command(output: Output, /, **given: Any) -> None:
         output.progress() as progress,
         timed_device(given["backend"], given["device"]) as device,
     ):
-        winners = _earlier_winners(given["out"], device.name)
+        earlier = _earlier_winners(given["out"], device.name)
         jobs, diagnostics = timed_calls(given, request, progress)
+        winners = _by_key(earlier, {tested.op.name: tested.op for tested, _ in jobs})
         for done, (tested, load) in enumerate(jobs):
             progress("tuning", done, len(jobs))
             tried = list(attempts(tested, load, requested(tested, request), device, sampling))
@@ -113,12 +115,18 @@ def _key_of(entry: dict[str, Any]) -> str:
     return repr((entry["op"], sorted(entry["axes"].items()), entry["when"]))
 
 
-def _earlier_winners(path: Path, device: str) -> dict[str, dict[str, Any]]:
+def _earlier_winners(path: Path, device: str) -> list[Winner]:
     if not path.exists():
-        return {}
+        return []
     tuning = read_tuning(path, Inputs())
     if tuning.device not in (None, device):
         message = f"this file is for `{tuning.device}`, not `{device}`; name another with -o"
         raise ShadergenError(message, Location(path))
-    entries = msgspec.to_builtins(tuning.winners, enc_hook=str)
+    return tuning.winners
+
+
+def _by_key(winners: list[Winner], ops: dict[Text, OpSpec]) -> dict[str, dict[str, Any]]:
+    """A file's winners as entries, spelt as new ones for these ops will be."""
+    current = [migrated(ops[each.op], each) if each.op in ops else each for each in winners]
+    entries = msgspec.to_builtins(current, enc_hook=str)
     return {_key_of(e): {k: v for k, v in e.items() if v is not None} for e in entries}

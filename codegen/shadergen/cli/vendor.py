@@ -95,14 +95,14 @@ def vendor_command(
     if check:
         _check(output, pack, destination, lock, given)
     elif pack:
-        _write(output, pack, destination, _vendor_options(given, lock), force)
+        _write(output, pack, destination, _vendor_options(given, lock, pack), force)
 
 
-def _vendor_options(given: dict[str, Any], lock: Lock | None) -> VendorOptions:
+def _vendor_options(given: dict[str, Any], lock: Lock | None, pack: Pack) -> VendorOptions:
     if "language" in given:
         wanted = VendorOptions(**{"shaders": FORMS[given["language"]][0], **given})
     elif lock:
-        wanted = msgspec.structs.replace(lock.options, **given)
+        wanted = msgspec.structs.replace(lock.options_for(pack.manifest), **given)
     else:
         raise click.UsageError(f"give --lang: there is no {LOCK} in DEST to take it from")
     if wanted.shaders not in FORMS[wanted.language]:
@@ -135,18 +135,17 @@ def _check(
             f"nothing is vendored here: there is no {LOCK}; `shadergen vendor` makes one",
             Location(destination),
         )
-    export = generate(pack, _vendor_options(given, lock)) if pack else None
+    export = generate(pack, _vendor_options(given, lock, pack)) if pack else None
     drift = dataclasses.asdict(sync.drift(destination, lock, export))
     diagnostics = [
         Diagnostic(_DRIFT[kind], Location(destination / name))
         for kind, names in drift.items()
         for name in names
     ]
-    warnings = pack.unread_warnings() if pack else []
     clean = "as vendored, and up to date" if pack else "as vendored"
     outcome = counted(len(diagnostics), "problem") if diagnostics else clean
     lines = [_headline(destination, lock), outcome]
-    output.result(lines, {"ops": _counts(lock), **drift}, [*warnings, *diagnostics])
+    output.result(lines, {"ops": _counts(lock), **drift}, diagnostics)
     if diagnostics:
         raise SystemExit(1)
 

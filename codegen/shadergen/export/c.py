@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shadergen.dtypes import DTYPES
 from shadergen.export import compression, emit, names, vulkan
-from shadergen.export.device_features import check_bits
+from shadergen.export.device_features import feature_bits
 from shadergen.export.routines import Param, PassRoutine, formula_operators
 from shadergen.export.signature import Axis
 from shadergen.export.subset import VendorOptions
@@ -53,7 +53,6 @@ class Member:
 
 
 def export(ops: list[Tables], features: list[str], options: VendorOptions) -> dict[str, bytes]:
-    check_bits(features)
     prefix = options.prefix
     spelling = CSpelling(prefix)
     names.check_distinct(pair for tables in ops for pair in spelling.public_names(tables))
@@ -73,6 +72,7 @@ def export(ops: list[Tables], features: list[str], options: VendorOptions) -> di
         prefix=prefix,
         PREFIX=prefix.upper(),
         FEATURES=features,
+        FEATURE_BITS=feature_bits(features),
         formula_operators=set[str]().union(*map(formula_operators, routines)),
         compression=compression if options.compress else None,
         spirv=options.shaders == "spirv",

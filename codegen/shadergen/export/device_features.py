@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.export import names
-from shadergen.features import RELEASED_FEATURES
+from shadergen.features import FEATURES
 
 FEATURE_BITS = 32
 
@@ -15,25 +14,23 @@ _SUBGROUP_SIZE = re.compile(r"subgroupSize([1-9]\d{0,2})")
 _MATRIX = re.compile(r"matrix(\d{1,5})x(\d{1,5})x(\d{1,5})((?:_[a-z]+\d+)+)(_saturating)?")
 
 
-def folder_features(needed: Iterable[str]) -> list[str]:
-    """The eight features that every folder has, and then the others that its variants need."""
-    return [*RELEASED_FEATURES, *sorted({*needed} - {*RELEASED_FEATURES})]
+def feature_bits(needed: list[str]) -> dict[str, int]:
+    """The value of each feature's constant: a bit if a variant needs the feature, and else 0.
 
-
-def check_bits(features: list[str]) -> None:
-    """Refuse features that cannot each have a bit of a device's `features`, and a constant."""
-    names.check_distinct((names.constant(name), f"the feature `{name}`") for name in features)
-    if len(features) > FEATURE_BITS:
-        fixed = len(RELEASED_FEATURES)
+    Every feature of the table has a constant, so a host compiles whatever has been vendored.
+    """
+    if len(needed) > FEATURE_BITS:
         raise ShadergenError(
-            f"these variants need {len(features) - fixed} features besides the {fixed} that "
-            f"every folder has, and a device's {FEATURE_BITS} bits leave room for "
-            f"{FEATURE_BITS - fixed}",
+            f"these variants need {len(needed)} features, and a device has {FEATURE_BITS} bits",
             notes=[
-                f"they are: {', '.join(features[fixed:])}",
+                f"they are: {', '.join(needed)}",
                 "take fewer variants with --op or --where, or vendor them into two folders",
             ],
         )
+    bits = {name: 1 << index for index, name in enumerate(needed)}
+    bits |= {name: 0 for name in FEATURES if name not in bits}
+    names.check_distinct((names.constant(name), f"the feature `{name}`") for name in bits)
+    return bits
 
 
 def subgroup_size_of(feature: str) -> int | None:

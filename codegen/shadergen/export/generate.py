@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from shadergen import __version__
 from shadergen.diagnostics import Diagnostic
 from shadergen.export import c, names, rust, typescript
-from shadergen.export.device_features import folder_features
 from shadergen.export.lockfile import Lock, Origin, digest
 from shadergen.export.subset import VendorOptions, narrow
 from shadergen.export.tables import Tables
@@ -29,7 +28,7 @@ def generate(pack: Pack, options: VendorOptions) -> Export:
     subset = narrow(pack, options)
     ops = [Tables(pack, name, variants, options) for name, variants in subset.ops.items()]
     rows = [variant for tables in ops for variant in tables.variants.items.values()]
-    features = folder_features(name for variant in rows for name in variant.features)
+    features = sorted({name for variant in rows for name in variant.features})
     files = _EXPORTERS[options.language](ops, features, options)
     for tables in ops:
         files |= tables.files
@@ -41,4 +40,4 @@ def generate(pack: Pack, options: VendorOptions) -> Export:
     }
     digests = {name: digest(files[name]) for name in sorted(files)}
     lock = Lock(1, f"shadergen {__version__}", options, origins, digests)
-    return Export(files, lock, [*pack.unread_warnings(), *subset.warnings])
+    return Export(files, lock, subset.warnings)

@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from shadergen import limits
+from shadergen import limits, migration
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.export.subset import FORMS, VendorOptions
-from shadergen.files import inside, read_text, refuse_merge_conflict, sha256
-from shadergen.pack.manifest import Name
-from shadergen.pack.reader import check_format
+from shadergen.files import check_format, inside, read_text, refuse_merge_conflict, sha256
+from shadergen.pack.manifest import Manifest, Name
 
 LOCK = "shadergen.lock"
 
@@ -34,6 +33,14 @@ class Lock(msgspec.Struct):
     options: VendorOptions
     ops: dict[Name, Origin]
     files: dict[str, Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]]
+
+    def options_for(self, manifest: Manifest) -> VendorOptions:
+        """Its options, with axes, tunables and variants named as this pack names them."""
+        variants = [variant for op in manifest.ops.values() for variant in op.variants]
+        names = {name for variant in variants for name in (*variant.axes, *variant.tunables)}
+        ids = migration.lock_variants(self.options.variants, {each.id for each in variants})
+        where = self.options.where and migration.lock_condition(self.options.where, names)
+        return msgspec.structs.replace(self.options, where=where, variants=tuple(ids))
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from shadergen.export import emit, names
-from shadergen.export.device_features import check_bits, matrix_of, subgroup_size_of
+from shadergen.export.device_features import feature_bits, matrix_of, subgroup_size_of
 from shadergen.export.routines import Param
 from shadergen.export.signature import Axis
 from shadergen.export.subset import VendorOptions
@@ -40,7 +40,6 @@ _AXIS_TYPES = {"bool": "bool", "int": "i64", "float": "f64"}
 
 
 def export(ops: list[Tables], features: list[str], options: VendorOptions) -> dict[str, bytes]:
-    check_bits(features)
     write = emit.Emitter(
         "rust",
         {
@@ -58,6 +57,7 @@ def export(ops: list[Tables], features: list[str], options: VendorOptions) -> di
         axis_value=axis_value,
         member=_member,
         FEATURES=features,
+        FEATURE_BITS=feature_bits(features),
         spirv=options.shaders == "spirv",
     )
     files = {"mod.rs": write("mod.rs", ops=ops), "planner.rs": write("planner.rs")}

@@ -11,6 +11,7 @@ import msgspec
 from shadergen.diagnostics import Diagnostic, ShadergenError, counted, suggest
 from shadergen.expressions.expression import Expression
 from shadergen.languages import Dialect, Language
+from shadergen.migration import upgrade_notes
 from shadergen.pack.manifest import File, Name, Op, Pass, Variant
 from shadergen.pack.reader import Pack
 from shadergen.spec.matrix import matches
@@ -82,7 +83,7 @@ def narrow(pack: Pack, options: VendorOptions) -> Subset:
         elif options.ops:
             raise _nothing(f"no variant of {name}", options, warnings[-1:] if wanted else [])
     if not chosen:
-        raise _nothing("no variant", options, [*pack.unread_warnings(), *warnings])
+        raise _nothing("no variant", options, warnings)
     return Subset(chosen, warnings)
 
 
@@ -95,7 +96,8 @@ def _listed_ids(
     known = {v.id: (name, v) for name, op in pack.manifest.ops.items() for v in op.variants}
     for id in options.variants:
         if id not in known:
-            raise ShadergenError(f"the pack has no variant `{id}`{suggest(id, known)}")
+            message = f"the pack has no variant `{id}`{suggest(id, known)}"
+            raise ShadergenError(message, notes=upgrade_notes(id))
         name, variant = known[id]
         if name not in ops or not _is_wanted(variant, where, set()):
             raise ShadergenError(f"--variant names `{id}`, which --op or --where leaves out")

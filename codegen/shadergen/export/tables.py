@@ -27,7 +27,7 @@ from shadergen.export.rows import (
     Tensor,
     Variant,
 )
-from shadergen.export.signature import describe_axis, exported_op
+from shadergen.export.signature import describe_axis
 from shadergen.export.subset import SHADER_LANGUAGES, VendorOptions, embedded, readable
 from shadergen.export.symbols import Pool, Symbols
 from shadergen.export.vulkan import needs_full_subgroups
@@ -42,12 +42,12 @@ _LEAST_CAPACITIES = {"buffers": 16, "passes": 4, "rank": 8, "params_words": 32}
 
 
 class Tables:
-    """The exported variants of one op. `op` has only the axes and attributes of its `Call`."""
+    """The exported variants of one op."""
 
     def __init__(
         self, pack: Pack, name: str, variants: list[manifest.Variant], options: VendorOptions
     ) -> None:
-        self.name, self.op, self.form = name, exported_op(pack.op(name), variants), options.shaders
+        self.name, self.op, self.form = name, pack.op(name), options.shaders
         self.axes = [describe_axis(self.op, axis, variants) for axis in self.op.axes]
         # TypeScript lets a call leave out any other dimension.
         self.always_bound = {*self.op.dimensions}.intersection(

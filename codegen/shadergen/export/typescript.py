@@ -40,7 +40,7 @@ def export(ops: list[Tables], features: list[str], options: VendorOptions) -> di
     )
     traits = [name for name in features if subgroup_size_of(name) or matrix_of(name)]
     files = {
-        "shadergen.ts": write("shared.ts"),
+        "shadergen.ts": write("shared.ts", known=dict.fromkeys([*features, *FEATURES])),
         "shadergen-planner.ts": write("planner.ts"),
         "shadergen-webgpu.ts": write("webgpu.ts"),
         "shadergen-device.ts": write("device.ts", table=FEATURES, traits=traits),

@@ -15,6 +15,7 @@ from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
 from shadergen.expressions.bounds import LIMIT_ERRORS, Overrun, bounded, explain
 from shadergen.expressions.sandbox import FUNCTIONS, Sandbox
+from shadergen.migration import upgrade_notes
 
 _SANDBOX = Sandbox()
 _BUILT_IN = {*FUNCTIONS, "range"}
@@ -55,7 +56,7 @@ class Fragment:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, jinja2.Undefined):
-        value._fail_with_undefined_error()
+        int(value)  # raises the error that says what is undefined
     if isinstance(value, tuple):
         return tuple(map(_plain, value))
     if isinstance(value, list | range | Iterator):
@@ -95,7 +96,9 @@ class Expression:
         for name in self.names:
             if name not in known:
                 tail = suggest(name, known) or hint
-                raise ShadergenError(f"unknown name `{name}`{tail}", self.where)
+                raise ShadergenError(
+                    f"unknown name `{name}`{tail}", self.where, upgrade_notes(name)
+                )
 
     def value(self, scope: Mapping[str, Any]) -> Any:
         try:

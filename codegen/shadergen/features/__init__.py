@@ -10,7 +10,6 @@ from shadergen.features.families import (
 from shadergen.features.feature import Feature, VulkanSupport
 from shadergen.features.table import (
     FEATURES,
-    RELEASED_FEATURES,
     SHARED_FEATURES,
     SUBGROUP_SIZE_CONTROL,
 )
@@ -18,7 +17,6 @@ from shadergen.features.table import (
 __all__ = [
     "FEATURES",
     "MATRIX_TYPES",
-    "RELEASED_FEATURES",
     "SHARED_FEATURES",
     "SUBGROUP_SIZE_CONTROL",
     "Feature",

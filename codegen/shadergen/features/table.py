@@ -73,7 +73,6 @@ def _member(source: tuple[str, tuple[int, int], str], members: str) -> VulkanSup
 
 
 _ROWS = (
-    # These eight are the first bits of a vendored device's `features`, in this order.
     Feature(
         "f16",
         _vulkan("16BitStorageFeatures", "storageBuffer16BitAccess", _1_1),
@@ -348,7 +347,6 @@ _ROWS = (
 )
 
 FEATURES = {feature.name: feature for feature in _ROWS}
-RELEASED_FEATURES = tuple(FEATURES)[:8]
 
 # The features that mean the same in WGSL as in SPIR-V. Any other is needed by one language alone.
 SHARED_FEATURES = frozenset(name for name, row in FEATURES.items() if row.wgsl and row.vulkan)

@@ -13,6 +13,7 @@ import numpy as np
 
 from shadergen.diagnostics import Diagnostic, ShadergenError, Text, suggest
 from shadergen.dtypes import fits
+from shadergen.files import sha256
 from shadergen.harness.user_functions import UserFunction, load_function
 from shadergen.pack import manifest
 from shadergen.pack.plan import Plan
@@ -64,6 +65,11 @@ class OpUnderTest:
         return self.op.spec.tests or schema.Tests()
 
     @functools.cached_property
+    def spec_digest(self) -> str:
+        """A hash of all that the spec says, with its includes merged and its comments left out."""
+        return sha256(ascii(self.op.spec))
+
+    @functools.cached_property
     def view_attributes(self) -> list[str]:
         """The offsets and strides that the spec has, whether or not the pack has those views."""
         tensors = self.op.spec.inputs | self.op.spec.outputs
@@ -81,8 +87,7 @@ class OpUnderTest:
 
     def config(self, variant: manifest.Variant) -> VariantConfig:
         """The choice of the spec's axes and tunables that a variant was built from."""
-        spec = self.op.spec
-        axes = self.op.added_axes | variant.axes
+        spec, axes = self.op.spec, variant.axes
         for kernel in self.op.kernels:
             same = axes.keys() == spec.axes.keys() and kernel.name == variant.kernel
             if same and (config := make_config(self.op, kernel, axes, variant.tunables, [])):

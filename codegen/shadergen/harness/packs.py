@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from shadergen.build.assembly import LEFT_OUT
@@ -66,7 +64,7 @@ def ops_under_test(
         raise ShadergenError("the pack has none of these ops")
     tested_ops[0].warnings.extend(warnings)
     for op in ops if given else ():
-        if op.name not in pack.manifest.ops and op.name not in pack.unread:
+        if op.name not in pack.manifest.ops:
             tested_ops[0].warn(
                 f"{op.name} is passed over, since the pack does not have it", op.name
             )
@@ -110,21 +108,3 @@ def for_workloads(workloads: Sequence[Workload]) -> VariantFilter:
             each for each in expand(op, request) if repr((str(op.name), each.axes)) in wanted
         ],
     )
-
-
-def with_pairs(op: OpSpec, request: VariantRequest) -> list[VariantConfig]:
-    """The usual variants, and enough others that each kernel meets every pair of values."""
-    configs = expand(op, replace(request, everything=True))
-    chosen = [config for config in configs if request.everything or not config.on_request]
-    covered = {pair for config in chosen for pair in _pairs(config)}
-    rest = [(config, _pairs(config) - covered) for config in configs if config.on_request]
-    while rest := [(config, pairs) for config, pairs in rest if pairs]:
-        best, gained = max(rest, key=lambda each: len(each[1]))
-        chosen.append(best)
-        rest = [(config, pairs - gained) for config, pairs in rest]
-    return chosen
-
-
-def _pairs(config: VariantConfig) -> set[tuple[object, ...]]:
-    values = [("kernel", str(config.kernel.name)), *(config.axes | config.tunables).items()]
-    return {(values[0], *pair) for pair in itertools.combinations(values, 2)}

@@ -46,7 +46,7 @@ class Report:
     A finding of the sanitizer has its kind in `finding`, its accesses in `notes`, and in `mistake`
     a key that is equal for all the variants in which one mistake shows. `too_large` counts the
     calls that the sanitizer left out for their size, and `refused` says why the device could not
-    take each call that it left out.
+    take each call that it left out. A `cached` one is that of an earlier run.
     """
 
     status: Status
@@ -61,13 +61,15 @@ class Report:
     mistake: str | None = None
     too_large: int = 0
     refused: tuple[str, ...] = ()
+    cached: bool = False
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What all the tasks of a run share."""
+    """What all the tasks of a run share. With `reuse`, one that has passed before is not run."""
 
     pack: Path
     include: tuple[Path, ...]
     device: str | None
     seed: int
+    reuse: bool = True

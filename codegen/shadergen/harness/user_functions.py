@@ -14,15 +14,21 @@ from typing import Any
 import numpy as np
 
 from shadergen.diagnostics import Location, ShadergenError, Text, suggest
+from shadergen.files import file_sha256
+from shadergen.harness import files_read
 
 
 @dataclass(frozen=True)
 class UserFunction:
-    """A function from beside a spec. `role` is what messages call it, and `name` is in the spec."""
+    """A function from beside a spec. `role` is what messages call it, and `name` is in the spec.
+
+    `digest` is the hash of its file, as that was loaded.
+    """
 
     role: str
     name: Text
     path: Path
+    digest: str | None
     function: Callable[..., Any]
 
     @functools.cached_property
@@ -34,7 +40,7 @@ class UserFunction:
         try:
             if not any(each.kind is each.VAR_KEYWORD for each in self._parameters.values()):
                 offered = {name: each for name, each in offered.items() if name in self._parameters}
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), files_read.recording(but=self.path):
                 return self.function(**offered)
         except (Exception, SystemExit) as error:
             raise _located(error, self.role, self.path) from None
@@ -48,13 +54,15 @@ def load_function(name: Text, key: str, role: str, folder: Path) -> UserFunction
         message = f"`{key}` must be FILE.py:FUNCTION, for a file in the spec's folder"
         raise ShadergenError(message, name.where)
     try:
-        module = runpy.run_path(str(path))
+        digest = file_sha256(path)
+        with files_read.recording(but=path):
+            module = runpy.run_path(str(path))
     except (Exception, SystemExit) as error:
         raise _located(error, role, path) from None
     if not callable(module.get(function)):
         message = f"{file} has no function `{function}`{suggest(function, module)}"
         raise ShadergenError(message, name.where)
-    return UserFunction(role, name, path, module[function])
+    return UserFunction(role, name, path, digest, module[function])
 
 
 def _located(error: BaseException, role: str, path: Path) -> ShadergenError:

@@ -63,8 +63,6 @@ def _op_differences(old: Op, new: Op) -> Iterator[_Difference]:
             yield "contract", f"axis `{name}` removed"
         elif axis.default != new.axes[name].default:
             yield "contract", f"axis `{name}` now defaults to {spell_value(new.axes[name].default)}"
-        elif axis.added != new.axes[name].added:
-            yield _added_changed(f"axis `{name}`", new.axes[name].added)
         elif axis.view_of != new.axes[name].view_of:
             yield "body", f"axis `{name}` now makes views of other tensors"
     yield from (("addition", f"axis `{name}` added") for name in new.axes if name not in old.axes)
@@ -93,13 +91,6 @@ def _attribute_differences(name: str, old: Attribute, new: Attribute) -> Iterato
         yield "contract", f"attribute `{name}` has another type or default"
     if old.view_of != new.view_of:
         yield "contract", f"attribute `{name}` has another meaning as an offset or a stride"
-    elif old.added != new.added:
-        yield _added_changed(f"attribute `{name}`", new.added)
-
-
-def _added_changed(subject: str, added: bool) -> _Difference:
-    """Either way, a vendored `Call` may gain or lose the field."""
-    return "contract", f"{subject} is {'now' if added else 'no longer'} `added`"
 
 
 def _selection_order(op: Op, shared: set[str]) -> set[tuple[str, ...]]:
@@ -148,10 +139,6 @@ def _needs(old: Variant, new: Variant) -> Iterator[_Difference]:
         yield "contract", f"needs the feature `{name}`{where}"
     for name, where in _features_gained(new, old):
         yield "body", f"no longer needs `{name}`{where}"
-    for name in sorted({*new.extensions} - {*old.extensions}):
-        yield "contract", f"needs a reader that knows the extension `{name}`"
-    for name in sorted({*old.extensions} - {*new.extensions}):
-        yield "body", f"no longer uses the extension `{name}`"
     if old.optional != new.optional:
         yield "body", f"is {'now' if new.optional else 'no longer'} `optional`"
     for name, words in LIMIT_NAMES.items():

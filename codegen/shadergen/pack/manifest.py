@@ -1,4 +1,4 @@
-"""The manifest, format 1. These types are its reader, its writer and its JSON Schema."""
+"""A manifest as programs use it. `pack.stored` has the shorter form that is in the file."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from shadergen.expressions.formula import Formula
 from shadergen.expressions.tree import Tree
 from shadergen.languages import Dialect, Language
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 DISPATCH_FOLD_WIDTH = 65535
 
@@ -27,6 +27,7 @@ Value = bool | int | float | str
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*(?![\s\S])", max_length=64)]
 Count = Annotated[int, Meta(ge=0, le=2**32 - 1)]
 Size = Annotated[int, Meta(ge=1, le=2**32 - 1)]
+Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
 
 
 class Record(msgspec.Struct, rename="camel", omit_defaults=True):
@@ -37,7 +38,7 @@ class File(Record):
     """A file of the pack, by its path from the manifest's folder."""
 
     path: str
-    sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
+    sha256: Sha256
 
 
 class Files(Record):
@@ -161,7 +162,7 @@ class Limits(Record):
     push_constant_bytes: Count
 
 
-class Pass(Record):
+class Pass(Record, kw_only=True):
     """One dispatch. `workgroups` is one count, which wraps from x into y, or x, y and z.
 
     With `indirect`, the grid is instead the three words of that tensor. With `subgroupSize`, the
@@ -172,7 +173,7 @@ class Pass(Record):
 
     name: Name
     files: Files
-    bindings: list[Binding]
+    bindings: list[Binding] = []
     params: Params | None = None
     constants: list[Constant] = []
     overrides: dict[str, float] = {}
@@ -185,31 +186,29 @@ class Pass(Record):
     stage: Name | None = None
 
 
-class Variant(Record):
+class Variant(Record, kw_only=True):
     """One way to compute an op for one choice of its axes.
 
-    An `optional` variant may be past the pack's profile. `extensions` names what a reader must
-    understand to plan it.
+    An `optional` variant may be past the pack's profile.
     """
 
     id: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*(?![\s\S])", max_length=200)]
     kernel: Name
-    axes: dict[Name, Value]
-    tunables: dict[Name, Value]
-    features: list[Name]
-    limits: Limits
-    requires: list[Condition]
-    when: list[Tree]
-    let: dict[Name, Tree]
-    inputs: dict[Name, Tensor]
-    outputs: dict[Name, Tensor]
-    scratch: dict[Name, Tensor]
-    passes: list[Pass]
+    axes: dict[Name, Value] = {}
+    tunables: dict[Name, Value] = {}
+    features: list[Name] = []
     spirv_features: list[Name] = []
     tint_features: list[Name] = []
     naga_features: list[Name] = []
     optional: bool = False
-    extensions: list[Name] = []
+    limits: Limits
+    requires: list[Condition] = []
+    when: list[Tree] = []
+    let: dict[Name, Tree] = {}
+    inputs: dict[Name, Tensor] = {}
+    outputs: dict[Name, Tensor] = {}
+    scratch: dict[Name, Tensor] = {}
+    passes: list[Pass]
 
     @property
     def tensors(self) -> dict[str, Tensor]:
@@ -238,25 +237,22 @@ class Variant(Record):
 class Axis(Record):
     """A choice that callers make. An `implied` one decides the inputs, or their types.
 
-    An `added` one came after hosts were written for the op, which need not know of it. `viewOf`
-    lists the tensors that are views for only some of its values.
+    `viewOf` lists the tensors that are views for only some of its values.
     """
 
     default: Value
     implied: bool
-    added: bool = False
     view_of: list[Name] = []
 
 
 class Attribute(Record):
     """A run-time scalar. Its type may differ by variant: this is the widest.
 
-    `added` is as for an axis. `viewOf` names the tensor whose offset or stride this is.
+    `viewOf` names the tensor whose offset or stride this is.
     """
 
     type: ScalarType
     default: int | float | None = None
-    added: bool = False
     view_of: Name | None = None
 
 
@@ -288,16 +284,10 @@ class Op(Record):
 
 
 class Manifest(Record):
-    """A shadergen pack.
+    """A shadergen pack. `profileLimits` is there for a profile that is not built in."""
 
-    An op with a variant that uses `extensions` stands whole under `extendedOps`, and under `ops`
-    with only its other variants. `profileLimits` is there for a profile that is not built in.
-    """
-
-    format: Literal[1]
     profile: str
     ops: dict[Name, Op]
-    extended_ops: dict[Name, Op] = {}
     profile_limits: Limits | None = None
 
 

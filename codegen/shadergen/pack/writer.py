@@ -10,11 +10,9 @@ import msgspec
 
 from shadergen import __version__, folder
 from shadergen.diagnostics import Location, ShadergenError
-from shadergen.files import file_sha256, inside, sha256
+from shadergen.files import check_format, file_sha256, inside, sha256
 from shadergen.languages import Language
-from shadergen.pack.extensions import without_extensions
-from shadergen.pack.manifest import FORMAT, MANIFEST, Limits, Op
-from shadergen.pack.reader import Pack, check_format
+from shadergen.pack.manifest import FORMAT, MANIFEST, Limits
 
 RECORD = "build.json"
 
@@ -41,37 +39,12 @@ class Drift:
         return bool(self.missing or self.stale or self.orphaned)
 
 
-def op_entries(op: Op) -> tuple[bytes, bytes]:
-    """An op's JSON for `ops` and for `extendedOps`. Either is empty where it has none there."""
-    if not any(variant.extensions for variant in op.variants):
-        return _op_bytes(op), b""
-    plain = without_extensions(op)
-    return _op_bytes(plain) if plain else b"", _op_bytes(op)
-
-
-def _op_bytes(op: Op) -> bytes:
-    """An op's JSON, with a line for each variant, so that a change makes a readable diff."""
-    lines = b",".join(b"\n" + msgspec.json.encode(variant) for variant in op.variants)
-    fields = msgspec.to_builtins(msgspec.structs.replace(op, variants=[]))
-    return msgspec.json.encode(fields | {"variants": msgspec.Raw(b"[" + lines + b"\n]")})
-
-
-def manifest_bytes(
-    profile: str, profile_limits: Limits | None, entries: Mapping[str, tuple[bytes, bytes]]
-) -> bytes:
-    """The manifest, from what `op_entries` gave for each op."""
-
-    def section(index: int) -> msgspec.Raw:
-        named = [(name, entries[name][index]) for name in sorted(entries) if entries[name][index]]
-        lines = b",".join(b'\n"%s":%s' % (name.encode(), entry) for name, entry in named)
-        return msgspec.Raw(b"{%s\n}" % lines)
-
+def manifest_bytes(profile: str, profile_limits: Limits | None, ops: Mapping[str, bytes]) -> bytes:
+    """The manifest, from each op's JSON."""
+    lines = b",".join(b'\n"%s":%s' % (name.encode(), ops[name]) for name in sorted(ops))
     fields: dict[str, object] = {"format": FORMAT, "profile": profile}
     fields |= {"profileLimits": profile_limits} if profile_limits else {}
-    fields["ops"] = section(0)
-    if any(extended for _, extended in entries.values()):
-        fields["extendedOps"] = section(1)
-    return msgspec.json.encode(fields) + b"\n"
+    return msgspec.json.encode(fields | {"ops": msgspec.Raw(b"{%s\n}" % lines)}) + b"\n"
 
 
 def record_bytes(tools: Mapping[str, str], skipped: list[str], files: list[str]) -> bytes:
@@ -84,6 +57,9 @@ def owned(out: Path) -> set[str]:
     try:
         record = msgspec.json.decode((out / RECORD).read_bytes(), type=BuildRecord)
     except (OSError, ValueError, RecursionError):
+        # Imported here, so that a build with nothing to do need not.
+        from shadergen.pack.reader import Pack
+
         try:
             manifest = Pack(out).manifest
         except ShadergenError:
@@ -93,7 +69,7 @@ def owned(out: Path) -> set[str]:
             RECORD,
             *(file.path for op in manifest.ops.values() for file in op.files()),
         }
-    check_format(record.format, "pack", Location(out / RECORD))
+    check_format(record.format, "pack", Location(out / RECORD), newest=FORMAT)
     return {MANIFEST, RECORD, *record.files}
 
 

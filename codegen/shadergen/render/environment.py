@@ -141,14 +141,15 @@ class Environment(Sandbox):
     def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         if type(callee) is not Macro:
             return super().call(context, callee, *args, **kwargs)
-        kwargs.pop("_block_vars", None)
-        kwargs.pop("_loop_vars", None)
-        arguments = _fingerprint((args, kwargs)) if callee in self._pure else None
+        # Jinja adds keywords of its own, which start with `_`, and `context.call` removes them.
+        given = {k: v for k, v in kwargs.items() if k[0] != "_" or k in callee.arguments}
+        pure = callee in self._pure and not callee.catch_kwargs
+        arguments = _fingerprint((args, given)) if pure else None
         if arguments is None:
-            return callee(context.eval_ctx, *args, **kwargs)
+            return context.call(callee, *args, **kwargs)
         result = self._results.get((callee, arguments))
         if result is None:
-            result = callee(context.eval_ctx, *args, **kwargs)
+            result = str(context.call(callee, *args, **kwargs))
             if self._remembered < _REMEMBERED_BYTES and not self._stateful:
                 self._remembered += len(arguments) + len(result) + 256
                 self._results[callee, arguments] = result

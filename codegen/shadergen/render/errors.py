@@ -13,13 +13,14 @@ import jinja2
 from shadergen.diagnostics import LimitError, Location, ShadergenError, suggest
 from shadergen.expressions.bounds import LIMIT_ERRORS, explain
 from shadergen.files import OutsideError
+from shadergen.migration import upgrade_notes
 from shadergen.spec.includes import names_under
 from shadergen.spec.load import OpSpec
 
 _UNDEFINED = re.compile(r"'(\w+)' is undefined")
 _NO_KEY = re.compile(r"'dict object' has no attribute '(\w+)'")
-# What Jinja calls a macro's frame, after and before it rewrites a traceback.
-_MACRO_FRAMES = ("template", "macro")
+# What Jinja calls a macro's frame in a traceback.
+_MACRO_FRAME = "template"
 
 
 def template_error(
@@ -36,6 +37,8 @@ def template_error(
     callers = [place for place, inner in frames if in_macro and not inner]
     kind = LimitError if isinstance(error, LIMIT_ERRORS) else ShadergenError
     notes = [f"called from {caller}" for caller in callers[-1:]]
+    if isinstance(error, jinja2.TemplateNotFound):
+        notes += upgrade_notes(str(error.name))
     undefined = _UNDEFINED.fullmatch(explain(error))
     if undefined and (name := undefined[1]) in {*op.dimensions, *op.spec.attributes, *op.spec.let}:
         advice = f"list it under `params`, and write `params.{name}` in the shader"
@@ -46,13 +49,10 @@ def template_error(
 def _frames(error: BaseException, files: Container[str]) -> list[tuple[Location, bool]]:
     """The templates' lines on the way to an error, and whether each is in a macro."""
     frames = []
-    for frame, number in traceback.walk_tb(error.__traceback__):
+    for frame, line in traceback.walk_tb(error.__traceback__):
         code = frame.f_code
         if code.co_filename in files:
-            # Jinja rewrites the line numbers of an Exception's frames, but not an Overrun's.
-            template = frame.f_globals.get("__jinja_template__")
-            line = template.get_corresponding_lineno(number) if template else number
-            frames.append((Location(Path(code.co_filename), line), code.co_name in _MACRO_FRAMES))
+            frames.append((Location(Path(code.co_filename), line), code.co_name == _MACRO_FRAME))
     return frames
 
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping
 
 from shadergen.diagnostics import ShadergenError, suggest
-from shadergen.files import library_folder
 from shadergen.languages import SOURCE_LANGUAGES, Dialect, Language
 from shadergen.pack.manifest import Value
 from shadergen.render.adopted import AdoptedFiles
@@ -60,11 +58,7 @@ class Renderer:
 
     def translates(self, step: ResolvedPass) -> bool:
         """Whether a pass's GLSL is made from its WGSL. It never is where a `.glsl.jinja` exists."""
-        if self._written_in(step) != [Language.WGSL]:
-            return False
-        if step.translate is not None:
-            return step.translate
-        return bool(step.spec.template) and _is_shipped(step.shader)
+        return step.translate and self._written_in(step) == [Language.WGSL]
 
     def render(
         self,
@@ -115,9 +109,3 @@ class Renderer:
 def wgsl_dialects(step: ResolvedPass) -> list[Dialect]:
     """The compilers that a pass's WGSL is for, with naga first."""
     return [each for each in Dialect if step.dialects is None or each in step.dialects]
-
-
-@functools.cache
-def _is_shipped(template: str) -> bool:
-    """Whether the library has this template. Specs that name one have always had its GLSL."""
-    return (library_folder() / "templates" / f"{template}.wgsl.jinja").is_file()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import Location, ShadergenError, Text
-from shadergen.expressions.bounds import LIMIT_ERRORS, bounded, check_output_size
+from shadergen.expressions.bounds import LIMIT_ERRORS, Overrun, bounded, check_output_size
 from shadergen.files import OutsideError
 from shadergen.languages import Language
 from shadergen.pack.manifest import Value
@@ -31,6 +31,14 @@ def _directive_features(step: ResolvedPass) -> list[str]:
     """The features whose directives a template gets. GLSL needs one for any float atomic."""
     floats = any(buffer.atomic and buffer.dtype == "f32" for buffer in step.buffers)
     return [*step.features, "f32Atomics"] if floats else step.features
+
+
+def _next_pieces(jinja: Environment, pieces: Iterator[str]) -> list[str]:
+    try:
+        return list(islice(pieces, _PIECES_AT_ONCE))
+    except Overrun:
+        # Jinja puts templates' lines into an Exception's traceback by itself, but not this one's.
+        jinja.handle_exception()
 
 
 @dataclass
@@ -123,7 +131,7 @@ class Templates:
         parts, size = [], 0
         with bounded(f"the template {self._file(step.shader)!r}"):
             pieces = jinja.get_template(self._file(step.shader)).generate(context)
-            while some := list(islice(pieces, _PIECES_AT_ONCE)):
+            while some := _next_pieces(jinja, pieces):
                 size += sum(map(len, some))
                 check_output_size(size)
                 parts += some

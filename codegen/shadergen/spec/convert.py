@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import msgspec
 
 from shadergen.diagnostics import ShadergenError, Text, suggest
-from shadergen.spec.document import Items, Node, Scalar, Table, plain_value
+from shadergen.yaml_document import Items, Node, Scalar, Table, plain_value
 
 T = TypeVar("T")
 

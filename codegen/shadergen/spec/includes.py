@@ -5,22 +5,20 @@ from __future__ import annotations
 import functools
 from pathlib import Path
 
-from shadergen import limits
+from shadergen import limits, yaml_document
 from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
-from shadergen.files import Inputs, OutsideError
-from shadergen.pack.reader import check_format
-from shadergen.spec import document
-from shadergen.spec.document import Items, Node, Scalar, Table
+from shadergen.files import Inputs, OutsideError, check_format
+from shadergen.yaml_document import Items, Node, Scalar, Table
 
 # Under these keys, an including file adds to a list. Under any other, it replaces the list.
 _JOINED = (
     *("exclude", "onRequest", "requires", "when", "reads", "writes"),
-    *("kernels", "cases", "variants", "added"),
+    *("kernels", "cases", "variants"),
 )
 
 
 def read_document(path: Path, inputs: Inputs, what: str) -> Node:
-    root = document.parse(inputs.read(path, limits.SPEC_BYTES), path)
+    root = yaml_document.parse(inputs.read(path, limits.SPEC_BYTES), path)
     version = _entry(root, "format")
     if isinstance(version, Scalar) and isinstance(version.value, int):
         check_format(version.value, what, version.where)
@@ -51,7 +49,7 @@ class _Includes:
             items = [each for kernel in kernels.items for each in self.expand(kernel, [path])]
             merged: dict[Text, Node] = {Text("kernels", root.where): Items(kernels.where, items)}
             root = Table(root.where, root.entries | merged)
-        document.check_size(root)
+        yaml_document.check_size(root)
         return root
 
     def expand(self, node: Node, stack: list[Path]) -> list[Node]:

@@ -10,12 +10,12 @@ from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
 from shadergen.spec import schema
 from shadergen.spec.binding_layout import BindingLayout
-from shadergen.spec.document import plain_value
 from shadergen.spec.params import params_block
 from shadergen.spec.passes import BoundBuffer, ResolvedPass
 from shadergen.spec.scope import Scope
 from shadergen.spec.tensors import ResolvedTensor
 from shadergen.spec.views import product
+from shadergen.yaml_document import plain_value
 
 INIT_TEMPLATE = "lib/init"
 

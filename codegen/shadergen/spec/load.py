@@ -9,10 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from shadergen import limits
-from shadergen.diagnostics import LimitError, Location, ShadergenError, Text
-from shadergen.files import Inputs
-from shadergen.pack.manifest import Value
+from shadergen import limits, migration
+from shadergen.diagnostics import Diagnostic, LimitError, Location, ShadergenError, Text
+from shadergen.files import Inputs, OutsideError
 from shadergen.spec import schema
 from shadergen.spec.adoption import VARIANT_AXIS, with_variant_axis
 from shadergen.spec.convert import convert
@@ -39,7 +38,10 @@ class KernelSpec:
 
 @dataclass(frozen=True)
 class OpSpec:
-    """A loaded spec. `folders` are where it looks for files, and `inputs` what it has read."""
+    """A loaded spec. `folders` are where it looks for files, and `inputs` what it has read.
+
+    `outdated` warns of what was written for an earlier release.
+    """
 
     path: Path
     spec: schema.Spec
@@ -47,6 +49,7 @@ class OpSpec:
     dimensions: list[str]
     folders: list[Path]
     inputs: Inputs
+    outdated: list[Diagnostic]
 
     @property
     def name(self) -> Text:
@@ -56,12 +59,6 @@ class OpSpec:
     def _variants(self) -> dict[object, schema.NamedVariant]:
         return {each.name: each for each in self.spec.variants}
 
-    @property
-    def added_axes(self) -> dict[str, Value]:
-        """The default of each axis that is listed under `added`, and so that older packs lack."""
-        axes = self.spec.axes
-        return {str(name): axes[name][0] for name in self.spec.added if name in axes}
-
     def named_variant(self, axes: Mapping[str, object]) -> schema.NamedVariant | None:
         """The entry of `variants` that these axes choose."""
         return self._variants.get(axes.get(VARIANT_AXIS))
@@ -70,7 +67,8 @@ class OpSpec:
 def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None) -> OpSpec:
     inputs = inputs or Inputs()
     folders = search_folders(path, include)
-    root = read_spec(path, folders, inputs)
+    find = functools.partial(_find_template, folders, inputs)
+    root, outdated = migration.spec(read_spec(path, folders, inputs), find)
     spec = with_variant_axis(convert(root, schema.Spec))
     kernels = _kernels(spec)
     if not any(step.source for kernel in kernels for step in kernel.passes.values()):
@@ -79,7 +77,15 @@ def load(path: Path, include: Sequence[Path] = (), inputs: Inputs | None = None)
     dimensions = check_names(
         spec, [(kernel.name, kernel.spec, kernel.passes) for kernel in kernels]
     )
-    return OpSpec(path, spec, kernels, dimensions, folders, inputs)
+    return OpSpec(path, spec, kernels, dimensions, folders, inputs, outdated)
+
+
+def _find_template(folders: list[Path], inputs: Inputs, name: str) -> Path | None:
+    try:
+        return inputs.find(name, folders)
+    except OutsideError:
+        # Rendering reports this, at the line that names the template.
+        return None
 
 
 def _take(section: msgspec.Struct, keys: Sequence[str]) -> dict[str, object]:

@@ -18,10 +18,10 @@ from shadergen.expressions.expression import Expression
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
 from shadergen.spec.adoption import VARIANT_AXIS
-from shadergen.spec.document import plain_value
 from shadergen.spec.ids import PLAIN_WORD, variant_id
 from shadergen.spec.load import KernelSpec, OpSpec
 from shadergen.spec.request import VariantNames, VariantRequest
+from shadergen.yaml_document import plain_value
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,6 @@ def check_names(
     for name, tensor in (spec.outputs | spec.inputs).items():
         for each in view_attributes(name) if tensor.view is not None else ():
             names.declare(Text(each, name.where), "an attribute")
-    _check_added(spec)
     _check_encodings(spec)
     names.conditions(spec)
     seen: set[str] = set()
@@ -58,16 +57,6 @@ def check_names(
         seen.add(name.lower())
         _check_kernel(Namespace(names.roles), spec, kernel, passes)
     return [str(name) for name in names.having(["a dimension"])]
-
-
-def _check_added(spec: schema.Spec) -> None:
-    known = [*spec.axes, *spec.attributes]
-    for name in spec.added:
-        if name not in known:
-            message = f"`{name}` is not an axis or attribute{suggest(name, known)}"
-            raise ShadergenError(message, name.where)
-        if name in spec.attributes and spec.attributes[name].default is None:
-            raise ShadergenError(f"to be `added`, `{name}` needs a default", name.where)
 
 
 def _check_encodings(spec: schema.Spec) -> None:

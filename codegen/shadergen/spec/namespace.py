@@ -12,7 +12,7 @@ from shadergen.expressions.expression import Expression
 from shadergen.expressions.sandbox import FUNCTIONS
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
-from shadergen.spec.document import plain_value
+from shadergen.yaml_document import plain_value
 
 NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{limits.NAME_LENGTH - 1}}}")
 

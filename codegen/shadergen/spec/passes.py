@@ -58,7 +58,7 @@ class ResolvedPass:
     constants: dict[Text, Number] = field(default_factory=dict)
     indirect: Text | None = None
     subgroup_size: int | None = None
-    translate: bool | None = None
+    translate: bool = False
     zero_workgroup_memory: bool = True
     target_env: str | None = None
     dialects: Sequence[str] | None = None
@@ -146,7 +146,7 @@ def resolve_pass(
         constants={key: scope.number(source) for key, source in step.constants.items()},
         indirect=indirect,
         subgroup_size=subgroup_size(config.kernel.spec, outer),
-        translate=inherited("translate"),
+        translate=bool(inherited("translate")),
         zero_workgroup_memory=inherited("zero_workgroup_memory") is not False,
         target_env=target_env and str(target_env),
         dialects=inherited("dialects"),

@@ -23,8 +23,11 @@ class VariantRequest:
         for name, words in self.settings:
             offers = [settable[name] for settable, _ in offered if name in settable]
             if not offers:
+                from shadergen.migration import upgrade_notes
+
                 known = {known for settable, _ in offered for known in settable}
-                raise ShadergenError(f"--set: no axis or tunable `{name}`{suggest(name, known)}")
+                message = f"--set: no axis or tunable `{name}`{suggest(name, known)}"
+                raise ShadergenError(message, notes=upgrade_notes(name))
             listed = list(dict.fromkeys(value for offer in offers for value in offer or ()))
             for word in words:
                 if None not in offers and not _is_listed(word, listed):
@@ -40,6 +43,6 @@ class VariantRequest:
 def _is_listed(word: str, listed: list[str]) -> bool:
     if word in listed:
         return True
-    from shadergen.spec.document import plain_value
+    from shadergen.yaml_document import plain_value
 
     return plain_value(word) in map(plain_value, listed)

@@ -252,9 +252,6 @@ class Spec(KernelKeys, kw_only=True):
     axes: Annotated[dict[Word, list[Value]], _doc("The first value is the default.")] = {}
     variants: Annotated[list[NamedVariant], _doc("Named variants, for what is no product.")] = []
     attributes: dict[Word, Attribute] = {}
-    added: Annotated[
-        list[Word], _doc("Axes and attributes that existing hosts need not know of.")
-    ] = []
     encodings: dict[Word, Encoding] = {}
     inputs: dict[Word, Argument] = {}
     outputs: dict[Word, Output] = {}

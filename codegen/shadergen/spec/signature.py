@@ -40,7 +40,7 @@ def op_record(
     used = {name for variant in variants for name in variant.view_attributes()}
     for tensor_name in spec.inputs | spec.outputs:
         for each in filter(used.__contains__, manifest.view_attributes(tensor_name)):
-            attributes[each] = manifest.Attribute("u32", 0, added=True, view_of=str(tensor_name))
+            attributes[each] = manifest.Attribute("u32", 0, view_of=str(tensor_name))
     return manifest.Op(
         summary=str(spec.summary or ""),
         spec=os.fsencode(op.path.stem).decode(errors="replace") + ".yaml",
@@ -48,7 +48,6 @@ def op_record(
             str(name): manifest.Axis(
                 _plain(values[0]),
                 name in deciding,
-                name in spec.added,
                 [each for each in views if name in views[each]],
             )
             for name, values in spec.axes.items()
@@ -83,4 +82,4 @@ def _attribute(
     if default is not None and "f32" in kinds:
         default = float(default)
     widest = next(iter(kinds)) if len(kinds) == 1 else "i64"
-    return manifest.Attribute(widest, default, name in spec.added)
+    return manifest.Attribute(widest, default)

@@ -8,14 +8,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from shadergen.diagnostics import ShadergenError, suggest
+from msgspec.structs import replace
+
+from shadergen import migration
+from shadergen.diagnostics import Diagnostic, ShadergenError, Text, suggest
 from shadergen.files import Inputs
 from shadergen.pack.manifest import Value
 from shadergen.spec.convert import Expr, Section, Word, convert
-from shadergen.spec.document import plain_value
 from shadergen.spec.includes import read_document
 from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import VariantConfig, check_tunable, make_config
+from shadergen.yaml_document import plain_value
 
 
 class Winner(Section, kw_only=True):
@@ -41,19 +44,39 @@ def read_tuning(path: Path, inputs: Inputs) -> Tuning:
     return convert(read_document(path, inputs, "tuning file"), Tuning)
 
 
-def config_of(op: OpSpec, winner: Winner) -> VariantConfig:
-    """The variant that a winner names. What it does not mention has its first value."""
-    kernels = {kernel.name: kernel for kernel in op.kernels}
-    if winner.kernel not in kernels:
-        message = f"{op.name} has no kernel `{winner.kernel}`{suggest(winner.kernel, kernels)}"
-        raise ShadergenError(message, winner.kernel.where)
-    kernel = kernels[winner.kernel]
+def migrated(op: OpSpec, winner: Winner) -> Winner:
+    """A winner with its axes and tunables named as the op now names them."""
+    tunables = [name for kernel in op.kernels for name in kernel.spec.tunables]
+    return replace(
+        winner,
+        axes=migration.chosen_values(winner.axes, op.spec.axes),
+        tunables=migration.chosen_values(winner.tunables, tunables),
+    )
+
+
+def config_of(op: OpSpec, winner: Winner) -> VariantConfig | Diagnostic:
+    """The variant that a winner names, or a warning that the spec no longer has it.
+
+    What the winner does not mention has its first value.
+    """
+    winner = migrated(op, winner)
     axes = _chosen(op.spec.axes, winner.axes, "axis")
+    kernels = {kernel.name: kernel for kernel in op.kernels}
+    if (kernel := kernels.get(winner.kernel)) is None:
+        tail = suggest(winner.kernel, kernels)
+        return _passed_over(winner.kernel, f"{op.name} has no kernel `{winner.kernel}`{tail}")
+    for name in winner.tunables:
+        if name not in kernel.spec.tunables:
+            tail = suggest(name, kernel.spec.tunables)
+            return _passed_over(name, f"{op.name}'s {kernel.name} has no tunable `{name}`{tail}")
     tunables = _chosen(kernel.spec.tunables, winner.tunables, "tunable")
     config = make_config(op, kernel, axes, tunables, [])
-    if config is None:
-        raise ShadergenError("the spec excludes this variant; tune again", winner.op.where)
-    return config
+    return config or _passed_over(winner.op, f"{op.name}'s spec excludes this variant")
+
+
+def _passed_over(at: Text, reason: str) -> Diagnostic:
+    note = "the other winners apply; tune this call again, and remove the entry"
+    return Diagnostic(f"this winner is passed over: {reason}", at.where, (note,), "warning")
 
 
 def _chosen(

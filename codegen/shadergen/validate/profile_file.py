@@ -9,9 +9,9 @@ from shadergen.diagnostics import Location, ShadergenError
 from shadergen.files import Inputs
 from shadergen.pack.manifest import Limits
 from shadergen.spec.convert import Section, Word, convert
-from shadergen.spec.document import Table
 from shadergen.spec.includes import read_document
 from shadergen.validate.profiles import Profile, built_in_profile
+from shadergen.yaml_document import Table
 
 
 class ProfileFile(Section, kw_only=True):

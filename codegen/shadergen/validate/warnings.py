@@ -9,11 +9,13 @@ from typing import TypeVar
 
 from shadergen.diagnostics import Diagnostic, LineReader, Location, line_reader, suggest
 
+# What an earlier release accepted must still build, so `--deny all` leaves this one a warning.
+OUTDATED = "outdated"
 WARNING_NAMES = (
     *("writeonly-read", "signed-modulo", "divergent-barrier", "component-store"),
     *("private-memory", "binding-clash", "compiler", "binding-limit"),
     *("idle-axis", "unreflected", "left-out", "suspect-value", "license"),
-    *("unchecked", "unused-setting"),
+    *("unchecked", "unused-setting", OUTDATED),
 )
 
 _COMMENT = re.compile(r"(?://|/\*|#)[^\n]*?\bshadergen:\s*allow\s+([\w-]+(?:[ ,]+[\w-]+)*)")
@@ -43,7 +45,8 @@ class Policy:
                 nearest = suggest(listed[0], WARNING_NAMES)
                 note = f"the comment's `{listed[0]}` is not a warning{nearest}"
                 warning = replace(warning, notes=(*warning.notes, note))
-            result.append(replace(warning, severity="error") if subject in self.deny else warning)
+            denied = (name if name == OUTDATED else subject) in self.deny
+            result.append(replace(warning, severity="error") if denied else warning)
         return result
 
     def outranks(self, allowed: tuple[str, ...], name: str) -> bool:

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
-import math
+import contextlib
+import functools
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+
+import bracex
+from wcmatch import glob
 
 from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text
+from shadergen.expressions.bounds import Overrun, bounded
 
-_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
+# A match backtracks at each run of stars, so one with more than this many is given a time limit.
+_FEW_STARS = 3
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -32,30 +37,52 @@ class Glob:
         if pattern.startswith("!"):
             message = "a glob cannot be negated; list the files that it should match"
             raise ShadergenError(message, pattern.where)
-        pieces = _BRACES.split(unicodedata.normalize("NFC", pattern))
-        choices = [
-            re.split(", *", each) if index % 2 else [each] for index, each in enumerate(pieces)
-        ]
-        check_count(math.prod(map(len, choices)), pattern)
         self.pattern = pattern
-        self.alternatives = [
-            [name for name in "".join(choice).split("/") if name not in ("", ".")]
-            for choice in itertools.product(*choices)
-        ]
+        text = re.sub(r", +(?=[^{}]*\})", ",", unicodedata.normalize("NFC", pattern))
+        try:
+            expanded = bracex.expand(text, limit=limits.GLOBS)
+        except (bracex.ExpansionLimitException, RecursionError):
+            raise too_many(pattern) from None
+        self.alternatives = [_names_of(each) for each in expanded]
 
     def matches(self, names: Sequence[str]) -> bool:
         """Whether it matches a path. `names` are the parts of the path, in NFC."""
-        return any(_matches(each, names) for each in self.alternatives)
+        return any(self._matches(each, names) for each in self.alternatives)
 
     def matches_by_name(self, names: Sequence[str]) -> bool:
         """Whether it picks this file out by its own name, rather than by its folder."""
         return any(
             each
             and each[-1].strip("*")
-            and fnmatchcase(names[-1], each[-1])
-            and _matches(each, names)
+            and self._matches(each[-1:], names[-1:])
+            and self._matches(each, names)
             for each in self.alternatives
         )
+
+    def _matches(self, alternative: tuple[str, ...], names: Sequence[str]) -> bool:
+        matcher, stars = _compiled(alternative)
+        try:
+            with bounded("a glob") if stars > _FEW_STARS else contextlib.nullcontext():
+                return matcher.match("/".join(names))
+        except Overrun as overrun:
+            notes = ["write it with fewer stars"]
+            raise LimitError(str(overrun), self.pattern.where, notes) from None
+
+
+def _names_of(pattern: str) -> tuple[str, ...]:
+    """The parts of a pattern. A folder matches all under it, so a last `**` says nothing more."""
+    names = [name for name in pattern.split("/") if name not in ("", ".")]
+    while names[-1:] == ["**"]:
+        names.pop()
+    return tuple(names)
+
+
+@functools.lru_cache(maxsize=limits.GLOBS)
+def _compiled(names: tuple[str, ...]) -> tuple[glob.WcMatcher[str], int]:
+    """The matcher of a path and of all that lies under it, and the pattern's runs of stars."""
+    pattern = "/".join(names) or "**"
+    matcher = glob.compile([pattern, f"{pattern}/**"], flags=_FLAGS)
+    return matcher, len(re.findall(r"\*+", pattern))
 
 
 class GlobIndex:
@@ -84,24 +111,7 @@ class GlobIndex:
         return [each for each in sorted(candidates) if self._globs[each].matches(names)]
 
 
-def check_count(count: int, pattern: Text) -> None:
-    """Refuse a count of globs that is past the limit, at the pattern that brought it there."""
-    if count > limits.GLOBS:
-        message = f"with braces expanded, the globs are past the limit of {limits.GLOBS:,}"
-        raise LimitError(message, pattern.where)
-
-
-def _matches(pattern: Sequence[str], names: Sequence[str]) -> bool:
-    """Whether a pattern matches the start of a path.
-
-    It tracks how many names the pattern may have used so far, so that `**` never backtracks.
-    """
-    used = [0]
-    for part in pattern:
-        if part == "**":
-            used = list(range(used[0], len(names) + 1))
-        else:
-            used = [n + 1 for n in used if n < len(names) and fnmatchcase(names[n], part)]
-        if not used:
-            return False
-    return True
+def too_many(pattern: Text) -> LimitError:
+    """The error for the pattern that brought the count of globs past its limit."""
+    message = f"with braces expanded, the globs are past the limit of {limits.GLOBS:,}"
+    return LimitError(message, pattern.where)

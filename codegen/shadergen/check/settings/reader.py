@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from shadergen import limits
-from shadergen.check.settings.globs import Glob, check_count
+from shadergen.check.settings.globs import Glob, too_many
 from shadergen.check.settings.location import settings_path
 from shadergen.check.settings.project import Settings
 from shadergen.check.settings.rules import FileOptions, Rule
@@ -18,10 +18,10 @@ from shadergen.files import read_text
 from shadergen.spec.adoption import plain_macros
 from shadergen.spec.convert import convert
 from shadergen.spec.discover import absolute
-from shadergen.spec.document import Items, Node, Scalar, Table, parse
 from shadergen.validate.profile_lookup import is_profile_file, load_profile
 from shadergen.validate.profiles import Profile
 from shadergen.validate.warnings import WARNING_NAMES
+from shadergen.yaml_document import Items, Node, Scalar, Table, parse
 
 T = TypeVar("T")
 
@@ -78,7 +78,8 @@ class _Globs:
         for pattern in _listed(patterns):
             globs.append(Glob(pattern))
             self._count += len(globs[-1].alternatives)
-            check_count(self._count, pattern)
+            if self._count > limits.GLOBS:
+                raise too_many(pattern)
         return tuple(globs)
 
 

@@ -30,7 +30,6 @@ class OpenedPack:
     checked_files: list[CheckedFile] = field(default_factory=list)
     listed: set[Path] = field(default_factory=set)
     errors: list[Diagnostic] = field(default_factory=list)
-    warnings: list[Diagnostic] = field(default_factory=list)
 
 
 def open_pack(folder: Path, flags: FileOptions) -> OpenedPack:
@@ -40,7 +39,7 @@ def open_pack(folder: Path, flags: FileOptions) -> OpenedPack:
     version of Vulkan.
     """
     pack = Pack(folder)
-    opened, where = OpenedPack(warnings=pack.unread_warnings()), Location(folder / MANIFEST)
+    opened, where = OpenedPack(), Location(folder / MANIFEST)
     profile = flags.profile or profile_of(pack.manifest)
     if profile is None:
         message = f"the profile `{pack.manifest.profile}` is unknown; give --profile"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -119,8 +120,8 @@ class BoundarySearch:
                 if call := self._nearest(base, name, size, direction, ORDINARY_ELEMENTS):
                     yield call
 
-    def wrapping_call(self, base: Scalars, step: Pass) -> tuple[int, Scalars] | None:
-        """The cheapest call that is found to wrap a pass's grid into a second row, and its cost."""
+    def wrapping_call(self, base: Scalars, step: Pass) -> Scalars | None:
+        """The cheapest call that is found to wrap a pass's grid into a second row."""
         if len(step.workgroups or ()) != 1:
             return None
         small = base
@@ -136,7 +137,15 @@ class BoundarySearch:
         ]
         plans = [(plan, call) for call in calls if call and (plan := self.plan(call))]
         costs = [(4 * elements(plan) + invocations(plan), call) for plan, call in plans]
-        return min(costs, key=lambda each: each[0], default=None)
+        return min(costs, key=lambda each: each[0])[1] if costs else None
+
+    def most_workgroups(self, base: Scalars, step: Pass) -> int:
+        """The largest grid that a pass gets when one size of a call is made large."""
+        counts = [0]
+        for name in self.names:
+            with contextlib.suppress(Refusal):
+                counts.append(self._count(step, base | {name: ORDINARY_ELEMENTS}))
+        return max(counts)
 
     def _nearest(
         self, base: Scalars, name: str, size: int, direction: int, most: int

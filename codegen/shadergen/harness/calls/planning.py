@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -36,86 +36,147 @@ def describe(tested: OpUnderTest, call: Call) -> str:
     return sizes if call.case is None else f"{tested.tests.cases[call.case].name} ({sizes})"
 
 
-def plan_calls(tested: OpUnderTest, variants: Sequence[Variant]) -> dict[str, list[Call]]:
-    """Each variant's calls. A large one goes to only one variant of each kernel."""
-    by_shape: dict[str, list[Scalars]] = {}
-    spent: set[str] = set()
-    wraps: dict[tuple[str, str], list[tuple[int, str, Call]]] = defaultdict(list)
-    planned: dict[str, list[Call]] = {}
-    reached: set[int | None] = set()
-    # For each case, why each variant that it is for does not take it.
-    refusals: dict[int, dict[str, str]] = defaultdict(dict)
-    for variant in variants:
-        search = _boundary_search(tested, variant)
-        shape = repr((variant.requires, variant.when, variant.let, search.names))
-        shape += repr([(step.let, step.workgroups, step.workgroup_size) for step in variant.passes])
-        if fresh := shape not in by_shape:
-            by_shape[shape] = _generated(tested, search)
-        calls = planned[variant.id] = []
-        cases = [Call(scalars, index) for index, scalars in cases_for(tested, variant)]
-        for call in _strided(search, [*cases, *map(Call, by_shape[shape])]):
-            if plan := search.plan(call.scalars):
-                large = (
-                    elements(plan) > ORDINARY_ELEMENTS or invocations(plan) > _ORDINARY_INVOCATIONS
-                )
-                if not large or _first(spent, (variant.kernel, call)):
-                    calls.append(call)
-                reached.add(call.case)
-            elif call.case is not None and (reason := search.refusal(call.scalars)):
-                refusals[call.case][variant.id] = reason
-        if fresh and by_shape[shape]:
-            for step in variant.passes:
-                if found := search.wrapping_call(by_shape[shape][0], step):
-                    wraps[variant.kernel, step.name].append((found[0], variant.id, Call(found[1])))
-    for options in wraps.values():
-        _, cheapest, call = min(options, key=lambda option: option[0])
-        planned[cheapest] += [] if call in planned[cheapest] else [call]
-    for index, case in enumerate(tested.tests.cases):
-        if index not in reached:
-            check_case_can_run(tested, case, refusals[index])
-    warn_of_idle_calls(tested)
-    return planned
+def shape_of(variant: Variant) -> str:
+    """A key that is equal for variants whose behaviour changes at the same sizes."""
+    sizes = [tensor.shape for tensor in variant.inputs.values()]
+    bound = sorted({size for shape in sizes for size in shape if isinstance(size, str)})
+    grids = [(step.let, step.workgroups, step.workgroup_size) for step in variant.passes]
+    conditions = [condition.test for condition in variant.requires]
+    return repr((variant.kernel, conditions, variant.when, variant.let, bound, grids))
 
 
-def _strided(search: BoundarySearch, calls: list[Call]) -> list[Call]:
-    """The calls of a variant with views: each with gaps drawn, and the first few also dense."""
-    if not search.variant.view_attributes():
+class VariantCalls:
+    """The calls that the spec gives one variant, found only when they are asked for."""
+
+    def __init__(self, tested: OpUnderTest, variant: Variant) -> None:
+        self.tested, self.variant = tested, variant
+
+    @functools.cached_property
+    def search(self) -> BoundarySearch:
+        attributes = self.tested.entry.attributes
+        shapes = [size for tensor in self.variant.inputs.values() for size in tensor.shape]
+
+        def is_size(name: str) -> bool:
+            each = attributes.get(name)
+            return not each or (each.type != "f32" and (each.default is None or name in shapes))
+
+        return BoundarySearch(self.variant, [*filter(is_size, self.tested.needed(self.variant))])
+
+    @functools.cached_property
+    def shape(self) -> str:
+        return shape_of(self.variant)
+
+    @functools.cached_property
+    def cases(self) -> dict[int, Call]:
+        """The spec's cases that are for this variant, whether or not it can run them."""
+        return {index: Call(call, index) for index, call in cases_for(self.tested, self.variant)}
+
+    def takes_case(self, index: int) -> bool:
+        return index in self.cases and self.search.plan(self.cases[index].scalars) is not None
+
+    @functools.cached_property
+    def bases(self) -> list[Scalars]:
+        """The spec's calls that it takes or, failing those, a small call that it does."""
+        tested, starts = self.tested, []
+        needed, attributes = tested.needed(self.variant), tested.entry.attributes
+        for call in tested.tests.calls or [{}]:
+            given = tested.scalars(call)
+            if not tested.takes_views(self.variant, given):
+                given = {n: v for n, v in given.items() if n not in tested.view_attributes}
+            filler: Scalars = {n: _SOME_SIZES[i % len(_SOME_SIZES)] for i, n in enumerate(needed)}
+            filler |= {name: 0.75 for name, each in attributes.items() if each.type == "f32"}
+            starts.append({name: given.get(name, filler[name]) for name in needed})
+        bases = [start for start in starts if self.search.plan(start)]
+        return bases or list(filter(None, [self.search.repaired(starts[0])]))
+
+
+class CallPlanner:
+    """Plans the calls of the variants under test, one variant at a time.
+
+    A variant gets the same calls whichever others are planned, so a shard plans only its own. A
+    large call goes to one variant of a kernel: the first of all that would be given it.
+    """
+
+    def __init__(self, tested: OpUnderTest, variants: Sequence[Variant]) -> None:
+        self._tested = tested
+        self._all = {variant.id: VariantCalls(tested, variant) for variant in variants}
+        self._kernels: dict[str, list[VariantCalls]] = {}
+        self._first_of_shape: dict[str, VariantCalls] = {}
+        for each in self._all.values():
+            self._kernels.setdefault(each.variant.kernel, []).append(each)
+            self._first_of_shape.setdefault(each.shape, each)
+        self._generated: dict[str, list[Scalars]] = {}
+        self._wrapping: dict[str, list[tuple[VariantCalls, Call]]] = {}
+
+    def check_spec(self) -> None:
+        """Raise for a case that no variant can run, and warn of such a call."""
+        for index, case in enumerate(self._tested.tests.cases):
+            if not any(each.takes_case(index) for each in self._all.values()):
+                refusals = {
+                    name: each.search.refusal(each.cases[index].scalars) or ""
+                    for name, each in self._all.items()
+                    if index in each.cases
+                }
+                check_case_can_run(self._tested, case, refusals)
+        warn_of_idle_calls(self._tested)
+
+    def calls(self, variant: Variant) -> list[Call]:
+        own = self._all[variant.id]
+        generated = [Call(scalars) for scalars in self._generated_for(own)]
+        dense = [*own.cases.values(), *generated]
+        dense = [call for call in dense if self._is_given(own, call)]
+        calls = dense
+        if variant.view_attributes():
+            # Each call gets gaps, and the first few are also run without.
+            calls = [Call(with_views(own.search, call.scalars), call.case) for call in dense]
+            plain = [call for call in dense if call.case is None][:_DENSE_CALLS]
+            calls += [call for call in plain if call not in calls]
+        for owner, call in self._wrapping_calls(variant.kernel):
+            calls += [call] if owner is own and call not in calls else []
         return calls
-    dense = [call for call in calls if call.case is None][:_DENSE_CALLS]
-    drawn = [Call(with_views(search, call.scalars), call.case) for call in calls]
-    return drawn + [call for call in dense if call not in drawn]
+
+    def _generated_for(self, own: VariantCalls) -> list[Scalars]:
+        """The spec's calls, then sizes all around the first of them. A shape is searched once."""
+        if own.shape not in self._generated:
+            first = self._first_of_shape[own.shape]
+            calls = [*first.bases, *(first.search.around(first.bases[0]) if first.bases else ())]
+            self._generated[own.shape] = list({repr(call): call for call in calls}.values())
+        return self._generated[own.shape]
+
+    def _is_given(self, own: VariantCalls, call: Call) -> bool:
+        """Whether a variant can run a call and, if the call is large, is the one to run it."""
+        plan = own.search.plan(call.scalars)
+        if plan is None:
+            return False
+        if elements(plan) <= ORDINARY_ELEMENTS and invocations(plan) <= _ORDINARY_INVOCATIONS:
+            return True
+        kernel = self._kernels[own.variant.kernel]
+        if call.case is not None:
+            return own is next(each for each in kernel if each.takes_case(call.case))
+        if call.scalars in own.bases:
+            return own is next(each for each in kernel if call.scalars in each.bases)
+        return own is self._first_of_shape[own.shape]
+
+    def _wrapping_calls(self, kernel: str) -> list[tuple[VariantCalls, Call]]:
+        """For each pass of a kernel, a call that wraps its grid, and the variant that gets it."""
+        if kernel not in self._wrapping:
+            shapes = [
+                each
+                for each in self._kernels[kernel]
+                if each is self._first_of_shape[each.shape] and each.bases
+            ]
+            names = dict.fromkeys(step.name for each in shapes for step in each.variant.passes)
+            self._wrapping[kernel] = [
+                found for name in names if (found := _wrapping_call(shapes, name))
+            ]
+        return self._wrapping[kernel]
 
 
-def _first(spent: set[str], key: object) -> bool:
-    fresh = repr(key) not in spent
-    spent.add(repr(key))
-    return fresh
-
-
-def _boundary_search(tested: OpUnderTest, variant: Variant) -> BoundarySearch:
-    attributes = tested.entry.attributes
-    shapes = [size for tensor in variant.inputs.values() for size in tensor.shape]
-    sizes = [
-        name
-        for name in tested.needed(variant)
-        if name not in attributes
-        or (attributes[name].type != "f32" and (attributes[name].default is None or name in shapes))
-    ]
-    return BoundarySearch(variant, sizes)
-
-
-def _generated(tested: OpUnderTest, search: BoundarySearch) -> list[Scalars]:
-    """The spec's calls that the variant takes, then sizes all around the first of them."""
-    needed, attributes = tested.needed(search.variant), tested.entry.attributes
-    starts = []
-    for call in tested.tests.calls or [{}]:
-        given = tested.scalars(call)
-        if not tested.takes_views(search.variant, given):
-            given = {n: v for n, v in given.items() if n not in tested.view_attributes}
-        filler: Scalars = {n: _SOME_SIZES[i % len(_SOME_SIZES)] for i, n in enumerate(needed)}
-        filler |= {name: 0.75 for name, each in attributes.items() if each.type == "f32"}
-        starts.append({name: given.get(name, filler[name]) for name in needed})
-    bases = [start for start in starts if search.plan(start)]
-    bases = bases or list(filter(None, [search.repaired(starts[0])]))
-    calls = [*bases, *(search.around(bases[0]) if bases else ())]
-    return list({repr(call): call for call in calls}.values())
+def _wrapping_call(shapes: Sequence[VariantCalls], name: str) -> tuple[VariantCalls, Call] | None:
+    """The search is slow, so it starts with the variant whose workgroups take the least data."""
+    steps = [(each, step) for each in shapes for step in each.variant.passes if step.name == name]
+    steps.sort(key=lambda pair: -pair[0].search.most_workgroups(pair[0].bases[0], pair[1]))
+    for each, step in steps:
+        if scalars := each.search.wrapping_call(each.bases[0], step):
+            return each, Call(scalars)
+    return None

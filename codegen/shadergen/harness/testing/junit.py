@@ -12,7 +12,8 @@ from shadergen.harness.tasks import SANITIZER
 from shadergen.harness.testing.results import Repeat, Result, explained
 
 
-def junit_xml(results: Sequence[Result], repeat: Repeat) -> bytes:
+def junit_xml(results: Sequence[Result], repeat: Repeat, left_out: Sequence[str]) -> bytes:
+    """The report. Each suite's output has the lines `left_out`, which say what was not run."""
     root = ElementTree.Element("testsuites", name="shadergen")
     for op in dict.fromkeys(result.task.op for result in results):
         own = [case for result in results if result.task.op == op for case in _cases(result)]
@@ -37,6 +38,12 @@ def junit_xml(results: Sequence[Result], repeat: Repeat) -> bytes:
                 message = printable(result.message)
                 detail = ElementTree.SubElement(case, tag, message=message)
                 detail.text = explained(result, repeat).as_text()
+            elif result.cached:
+                ElementTree.SubElement(
+                    case, "system-out"
+                ).text = "cached: unchanged since it passed"
+        if left_out:
+            ElementTree.SubElement(suite, "system-out").text = "\n".join(left_out)
     ElementTree.indent(root)
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return document

@@ -37,6 +37,11 @@ class Result:
         return self.verdict[1].status
 
     @property
+    def cached(self) -> bool:
+        """Whether it passed because its back end's report came from an earlier run."""
+        return self.report.cached and self.status == "passed"
+
+    @property
     def message(self) -> str:
         """The driver's message comes first, and a finding is added to it."""
         decisive = self.verdict[1]

@@ -6,18 +6,19 @@ import contextlib
 import functools
 import gc
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from shadergen.diagnostics import Diagnostic, ManyErrors, ShadergenError, counted
 from shadergen.expressions.tree import Refusal
-from shadergen.harness.calls.planning import describe, plan_calls
+from shadergen.harness.calls.planning import CallPlanner, describe
 from shadergen.harness.op_under_test import OpUnderTest, ignore_empty_means
 from shadergen.harness.reference.contents import make_reference_data
 from shadergen.harness.reference.guarded_run import guarded_run
 from shadergen.harness.sanitizing.variant import sanitize
 from shadergen.harness.tasks import LANGUAGES, REFERENCE, SANITIZER, Report, Setup, Status, Task
+from shadergen.harness.testing.passed import PassedTasks
 from shadergen.harness.workers import Activity, Announce, WorkerLost, distribute
 from shadergen.languages import Dialect
 from shadergen.pack.manifest import Variant
@@ -32,13 +33,20 @@ _NO_CALL = "no case reached this variant; add one under `tests: calls:`"
 
 
 def plan_tasks(
-    tested: OpUnderTest, variants: Sequence[Variant], backends: Sequence[str]
+    tested: OpUnderTest,
+    variants: Sequence[Variant],
+    backends: Sequence[str],
+    shard: Container[str] | None = None,
 ) -> list[Task]:
+    """The tasks that test these variants, or only those of them whose ids are in `shard`."""
     if not variants:
         return []
     if reason := next(filter(None, map(unlaunchable, variants)), None):
         raise ShadergenError(f"{tested.op.name} cannot be run: {reason}", tested.op.name.where)
-    calls = plan_calls(tested, variants)
+    planner = CallPlanner(tested, variants)
+    planner.check_spec()
+    variants = [variant for variant in variants if shard is None or variant.id in shard]
+    calls = {variant.id: planner.calls(variant) for variant in variants}
     path, op = tested.op.path, str(tested.op.name)
     tasks = [
         Task(path, op, variant.id, backend, language, calls[variant.id])
@@ -82,6 +90,7 @@ class _VariantTester:
         self.pack = Pack(setup.pack)
         self.tested_ops: dict[Path, OpUnderTest] = {}
         self.devices: dict[str, Device] = {}
+        self.passed = PassedTasks(setup)
 
     def __call__(self, task: Task, announce: Announce) -> Report | list[Diagnostic]:
         try:
@@ -96,17 +105,23 @@ class _VariantTester:
                 gc.freeze()
             tested = self.tested_ops[task.spec]
             variant = next(each for each in tested.entry.variants if each.id == task.variant)
-            if task.backend == SANITIZER:
-                started = time.monotonic()
-                report = sanitize(tested, variant, task, self.setup.seed, announce)
-                return replace(report, seconds=time.monotonic() - started)
-            if task.backend not in self.devices:
+            if task.backend != SANITIZER and task.backend not in self.devices:
                 self.devices[task.backend] = open_device(
                     task.backend, self.setup.device, validate=True
                 )
-            return self._on_driver(tested, variant, task, announce)
+            device = self.devices.get(task.backend)
+            runner = self._on_driver if device else self._in_sanitizer
+            run = functools.partial(runner, tested, variant, task, announce)
+            return self.passed.reuse_or_run(tested, variant, task, device, run)
         except ShadergenError as error:
             return error.diagnostics
+
+    def _in_sanitizer(
+        self, tested: OpUnderTest, variant: Variant, task: Task, announce: Announce
+    ) -> Report:
+        started = time.monotonic()
+        report = sanitize(tested, variant, task, self.setup.seed, announce)
+        return replace(report, seconds=time.monotonic() - started)
 
     def _on_driver(
         self, tested: OpUnderTest, variant: Variant, task: Task, announce: Announce

@@ -9,7 +9,7 @@ from shadergen.diagnostics import ShadergenError, Text, suggest
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.harness.reference.contents import ReferenceData, make_reference_data
 from shadergen.harness.reference.inputs import finite_number
-from shadergen.pack.manifest import Op, Value, spell_values
+from shadergen.pack.manifest import Value, spell_values
 from shadergen.pack.plan import Plan
 from shadergen.spec import schema
 from shadergen.spec.load import OpSpec
@@ -31,11 +31,6 @@ class Workload:
     flops: Text | None = None
     data: InputData = field(default_factory=dict)
     uncached: Sequence[str] = ()
-
-    def for_pack(self, op: OpSpec, entry: Op) -> Workload:
-        """The workload without the axes that were added after a pack was built."""
-        absent = [(name, value) for name, value in op.added_axes.items() if name not in entry.axes]
-        return replace(self, axes=dict(each for each in self.axes.items() if each not in absent))
 
     def scalars(self, tested: OpUnderTest) -> Scalars:
         scalars, where = tested.scalars(self.call), getattr(self.name, "where", None)

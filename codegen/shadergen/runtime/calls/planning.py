@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from shadergen.diagnostics import suggest
 from shadergen.dtypes import fits
 from shadergen.expressions.tree import Refusal, Tree
+from shadergen.migration import upgrade_notes
 from shadergen.pack.manifest import Op, Value, Variant, spell_values
 from shadergen.pack.plan import Target
 from shadergen.pack.selection import Selection, select
@@ -74,7 +75,7 @@ def _check_names(
             raise Refusal(f"`{keyword}` is inferred: give a slice of a Tensor as `{viewed}`")
         if keyword not in known:
             message = f"{name} has no input, attribute or axis `{keyword}`{suggest(keyword, known)}"
-            raise Refusal(message, notes=[f"it has: {', '.join(known)}"])
+            raise Refusal(message, notes=[*upgrade_notes(keyword), f"it has: {', '.join(known)}"])
         if keyword in keywords and keyword in inputs | outputs:
             kinds = "a NumPy array or a Tensor" if keyword in inputs else "a Tensor"
             raise Refusal(f"`{keyword}` must be {kinds}")

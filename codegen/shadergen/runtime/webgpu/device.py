@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import wgpu
-from wgpu.backends.wgpu_native import ffi, lib
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from shadergen.features import FEATURES, subgroup_size_feature
@@ -30,7 +29,7 @@ from shadergen.runtime.shared.device import (
     out_of_memory,
     require_timestamps,
 )
-from shadergen.runtime.webgpu.cffi_types import parse_types_quickly
+from shadergen.runtime.webgpu import native
 from shadergen.runtime.webgpu.recording import (
     WebGPUPipeline,
     WebGPURecording,
@@ -45,7 +44,7 @@ _ANY_USE = "STORAGE|INDIRECT|COPY_SRC|COPY_DST"
 
 @functools.cache
 def _adapters() -> list[Any]:
-    parse_types_quickly(ffi)
+    native.parse_types_quickly()
     # Left to itself, wgpu also offers each device through OpenGL. It refuses once the caller's
     # own code has started it.
     with contextlib.suppress(RuntimeError):
@@ -57,12 +56,9 @@ def _features(adapter: Any) -> set[str]:
     """What an adapter offers, by the names in the manifest."""
     found = {name for name, row in FEATURES.items() if row.wgpu in adapter.features or row.in_naga}
     # WebGPU cannot ask for a subgroup size, so a kernel can count only on a device's one size.
-    # `adapter.info` has fixed numbers in the place of these, which are 0 where wgpu does not say.
-    info = ffi.new("WGPUAdapterInfo*")
-    lib.wgpuAdapterGetInfo(adapter._internal, info)
-    if 0 < info.subgroupMinSize == info.subgroupMaxSize:
-        found.add(subgroup_size_feature(info.subgroupMinSize))
-    lib.wgpuAdapterInfoFreeMembers(info[0])
+    least, most = native.subgroup_sizes(adapter)
+    if 0 < least == most:
+        found.add(subgroup_size_feature(least))
     return found | ({"timestamps"} if _TIMESTAMPS in adapter.features else set())
 
 
@@ -153,7 +149,7 @@ class WebGPUDevice(Device):
     @wgpu_errors()
     def wait(self) -> None:
         self._flush()
-        lib.wgpuDevicePoll(self._device._internal, True, ffi.NULL)
+        self._device.queue.on_submitted_work_done_sync()
         self._staged = 0
 
     def close(self) -> None:

@@ -9,17 +9,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import wgpu
-from wgpu.backends.wgpu_native import ffi, lib
 
 from shadergen.pack.manifest import Pass
 from shadergen.runtime.shared.device import DeviceError, Dispatch, OutOfMemoryError, pack_params
+from shadergen.runtime.webgpu import native
 
 # A query set holds 4,096 timestamps, and a section takes two.
 _SECTIONS_A_SET = 2048
 _WORKGROUP_VARIABLE = re.compile(r"\bworkgroup\b")
-
-# A function of a compute pass's encoder, and its arguments after the encoder.
-Command = tuple[Any, tuple[Any, ...]]
 
 
 @contextlib.contextmanager
@@ -126,12 +123,12 @@ class WebGPURecording:
         for queries in self._query_sets:
             buffer = device.create_buffer(size=8 * queries.count, usage="QUERY_RESOLVE|COPY_SRC")
             # A timestamp that is resolved before its pass has ended may be stale.
-            lib.wgpuDevicePoll(device._internal, True, ffi.NULL)
+            device.queue.on_submitted_work_done_sync()
             encoder = device.create_command_encoder()
             encoder.resolve_query_set(queries, 0, queries.count, buffer, 0)
             device.queue.submit([encoder.finish()])
             ticks += device.queue.read_buffer(buffer).cast("Q")
-        period = lib.wgpuQueueGetTimestampPeriod(device.queue._internal) * 1e-9
+        period = native.seconds_per_tick(device)
         return [(end - start) * period for start, end in zip(ticks[::2], ticks[1::2], strict=True)]
 
     def close(self) -> None:
@@ -153,26 +150,18 @@ class WebGPURecording:
         dispatch: Dispatch,
         pipeline: WebGPUPipeline,
         params: Mapping[bytes, tuple[Any, int, int]],
-    ) -> list[Command]:
-        """A dispatch as calls of wgpu's C functions, which cost far less than its methods."""
+    ) -> list[native.Command]:
         launch, step = dispatch.launch, dispatch.launch.step
         regions = [dispatch.regions[binding.name] for binding in step.bindings]
         ranges = [(each.memory.handle, each.offset, each.size) for each in regions]
         groups = pipeline.bind(ranges + ([params[launch.params]] if step.params else []))
         self._objects += groups
-        commands: list[Command] = [
-            (lib.wgpuComputePassEncoderSetPipeline, (pipeline.handle._internal,)),
-            *(
-                (lib.wgpuComputePassEncoderSetBindGroup, (index, group._internal, 0, ffi.NULL))
-                for index, group in enumerate(groups)
-            ),
-        ]
+        commands = native.bind_commands(pipeline.handle, groups)
         if not step.indirect:
-            return [*commands, (lib.wgpuComputePassEncoderDispatchWorkgroups, launch.grid)]
+            return [*commands, native.dispatch_command(launch.grid)]
         grid = dispatch.regions[step.indirect]
         self._objects.append(grid.memory.handle)
-        place = grid.memory.handle._internal, grid.offset
-        return [*commands, (lib.wgpuComputePassEncoderDispatchWorkgroupsIndirect, place)]
+        return [*commands, native.indirect_dispatch_command(grid.memory.handle, grid.offset)]
 
     def _encode(self) -> Any:
         encoder = self._device.create_command_encoder()
@@ -186,8 +175,6 @@ class WebGPURecording:
                     "end_of_pass_write_index": 2 * index + 1,
                 }
             compute = encoder.begin_compute_pass(timestamp_writes=stamps)
-            handle = compute._internal
-            for function, arguments in commands:
-                function(handle, *arguments)
+            native.encode(compute, commands)
             compute.end()
         return encoder.finish()

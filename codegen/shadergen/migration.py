@@ -1,0 +1,228 @@
+"""What earlier releases stored, turned into what this one reads.
+
+No other module knows an old key, axis or name. Each reader passes what it has read through a
+function here, and `upgrade_notes` adds the way forward to an error about a name that is gone.
+CHANGELOG.md describes the same changes for users.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from shadergen.diagnostics import Diagnostic, Location, Text
+from shadergen.files import library_folder
+from shadergen.yaml_document import Items, Node, Scalar, Table
+
+T = TypeVar("T")
+
+# The axis that gave the norms, softmax and rotary_embedding their views.
+_STRIDED = "strided"
+_RENAMED_TUNABLES = {"teamHeads": "workgroupHeads", "crewHeads": "laneHeads"}
+
+_GLSL_SKELETON = (
+    "the row skeleton is now WGSL alone: write the blocks in a .wgsl.jinja that extends "
+    "row/skeleton.wgsl.jinja, and give the spec `translate: true`"
+)
+_UPGRADE_NOTES = {
+    _STRIDED: "the norms, softmax and rotary_embedding now always take views: leave `strided` out",
+    **{old: f"attention's `{old}` is now `{new}`" for old, new in _RENAMED_TUNABLES.items()},
+    "row/skeleton.glsl.jinja": _GLSL_SKELETON,
+    "row/sweep.glsl.jinja": _GLSL_SKELETON,
+    "row/fold.wgsl.jinja": "use `declare_sweep` and `sweep`, from row/sweep.wgsl.jinja",
+}
+
+# The library's templates that were translated though their specs did not ask for it.
+_TRANSLATED_UNASKED = {
+    *("softmax", "glu", "rotary_embedding", "reduce/tile", "ngram/hash", "ngram/present"),
+    *("norm/plain", "norm/skip", "norm/group", "embed/norm", "embed/sources", "embed/mask_index"),
+}
+# Those that `init --op` copied into a project with neither that key nor any GLSL.
+_COPIED_WITHOUT_GLSL = {"norm/plain", "norm/skip"}
+# What the library's templates now need of a spec: values that are false unless it defines them,
+# and the axis along which x and y are views.
+_NEEDED_VALUES = {
+    "softmax": ["safe"],
+    "norm/skip": ["inPlace"],
+    "norm/group": ["inPlace"],
+    "embed/norm": ["inPlace", "readsIds"],
+}
+_VIEW_AXES = {"softmax": 0, "norm/plain": 0, "rotary_embedding": 1}
+
+
+def upgrade_notes(name: str) -> list[str]:
+    """The step to upgrade, if an unknown name, file or variant id is from an earlier release."""
+    words = [word.rstrip("0123456789") for word in name.split("-")]
+    return [note for old, note in _UPGRADE_NOTES.items() if old in words]
+
+
+def manifest(stored: dict[str, Any]) -> dict[str, Any]:
+    """A manifest of format 1, with its variants written out as `pack.manifest` has them.
+
+    Format 1 kept an op that had views, encodings and the like under `extendedOps`, and a part of
+    that op under `ops`.
+    """
+    ops, extended = stored.get("ops"), stored.get("extendedOps", {})
+    whole = isinstance(ops, dict) and isinstance(extended, dict)
+    return stored | {"ops": dict(sorted((stored["ops"] | extended).items())) if whole else None}
+
+
+def chosen_values(values: Mapping[Text, T], known: Collection[str]) -> dict[Text, T]:
+    """The axes or tunables of a tuning file's winner, for a spec that has the names `known`."""
+    return {
+        Text(_current_name(name, known), name.where): value
+        for name, value in values.items()
+        if name != _STRIDED or name in known
+    }
+
+
+def _current_name(name: str, known: Collection[str]) -> str:
+    renamed = _RENAMED_TUNABLES.get(name)
+    return renamed if renamed and renamed in known and name not in known else name
+
+
+def lock_condition(where: str, known: Collection[str]) -> str:
+    """A lock file's `where`, for a pack whose axes and tunables are `known`."""
+
+    def spelt(strided: str) -> str:
+        def current(word: re.Match[str]) -> str:
+            gone = word[0] == _STRIDED and _STRIDED not in known
+            return strided if gone else _current_name(word[0], known)
+
+        return re.sub(r"""\w+|"[^"]*"|'[^']*'""", current, where)
+
+    # One variant now stands for both values, so it is wanted if either of them was.
+    dense, viewed = spelt("false"), spelt("true")
+    return dense if dense == viewed else f"({dense}) or ({viewed})"
+
+
+def lock_variants(ids: Iterable[str], known: Collection[str]) -> list[str]:
+    """A lock file's variant ids, for a pack whose ids are `known`."""
+    found = []
+    for stored in ids:
+        current = stored.replace(f"-{_STRIDED}-", "-")
+        for old, new in _RENAMED_TUNABLES.items():
+            current = current.replace(f"-{old}", f"-{new}")
+        # A long id was cut short, and ends in a hash of values that may since have changed.
+        start = re.sub(r"-[0-9a-f]{10}$", "", current)
+        heirs = [each for each in known if each.startswith(start)] if start != current else []
+        exact = [each for each in (stored, current) if each in known]
+        found += exact[:1] or heirs or [stored]
+    return sorted(set(found))
+
+
+def spec(root: Node, find: Callable[[str], Path | None]) -> tuple[Node, list[Diagnostic]]:
+    """A spec with its includes merged, and a warning for each thing that had to be changed.
+
+    `find` looks a template's file up in the spec's search folders.
+    """
+    if not isinstance(root, Table):
+        return root, []
+    edit = _SpecEdit(root)
+    if added := edit.remove("added"):
+        edit.warn(added.where, "`added` no longer has any effect", "remove it")
+    for template, translates in _templates(root):
+        if template not in _TRANSLATED_UNASKED:
+            continue
+        file = f"{template}.wgsl.jinja"
+        shipped = find(file) == library_folder() / "templates" / file
+        if shipped:
+            _supply_needs(edit, template)
+        if translates or edit.get("translate") or find(f"{template}.glsl.jinja"):
+            continue
+        step = "give the op `translate: true`, or `false` for WGSL alone"
+        if shipped:
+            edit.warn(template.where, f"`{template}` gets no GLSL unless it is asked for", step)
+        elif template in _COPIED_WITHOUT_GLSL:
+            edit.set(("translate",), True)
+            edit.warn(template.where, f"this copy of `{template}` is translated unasked", step)
+    return edit.root, list({each.message: each for each in edit.warnings}.values())
+
+
+def _supply_needs(edit: _SpecEdit, template: Text) -> None:
+    """Fit a copy of one of the library's specs to the library's template as it is now."""
+    for name in _NEEDED_VALUES.get(template, ()):
+        if not edit.defines(name):
+            edit.set(("derive", name), False)
+            what = f"`{template}` now needs `{name}`"
+            edit.warn(template.where, what, f"add `{name}: false` under `derive`")
+    if template not in _VIEW_AXES:
+        return
+    dense = [
+        path
+        for path in (("inputs", "x"), ("outputs", "y"))
+        if edit.get(*path) and (edit.get("axes", _STRIDED) or not edit.get(*path, "view"))
+    ]
+    for path in dense:
+        edit.remove(*path, "view")
+        edit.set((*path, "view", "axis"), _VIEW_AXES[template])
+    if edit.remove("axes", _STRIDED):
+        edit.set(("derive", _STRIDED), False)
+    if dense:
+        step = f"give x and y `view: {{axis: {_VIEW_AXES[template]}}}`, with no axis `{_STRIDED}`"
+        edit.warn(template.where, f"`{template}` now always takes views", step)
+
+
+def _scopes(node: Node | None, translates: bool = False) -> Iterator[tuple[Table, bool]]:
+    """An op, its kernels and their passes, each with whether `translate` is given for it."""
+    if isinstance(node, Table):
+        translates = translates or _child(node, "translate") is not None
+        yield node, translates
+        for inner in (_child(node, "kernels"), _child(node, "passes")):
+            for item in inner.items if isinstance(inner, Items) else ():
+                yield from _scopes(item, translates)
+
+
+def _templates(root: Table) -> Iterator[tuple[Text, bool]]:
+    for scope, translates in _scopes(root):
+        if isinstance(name := _child(scope, "template"), Scalar):
+            yield Text(name.text, name.where), translates
+
+
+def _child(node: Node | None, *path: str) -> Node | None:
+    for key in path:
+        node = node.entries.get(Text(key, node.where)) if isinstance(node, Table) else None
+    return node
+
+
+class _SpecEdit:
+    """Changes to a spec's YAML. They copy what they change, since includes share their nodes."""
+
+    def __init__(self, root: Table) -> None:
+        self.root = root
+        self.warnings: list[Diagnostic] = []
+
+    def get(self, *path: str) -> Node | None:
+        return _child(self.root, *path)
+
+    def defines(self, name: str) -> bool:
+        scopes = [scope for scope, _ in _scopes(self.root)]
+        return any(_child(s, key, name) for s in scopes for key in ("axes", "tunables", "derive"))
+
+    def set(self, path: tuple[str, ...], value: bool | int) -> None:
+        self.root = _with(self.root, path, Scalar(self.root.where, str(value).lower(), value))
+
+    def remove(self, *path: str) -> Node | None:
+        if removed := self.get(*path):
+            self.root = _with(self.root, path, None)
+        return removed
+
+    def warn(self, where: Location, what: str, step: str) -> None:
+        self.warnings.append(Diagnostic(f"{what}; {step}", where, severity="warning"))
+
+
+def _with(table: Table, path: tuple[str, ...], value: Node | None) -> Table:
+    """A copy of a mapping with a value, or with none, at a path of keys."""
+    key, entries = Text(path[0], table.where), dict(table.entries)
+    if path[1:]:
+        inner = entries.get(key)
+        value = _with(
+            inner if isinstance(inner, Table) else Table(table.where, {}), path[1:], value
+        )
+    if value is None:
+        del entries[key]
+    else:
+        entries[key] = value
+    return Table(table.where, entries)

@@ -1,0 +1,135 @@
+"""For random calls and devices, every generated planner gives the plan that Python gives."""
+
+import random
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from msgspec.structs import replace
+
+from export import calls, hosts, tools
+from export.answers import expected
+from export.subsets import subset
+from shadergen.export.signature import describe_axis
+from shadergen.export.subset import SHADER_LANGUAGES, embedded
+from shadergen.pack.reader import Pack
+from support.inprocess import invoke
+
+AWKWARD = Path(__file__).parent
+SEED = 20261225
+
+
+@pytest.fixture(scope="module")
+def awkward_pack(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    invoke("build", AWKWARD / "specs", "--tuning", AWKWARD / "tuning.yaml", cwd=folder)
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def sampled_pack(library_pack, tmp_path_factory):
+    """Every op of the library, with all its variants for one random choice of its axes."""
+    generator = random.Random(SEED)
+
+    def choose(op):
+        axes = generator.choice(op.variants).axes
+        return [variant for variant in op.variants if variant.axes == axes]
+
+    return subset(library_pack, tmp_path_factory.mktemp("sampled"), choose)
+
+
+@pytest.fixture(scope="module")
+def whole_pack(library_pack, tmp_path_factory):
+    """Every variant of the library, with stand-ins for the shaders."""
+    folder = tmp_path_factory.mktemp("whole")
+    return subset(library_pack, folder, lambda op: op.variants, stand_ins=True)
+
+
+def vendored_ops(pack, form):
+    """Each op with only the variants that have this form."""
+    for name, op in pack.manifest.ops.items():
+        variants = [v for v in op.variants if all(embedded(step, form) for step in v.passes)]
+        if variants:
+            axes = [describe_axis(op, axis, variants) for axis in op.axes]
+            yield SimpleNamespace(name=name, op=replace(op, variants=variants), axes=axes)
+
+
+def compare(folder, source, host, form, count):
+    """Returns the answers for each op, once they are known to be Python's."""
+    language = host.replace("++", "")
+    prefix = ["--prefix", hosts.PREFIX] if language == "c" else []
+    invoke("vendor", source, "ops", "--lang", language, "--shaders", form, *prefix, cwd=folder)
+    pack, generator = Pack(source), random.Random(SEED)
+    ops = list(vendored_ops(pack, form))
+    needs = [v.features_for(*SHADER_LANGUAGES[form]) for each in ops for v in each.op.variants]
+    features = sorted({"f16", "f64"}.union(*needs))
+    cases = [
+        (tables, call, calls.line_of(index, tables, call))
+        for index, tables in enumerate(ops)
+        for call in calls.random_calls(generator, tables, count(tables.name))
+    ]
+    command = hosts.driver(host, folder, ops, form, features)
+    given = "".join(line for *_, line in cases)
+    printed = tools.run(*command, cwd=folder, given=given, ASAN_OPTIONS="detect_leaks=0")
+    answers = {tables.name: [] for tables in ops}
+    for (tables, call, _), answer in zip(cases, printed.split("\0")[:-1], strict=True):
+        wanted = expected(pack, tables, call, form, features)
+        assert answer in wanted if wanted else answer.startswith("refused "), (tables.name, call)
+        answers[tables.name].append(answer)
+    return answers
+
+
+@pytest.mark.parametrize(("host", "form"), [("c", "spirv"), ("ts", "wgsl"), ("rust", "wgsl-naga")])
+@pytest.mark.parametrize(
+    ("fixture", "count"),
+    [("sampled_pack", 120), pytest.param("whole_pack", 1000, marks=pytest.mark.heavy)],
+)
+def test_every_library_op(request, library, tmp_path, fixture, count, host, form):
+    answers = compare(tmp_path, request.getfixturevalue(fixture), host, form, lambda _: count)
+    assert answers.keys() == library.manifest.ops.keys()
+    for name, own in answers.items():
+        refused = [answer.startswith("refused") for answer in own]
+        assert refused.count(True) >= 5 and refused.count(False) >= 5, name
+
+
+@pytest.mark.parametrize(
+    ("host", "form"),
+    [("c", "wgsl-naga"), ("c++", "spirv"), ("ts", "wgsl"), ("rust", "spirv")],
+)
+def test_awkward_ops(awkward_pack, tmp_path, host, form):
+    counts = {"edges": 800, "layouts": 800}
+    answers = compare(tmp_path, awkward_pack, host, form, lambda op: counts.get(op, 100))
+    only = "planner" if form == "spirv" else "shadergen"
+    assert answers.keys() == {"View", "blur", "edges", "layouts", "match", "my", only}
+    assert "refused its spec gives no `workgroups`" in answers["blur"]
+    chosen = {answer.split("\n")[0] for answer in answers["edges"]}
+    edges = Pack(awkward_pack).op("edges")
+    assert chosen >= {entry.variant for entry in edges.prefer}
+    assert {v.kernel for v in edges.variants if v.id in chosen} == {"wide", "twice", "narrow"}
+    everything = "\n".join(answer for own in answers.values() for answer in own)
+    for reason in (
+        "needs the feature",
+        "needs more invocations",
+        "divided by zero",
+        "32-bit indexing",
+        "binding limit",
+        "the grid is past",
+        "does not fit u32",
+        "does not fit i32",
+        "no vendored variant",
+        "the given variant is not one",
+        "a computed param is not a finite f32",
+        "this variant takes no view of `w`",
+        "the rows of `x` overlap",
+        "must be whole q4 blocks of 32",
+        '"7" */ ??/ \\ `${x}` {0} %s é \u202e\nnext',
+    ):
+        assert reason in everything
+    for trait in ("encoding=q4,32,18", "view=1,256,8192", "indirect=grid", "indirect=given"):
+        assert trait in everything
+    assert "\ninit_counts " in everything and " subgroup=32 " in everything
+    own = {"spirv": "vulkan", "wgsl": "tint", "wgsl-naga": "naga"}[form]
+    chosen = {answer.split("\n")[0] for answer in answers["View"] if "\n" in answer}
+    assert chosen == {"View-matrix", f"View-{own}"}
+    assert bool(re.search(r"\.naga\.wgsl", everything)) == (form == "wgsl-naga")

@@ -1,0 +1,170 @@
+"""The shipped ops, against their references."""
+
+import json
+import math
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from shadergen.harness.op_under_test import OpUnderTest
+from shadergen.harness.testing.runner import plan_tasks
+from shadergen.pack.reader import Pack
+from shadergen.pack.selection import select
+from shadergen.spec.load import load
+from shadergen.spirv.enums import Op
+from shadergen.spirv.module import Module
+from support import ROOT, SPECS, shadergen
+from support.library_tasks import (
+    CHROME,
+    FOUR_LANES,
+    assert_pass,
+    covering,
+    without_wrapped_grids,
+    works_across_lanes,
+)
+
+OPS = sorted(path.stem for path in SPECS.glob("*.yaml"))
+BACKENDS = ["webgpu", "vulkan"]
+
+
+def uses_matrices(variant):
+    """The default pack's matrices are too large for lavapipe. Each op's own tests shrink them."""
+    return "cooperativeMatrix" in variant.spirv_features
+
+
+def beyond_the_cpu_drivers(row):
+    """Only a matrix kernel may be skipped, and only for what lavapipe or wgpu cannot give it."""
+    lacking = (
+        r"needs the feature `matrix16x16x16|has WGSL only for tint"
+        r"|needs [\d,]+ bytes of workgroup memory"
+    )
+    skipped = row["status"] == "skipped" and "-matrices-" in row["variant"]
+    return skipped and re.match(lacking, row["message"])
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_each_kernel_is_right_on_every_hard_input(library, op):
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
+    variants = [variant for variant in tested.entry.variants if not uses_matrices(variant)]
+    tasks = covering(tested, plan_tasks(tested, variants, BACKENDS))
+    reached = {call.case for task in tasks for call in task.calls}
+    assert reached == {None, *range(len(tested.tests.cases))}
+    assert_pass(library, [without_wrapped_grids(tested, task) for task in tasks])
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("op", OPS)
+def test_every_variant_is_right(library, op):
+    variants = library.op(op).variants
+    across = sorted({variant.kernel for variant in variants if works_across_lanes(variant)})
+    parts = [(f"kernel in {across}", {}), (f"kernel not in {across}", FOUR_LANES)]
+    # Several of these share the cores, so a call may take several times as long as it does alone.
+    command = ["test", SPECS / f"{op}.yaml", "--timeout", 300, "--format", "json"]
+    rows = []
+    for where, env in parts if across else [("true", FOUR_LANES)]:
+        rows += json.loads(shadergen(*command, "--where", where, env=env).stdout)["results"]
+    assert {row["variant"] for row in rows} >= {variant.id for variant in variants}
+    rows = [row for row in rows if not beyond_the_cpu_drivers(row)]
+    assert {(row["backend"], row["status"]) for row in rows} == {
+        (backend, "passed") for backend in BACKENDS
+    }
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("size", [4, 8, 16])
+def test_subgroup_kernels_assume_no_size(library, monkeypatch, size):
+    monkeypatch.setenv("LP_NATIVE_VECTOR_WIDTH", str(32 * size))
+    probe = (
+        "from shadergen.runtime.backends import open_device;"
+        "print(open_device('vulkan', 'cpu').context.subgroup_size)"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", probe], env=os.environ)) == size
+    tasks = []
+    for op in OPS:
+        tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
+        # The last variant in f32 has every option on.
+        found = [v for v in tested.entry.variants if v.features == ["subgroups"]][-1:]
+        tasks += [without_wrapped_grids(tested, t) for t in plan_tasks(tested, found, BACKENDS)]
+    assert len(tasks) >= 10
+    assert_pass(library, tasks, "cpu")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("op", "settings"),
+    [
+        ("layer_norm", ["strided=true", "inPlace=false,true", "hasGamma=false"]),
+        ("rms_norm", ["strided=true", "hasGamma=true", "hasBeta=false"]),
+        ("softmax", ["strided=true", "safe=true", "hasMask=true"]),
+        ("rotary_embedding", ["strided=true"]),
+    ],
+)
+def test_the_axes_on_request_are_right(tmp_path, op, settings):
+    narrowed = [part for each in [*settings, "dtype=f16"] for part in ("--set", each)]
+    few = ["--where", "workgroupSize == 128 and (depth is not defined or depth in [4, 8])"]
+    shadergen("build", SPECS / f"{op}.yaml", "-o", tmp_path, *narrowed, *few)
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(tmp_path))
+    tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
+    assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks])
+
+
+@pytest.mark.heavy
+def test_a_workgroup_of_96_is_right_or_refused(tmp_path):
+    narrowed = ["--set", "workgroupSize=96", "--set", "dtype=f32"]
+    only = ["--set", "op=sum", "--where", 'layout == "scalar"']
+    shadergen("build", SPECS / "reduce.yaml", "-o", tmp_path, *narrowed, *only)
+    tested = OpUnderTest(load(SPECS / "reduce.yaml"), Pack(tmp_path))
+    assert {variant.kernel for variant in tested.entry.variants} == {"split_k", "direct"}
+    tasks = plan_tasks(tested, tested.entry.variants, BACKENDS)
+    assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks])
+
+    refused = shadergen("build", SPECS / "rms_norm.yaml", "-o", tmp_path, *narrowed, status=1)
+    assert "workgroupSize=96 breaks `workgroupSize % lanes == 0`" in refused.stderr
+
+
+def test_every_choice_of_axes_has_a_kernel_for_a_small_device(library):
+    for op in library.manifest.ops.values():
+        portable = {
+            repr(variant.axes)
+            for variant in op.variants
+            if "subgroups" not in variant.features
+            and not uses_matrices(variant)
+            and variant.limits.invocations <= 128
+        }
+        assert portable == {repr(variant.axes) for variant in op.variants}
+
+
+def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(library):
+    variants = [variant for op in library.manifest.ops.values() for variant in op.variants]
+    assert {f for v in variants if not uses_matrices(v) for f in v.spirv_features} == set()
+    files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
+    assert 0 < len(files) <= 1600
+    opcodes = {opcode for f in files.values() for opcode in Module(library.read(f)).opcodes}
+    assert not opcodes & {Op.SMod, Op.SRem}
+
+
+def test_a_subgroup_kernel_has_a_file_for_chrome_and_one_for_naga(library):
+    for variant in library.op("rms_norm").variants:
+        files = variant.passes[0].files
+        uses = "subgroups" in variant.features
+        assert (b"enable subgroups;" in library.read(files.wgsl)) == uses
+        assert (files.wgsl_naga is not None) == uses
+        assert b"enable subgroups;" not in library.read(files.wgsl_naga or files.wgsl)
+
+
+def test_empty_groups_get_no_workgroups(library):
+    op = library.op("group_norm")
+    axes = {name: axis.default for name, axis in op.axes.items()}
+    call = {"batch": 1, "channels": 4, "spatial": 4, "groups": 10**6, "epsilon": 1e-5}
+    (launch,) = select(op, axes, call, CHROME).plan.launches
+    assert math.prod(launch.grid) <= 4
+
+
+def test_the_op_pages_are_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "docs" / "ops" / "generate.py", tmp_path], check=True)
+    pages = {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()}
+    assert len(pages) == len(OPS) + 1
+    assert pages == {p.name: p.read_text("utf-8") for p in (ROOT / "docs" / "ops").glob("*.md")}

@@ -1,0 +1,34 @@
+# yaml-language-server: $schema=../spec.schema.json
+name: rms_norm
+summary: Scale each row to a root mean square of 1.
+description: |
+  ONNX RMSNormalization over the last axis, with an optional shift:
+  `y = x / sqrt(mean(x²) + epsilon) * gamma + beta`. A row's squares are summed in f32, so its
+  length, `sqrt(sum(x²))`, must stay under 1.8e19. Past that the scale becomes 0.
+include: norm/plain.yaml
+derive: {centred: false}
+reference: rms_norm.py:reference
+
+tests:
+  cases:
+    - name: f16 squares overflow
+      call: {rows: 1, width: 4, epsilon: 1e-6}
+      data: {x: [300, -400, 0, 0], gamma: [1], beta: [0]}
+      expect: {y: [1.2, -1.6, 0, 0]}
+    - name: the top of the range
+      where: dtype == "f32"
+      call: {rows: 1, width: 768}
+      data: {x: [6.4e17], gamma: [1], beta: [0]}
+      expect: {y: [1]}
+    - name: vec4 drops the tail
+      call: {rows: 2, width: 5, epsilon: 1e-6}
+      data: {x: [0, 0, 0, 0, 5, 1, 1, 1, 1, 1], gamma: [1], beta: [0]}
+      expect: {y: [0, 0, 0, 0, 2.2361, 1, 1, 1, 1, 1]}
+    - name: odd count of f16
+      call: {rows: 3, width: 3, epsilon: 1e-6}
+      data: {x: [1, 2, 2], gamma: [1], beta: [0]}
+      expect: {y: [0.5774, 1.1547, 1.1547]}
+    - name: grid past 65,535
+      call: {rows: 65537, width: 4, epsilon: 1e-6}
+      data: {x: [1, -1, 7, 7], gamma: [1], beta: [0]}
+      expect: {y: [0.2, -0.2, 1.4, 1.4]}

@@ -1,0 +1,58 @@
+# The kernels of every op that folds each row and then rewrites it. They go with row/skeleton.
+#
+# The op supplies `rows` and `width`, and the keys of its pass, with `workgroups: rowWorkgroups`.
+# A chunk is `vector` neighbouring elements; `lanes` invocations share a row; each holds `depth`
+# chunks in registers, so that the row is read once.
+
+# With few rows, the time is all latency, and a subgroup fold has the least.
+- name: subgroup
+  features: [subgroups]
+  tunables:
+    workgroupSize: [256, 128]
+    depth: [4, 8]
+  onRequest:
+    - (workgroupSize, depth) != (256, 4)
+  derive: {vector: 4, lanes: workgroupSize, mode: '"held"', subgroups: true}
+  requires:
+    - width % vector == 0
+    - width <= lanes * depth * vector
+  when:
+    - rows <= 256 and width > 1024
+  let:
+    rowWorkgroups: rows if width > 0 else 0
+
+- name: held
+  tunables:
+    vector: [4, 1]
+    lanes: [8, 32, 64, 128, 256]
+    depth: [4, 6, 8, 18]
+    workgroupSize: [128, 256]
+  exclude:
+    - lanes > workgroupSize
+    - depth * vector > 64
+  onRequest:
+    - workgroupSize != max(128, lanes)
+    - >-
+      (vector, lanes, depth) not in [
+        (4, 8, 4), (4, 32, 4), (4, 32, 6), (4, 32, 8), (4, 64, 8), (4, 128, 8), (4, 256, 8),
+        (1, 32, 8), (1, 256, 18)]
+  derive: {mode: '"held"', subgroups: false}
+  requires:
+    - workgroupSize % lanes == 0
+    - width % vector == 0
+    - width <= lanes * depth * vector
+  let:
+    rowWorkgroups: ceilDiv(rows, workgroupSize // lanes) if width > 0 else 0
+
+# Any width, at the price of reading the row again for each fold.
+- name: streamed
+  tunables:
+    vector: [4, 1]
+    workgroupSize: [256, 128]
+  onRequest:
+    - workgroupSize != (256 if vector == 4 else 128)
+  derive: {lanes: workgroupSize, mode: '"streamed"', subgroups: false}
+  requires:
+    - width % vector == 0
+  let:
+    rowWorkgroups: rows if width > 0 else 0
