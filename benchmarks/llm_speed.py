@@ -4,7 +4,7 @@
 
 Both are timed by the wall clock, with the host's share, and both hosts get every token. The logits
 of our last timed run are checked against float64: in CuPy if it is installed, else in NumPy, which
-takes many minutes for an 8B model. docs/language-model.md has the method and the results.
+takes many minutes for an 8B model. docs/performance.md has the method and the results.
 """
 
 import argparse

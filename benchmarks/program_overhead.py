@@ -1,4 +1,4 @@
-"""What a recorded program costs the host, on each back end. docs/runtime.md has the method.
+"""What a recorded program costs the host, on each back end. docs/performance.md has the method.
 
 python benchmarks/program_overhead.py out
 """

@@ -9,7 +9,7 @@ description: |
   Sums are f32. One kernel, `matrices`, rounds x and w to f16, and `rounds` in the tolerance is true for
   it alone. It serves calls of over 16 rows on a device with cooperative matrices, unless the weights
   are f32 or bf16. The weights must be within f16's range, but x need not be, since the kernel scales
-  each row of x first. [Performance](../performance-matmul.md) says which kernel serves which call.
+  each row of x first. [Performance](../performance.md#which-kernel-serves-a-call) says which kernel serves which call.
 
   Where x or w holds an infinity, a result that would be infinite may be NaN. With `gamma`, the
   length of a row of x, `sqrt(sum(x²))`, must stay under 1.8e19, as for [rms_norm](rms_norm.md).

@@ -6,7 +6,7 @@ import runpy
 
 from support import ROOT, shadergen, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def trimmed_to(example, actual):

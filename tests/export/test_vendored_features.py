@@ -110,6 +110,6 @@ def test_a_folder_that_needs_no_feature_enables_none(scale_pack, tmp_path):
 def test_the_docs_name_the_ops_that_need_more_buffers_than_vulkan_guarantees(library):
     ops = library.manifest.ops
     over = {n for n, op in ops.items() if any(v.limits.storage_buffers > 4 for v in op.variants)}
-    page = (ROOT / "docs/vendored-devices.md").read_text()
+    page = (ROOT / "docs/vendored-code.md").read_text()
     [paragraph] = [each for each in page.split("\n\n") if "guarantees only 4" in each]
     assert ops.keys() & re.findall(r"`(\w+)`", paragraph) == over
