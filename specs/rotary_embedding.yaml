@@ -24,8 +24,10 @@ outputs:
 tunables:
   vector: [4, 1]
   workgroupSize: [128, 256]
-  depth: [4, 2, 1]
-onRequest: [workgroupSize != 128, depth != 4]
+  depth: [4, 3, 2, 1]
+onRequest:
+  - workgroupSize != 128
+  - depth != (3 if interleaved else 2)
 requires:
   - {test: 2 * pairs <= headSize, message: a head is too small for the pairs in cos and sin}
   - headSize % vector == 0 and pairs % vector == 0

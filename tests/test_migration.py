@@ -148,6 +148,8 @@ def test_a_lock_file_that_names_what_is_gone_gets_its_heirs(library_pack, tmp_pa
 def test_an_id_that_ended_in_a_hash_gets_the_variants_that_start_as_it_did():
     known = ["norm-f16-vector4-size128", "norm-f16-vector1-size128"]
     assert lock_variants(["norm-f16-strided-vector4-si-0123456789"], known) == known[:1]
+    rotary = "rotary_embedding-f16-vector4-workgroupSize128-depth"
+    assert lock_variants([f"{rotary}4"], [f"{rotary}2"]) == [f"{rotary}2"]
     assert lock_variants(["norm-f64"], known) == ["norm-f64"]
 
 

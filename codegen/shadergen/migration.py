@@ -107,6 +107,8 @@ def lock_variants(ids: Iterable[str], known: Collection[str]) -> list[str]:
             current = current.replace(f"-{old}", f"-{new}")
         # A long id was cut short, and ends in a hash of values that may since have changed.
         start = re.sub(r"-[0-9a-f]{10}$", "", current)
+        # With views, rotary_embedding is built at other depths.
+        start = re.sub(r"^(rotary_embedding-.*-depth)4$", r"\1", start)
         heirs = [each for each in known if each.startswith(start)] if start != current else []
         exact = [each for each in (stored, current) if each in known]
         found += exact[:1] or heirs or [stored]
