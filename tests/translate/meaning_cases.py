@@ -20,7 +20,8 @@ fn f(number: f32) -> f32 { return number + f32(zeros[0]); }
 
 
 class Case(NamedTuple):
-    """`data` is bound as storage at binding 2 and as a uniform at 3. Its word n holds n."""
+    """`data` is bound as storage at binding 2 and as a uniform at 3. Its word n holds n, and
+    a case that stores to it gives the words that it then starts with."""
 
     body: str
     expected: list
@@ -28,6 +29,7 @@ class Case(NamedTuple):
     directives: str = ""
     size: str = "1"
     constants: dict | None = None
+    data: tuple = ()
 
     @property
     def wgsl(self):
@@ -47,6 +49,40 @@ CASES = {
         """puti(i(-7) / i(2)); puti(i(7) / -2); puti(i(-2147483648) / i(-1)); puti(-7 / 2);
         let v = vec2(i(-2147483648), 9) / vec2(i(-1)); puti(v.x); puti(v.y);""",
         [-3, -3, LEAST, -3, LEAST, -9],
+    ),
+    "division by zero": Case(
+        """put(u(7) / u(0)); put(u(7) % u(0)); puti(i(-7) / i(0)); puti(i(-7) % i(0));
+        var v = vec2(u(7), 8); v /= vec2(u(0), 2); put(v.x); put(v.y); v %= u(0); put(v.y);
+        let w = vec3(i(-7), 8, -2147483648); let d = vec3(i(0), 3, -1);
+        puti((w / d).x); puti((w % d).x); puti((w % d).y); puti((w / d).z); put(9 / (u(8) % 4));""",
+        [7, 0, -7, 0, 7, 4, 0, -7, 0, 2, LEAST, 9],
+    ),
+    "integers wrap": Case(
+        """puti(i(2147483647) + 1); puti(-i(-2147483648)); puti(abs(i(-2147483648))); put(u(0) - 1);
+        puti(i(65536) * 65536); puti(i32(u(0xffffffff))); put(u32(bool(f(-0.5))));""",
+        [LEAST, LEAST, LEAST, -1, 0, -1, 1],
+    ),
+    "constants are folded in f32": Case(
+        """put(u32(0.1f + 0.2f == 0.3f)); putf(16777216f + 1f - 16777216f);
+        putf(floor(0.99999999f));
+        const third = 1f / 3f; put(u32(third * 3f == 1f)); putf(f32(16777217u) - 16777216f);
+        putf((vec2(1e8f) + 1f - 1e8f).x); put(u32(0.1 + 0.2 == 0.3));""",
+        [1, 0.0, 1.0, 1, 0.0, 0.0, 0],
+    ),
+    "a member named length": Case(
+        "var s = S(u(3), 4); s.length += 1; put(s.length + s.length_);putf(length(vec2(f(3), 4)));",
+        [8, 5.0],
+        "struct S { length: u32, length_: u32 }",
+    ),
+    "a store keeps the padding": Case(
+        """data.items[u(1)] = Item(u(70), vec2(71, 72)); data.items[0] = data.items[1];
+        fill(&data.rest); put(data.items[0].b.y);""",
+        [72],
+        """struct Item { @size(16) a: u32, b: vec2u } struct Wide { @size(8) a: u32 }
+        struct Data { items: array<Item, 2>, rest: array<Wide, 2> }
+        @group(0) @binding(2) var<storage, read_write> data: Data;
+        fn fill(p: ptr<storage, array<Wide, 2>, read_write>) { *p = array(Wide(80), Wide(81)); }""",
+        data=[70, 1, 2, 3, 71, 72, 70, 7, 8, 9, 71, 72, 80, 13, 81, 15],
     ),
     "two signs are no decrement": Case(
         "var a = i(5); puti(a--1); puti(--a); puti(a * 2--a); a--; puti(a);", [6, 5, 15, 4]

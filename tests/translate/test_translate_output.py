@@ -74,7 +74,7 @@ float weight(uint k) {
     uint shift = 8u * (k % 4u);
     switch ((0x01020304u >> shift) & 0xffu) {
         case 1u: case 2u: {
-            return 1.0 / 3.0;
+            return 0.33333334;
         }
         default: { break; }
     }

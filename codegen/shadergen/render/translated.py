@@ -32,6 +32,7 @@ def _options(step: ResolvedPass) -> GlslOptions:
         (params.set, params.binding) if params and params.push_constants else None,
         frozenset((each.set, each.binding) for each in step.bindings if each.access == "write"),
         step.zero_workgroup_memory,
+        step.guard_division,
     )
 
 

@@ -66,6 +66,7 @@ class _Assembly:
                 and _PACKED_DOT in checked.parsed.syntax.names
                 for _, checked in module.declarations
             ),
+            options.guard_division,
         )
         self.needs = Spelling(renamed, native_f16)
         self.size = 0

@@ -20,6 +20,8 @@ class GlslOptions:
     # The storage buffers to declare `writeonly`, unless the code reads them.
     write_only: frozenset[tuple[int, int]] = frozenset()
     zero_workgroup_memory: bool = True
+    # Whether an unsigned division by zero gives what WGSL says, which costs a `max` at each one.
+    guard_division: bool = True
 
 
 class Translation:

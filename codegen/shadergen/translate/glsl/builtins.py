@@ -11,6 +11,8 @@ from shadergen.translate.wgsl.typed import Expr
 from shadergen.translate.wgsl.types import BOOL, F16, I32, U32, Vector, scalar_of, with_scalar
 
 SUBGROUP_BASIC = "GL_KHR_shader_subgroup_basic"
+# The first fence releases this invocation's writes, and the second acquires the others'.
+STORAGE_BARRIER = ("memoryBarrierBuffer()", "barrier()", "memoryBarrierBuffer()")
 VALUES = {
     "local_invocation_id": "gl_LocalInvocationID",
     "local_invocation_index": "gl_LocalInvocationIndex",
@@ -68,7 +70,7 @@ def builtin(context: Context, made: Expr, arguments: list[Code]) -> Code:
     if made.operands and isinstance(made.operands[0].type, types.Pointer):
         return _on_pointer(context, made, arguments)
     if name == "storageBarrier":
-        return sequence(["memoryBarrierBuffer()"], call("barrier"))
+        return sequence(list(STORAGE_BARRIER[:-1]), Code(STORAGE_BARRIER[-1]))
     if name in ("select", "min", "max", "clamp"):
         return _choice(context, made, arguments)
     special = made.operands and (

@@ -24,14 +24,15 @@ class Settings(Struct, frozen=True, eq=False):
     introduced: frozenset[str]
     native_f16: bool
     native_packed_dot: bool
+    guard_division: bool
 
 
 @functools.lru_cache(maxsize=64)
 def settings_of(
-    renamed: tuple[tuple[str, str], ...], structs: frozenset[str], f16: bool, packed_dot: bool
+    renamed: tuple[tuple[str, str], ...], structs: frozenset[str], *switches: bool
 ) -> Settings:
     """Equal settings are one object, so comparing them costs nothing however large they are."""
-    return Settings(dict(renamed), structs.union(new for _, new in renamed), f16, packed_dot)
+    return Settings(dict(renamed), structs.union(new for _, new in renamed), *switches)
 
 
 class Place(Struct, frozen=True, gc=False):

@@ -12,7 +12,7 @@ from shadergen.translate.glsl.spelling import can_be_const
 from shadergen.translate.wgsl import constants, types
 from shadergen.translate.wgsl.parse_expressions import PRECEDENCE
 from shadergen.translate.wgsl.typed import Expr, Stage, Symbol, Value
-from shadergen.translate.wgsl.types import F16, Structure, Type, scalar_of
+from shadergen.translate.wgsl.types import F16, F32, Structure, Type, scalar_of
 
 
 def declared_constant(symbol: Symbol) -> tuple[Type, Value] | None:
@@ -77,6 +77,9 @@ class ExpressionWriter(Context):
     def _is_folded(self, made: Expr) -> bool:
         """Whether a constant is written as its value, since GLSL would not compute the same."""
         kind = made.kind
+        # glslang computes constants in doubles, and rounds no step to f32.
+        if kind in ("binary", "builtin") and any(scalar_of(x.type) == F32 for x in made.operands):
+            return True
         if kind == "binary":
             return bool(operators.helper_for(made)) or scalar_of(made.type) == F16
         if kind == "convert":

@@ -12,15 +12,20 @@ from shadergen.translate.wgsl import types
 # $T is the type of the first argument, $S its scalar, and $I its shape filled with int. $R is the
 # type of the result. `helper` fills in the other names.
 _SOURCES = {
-    "div": """
-        // The least integer over -1 is itself in WGSL, and undefined in GLSL.
+    "divisor": """
+        // WGSL divides by 1 where GLSL is undefined: by zero, and the least integer by -1.
         $T $name($T a, $T b) {
-            return a / mix(b, $T(1), $overflows);
+            return mix(b, $T(1), $undefined);
+        }""",
+    "div": """
+        $T $name($T a, $T b) {
+            return a / wgsl_divisor(a, b);
         }""",
     "mod": """
         // WGSL's remainder has the sign of `a`. GLSL's is undefined for a negative operand.
         $T $name($T a, $T b) {
-            return a - b * wgsl_div(a, b);
+            $T divisor = wgsl_divisor(a, b);
+            return a - divisor * (a / divisor);
         }""",
     "fmod": """
         // WGSL's remainder has the sign of `a`, and GLSL's `mod` has that of `b`.
@@ -96,12 +101,13 @@ def helper(
     spelling: Spelling, name: str, type: types.Type, result: types.Type, *arguments: Code
 ) -> Code:
     """A call of a helper, which is declared for this type of first argument and of result."""
-    if name == "mod":
-        helper(spelling, "div", type, result)
+    if name in ("div", "mod"):
+        helper(spelling, "divisor", type, result)
     own = spelling.type(type)
     count = types.width(type)
     letters = [f".{letter}" for letter in "xyzw"[:count]] if count > 1 else [""]
-    overflow = "((a ^ -2147483648) | ~b)"
+    unsigned = spelling.type(types.with_scalar(type, types.U32)) if name == "divisor" else ""
+    undefined = f"equal(min({unsigned}(b), {unsigned}((a ^ -2147483648) | ~b)), {unsigned}(0u))"
     quantized = ", ".join(f"unpackHalf2x16(packHalf2x16(vec2(value{x}))).x" for x in letters)
     text = Template(textwrap.dedent(_SOURCES[name]).lstrip()).substitute(
         name=f"wgsl_{name}",
@@ -109,7 +115,7 @@ def helper(
         R=spelling.type(result),
         S=spelling.type(types.scalar_of(type)),
         I=spelling.type(types.with_scalar(type, types.I32)),
-        overflows=f"equal({overflow}, {own}(0))" if count > 1 else "a == -2147483648 && b == -1",
+        undefined=undefined if count > 1 else "b == 0 || (a == -2147483648 && b == -1)",
         sum=" + ".join(f"products{letter}" for letter in letters),
         quantized=f"{own}({quantized})" if count > 1 else quantized,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator
 
 from shadergen.rounding import round_up
 from shadergen.translate.glsl import names
@@ -16,7 +17,9 @@ def member_names(struct: Structure) -> dict[str, str]:
     found = {}
     for member in struct.members:
         name = member.name
-        found[name] = names.fresh(name, taken) if names.is_reserved(name) else name
+        # After a dot, GLSL takes `length` for a method.
+        reserved = names.is_reserved(name) or name == "length"
+        found[name] = names.fresh(name, taken) if reserved else name
         taken.add(found[name])
     return found
 
@@ -46,6 +49,26 @@ def fields(struct: Structure) -> list[tuple[Member, int | None]]:
     if not ends_with_runtime_array(struct):
         pad(end, struct.size, max(_alignment(member.type) for member, _ in found))
     return found
+
+
+@functools.lru_cache(maxsize=1024)
+def has_padding(type: Type) -> bool:
+    """Whether a type's GLSL has padding members, at any depth."""
+    if isinstance(type, Structure):
+        return any(at is None or has_padding(member.type) for member, at in fields(type))
+    return isinstance(type, types.Array) and has_padding(type.element)
+
+
+def unpadded_parts(type: Type, path: str = "") -> Iterator[str]:
+    """The paths, such as `.items[1].a`, of the largest parts of a type that have no padding."""
+    if not has_padding(type):
+        yield path
+    elif isinstance(type, Structure):
+        for member in type.members:
+            yield from unpadded_parts(member.type, f"{path}.{member_names(type)[member.name]}")
+    elif isinstance(type, types.Array):
+        for index in range(type.count):
+            yield from unpadded_parts(type.element, f"{path}[{index}]")
 
 
 def ends_with_runtime_array(struct: Structure) -> bool:

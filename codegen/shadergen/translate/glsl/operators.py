@@ -5,9 +5,9 @@ from __future__ import annotations
 from shadergen.translate.glsl.code import Code, call, infix, prefix
 from shadergen.translate.glsl.context import Context
 from shadergen.translate.glsl.helpers import helper
-from shadergen.translate.glsl.ranges import upper_bound
+from shadergen.translate.glsl.ranges import lower_bound, upper_bound
 from shadergen.translate.wgsl import constants, types
-from shadergen.translate.wgsl.typed import Expr
+from shadergen.translate.wgsl.typed import Expr, Stage
 from shadergen.translate.wgsl.types import BOOL, F16, F32, I32, U32, Vector, scalar_of, with_scalar
 
 _VECTOR_COMPARISONS = {
@@ -39,9 +39,15 @@ def helper_for(made: Expr) -> str:
 
 
 def right_operand(context: Context, made: Expr, right: Code) -> Code:
-    """WGSL takes a shift's count modulo 32, and GLSL leaves a larger count undefined."""
-    if made.text in ("<<", ">>") and upper_bound(made.operands[1], context.lets) > 31:
+    """WGSL takes a shift's count modulo 32, and divides by 1 in place of 0. GLSL does neither."""
+    operand = made.operands[1]
+    if made.text in ("<<", ">>") and upper_bound(operand, context.lets) > 31:
         return infix(right, "&", Code("31u"))
+    # A divisor of zero that is known before the shader runs is an error in WGSL.
+    guarded = context.settings.guard_division and operand.stage is Stage.RUNTIME
+    unsigned = made.text in ("/", "%") and scalar_of(made.type) == U32
+    if guarded and unsigned and not lower_bound(operand, context.lets):
+        return call("max", right, "1u")
     return right
 
 

@@ -27,6 +27,10 @@ def upper_bound(expression: Expr, lets: Mapping[str | int, Expr]) -> int:
     return _range(expression, lets, _DEEPEST).high
 
 
+def lower_bound(expression: Expr, lets: Mapping[str | int, Expr]) -> int:
+    return _range(expression, lets, _DEEPEST).low
+
+
 def _range(made: Expr, lets: Mapping[str | int, Expr], depth: int) -> _Range:
     scalar = types.scalar_of(made.type)
     if scalar == types.BOOL:

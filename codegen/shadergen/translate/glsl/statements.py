@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
-from shadergen.translate.glsl import operators
+from shadergen.translate.glsl import builtins, layout, operators
 from shadergen.translate.glsl.code import Code
 from shadergen.translate.glsl.expressions import ExpressionWriter, declared_constant
 from shadergen.translate.glsl.ordering import must_go_first
@@ -31,7 +31,7 @@ class StatementWriter(ExpressionWriter):
             case st.Increment():
                 return [f"{self.place(statement.target)}{statement.operator}"]
             case st.Evaluate(_, Expr(kind="builtin", text="storageBarrier")):
-                return ["memoryBarrierBuffer()", "barrier()"]
+                return list(builtins.STORAGE_BARRIER)
             case st.Evaluate(_, value) if value.writes or value.kind == "call":
                 steps: list[str] = []
                 if value.root:
@@ -90,6 +90,8 @@ class StatementWriter(ExpressionWriter):
         if stored and not self.widens(target.type):
             self.computes(target.type)
         steps: list[str] = []
+        if stored and layout.has_padding(target.type):
+            return self._store_around_padding(statement)
         if not operator:
             place = self.place(target, steps if must_go_first((target, value)) else None)
             code = self.write_stored(value) if stored else self.write(value, widened=True)
@@ -106,3 +108,13 @@ class StatementWriter(ExpressionWriter):
         old = self.load(target, place)
         old = self.save(old, target.type, steps) if disturbed else old
         return [*steps, f"{place} = {operators.binary(self, value, old, self.write(right), ' ')}"]
+
+    def _store_around_padding(self, statement: st.Assign[Expr]) -> list[str]:
+        """A store must leave a buffer's padding as it was, and in GLSL that is members."""
+        type, steps = statement.target.type, list[str]()
+        if types.scalar_count(type) > limits.CONSTANT_SCALARS:
+            message = f"a store with padding may have at most {limits.CONSTANT_SCALARS:,} scalars"
+            raise SourceError(message, statement.token)
+        place = self.place(statement.target, steps)
+        value = self.save(self.write(statement.value), type, steps)
+        return [*steps, *(f"{place}{path} = {value}{path}" for path in layout.unpadded_parts(type))]
