@@ -3,6 +3,17 @@
 MATRIX = "coopmat<uint, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;"
 ROWS = "gl_CooperativeMatrixLayoutRowMajor"
 SPOILT = "uint bad = s[l];"
+CLEAR = "if (l == 0) s[0] = 0; barrier();"
+RELAXED = "gl_ScopeWorkgroup, 0, 0"
+
+
+def load(place):
+    return f"atomicLoad({place}, {RELAXED})"
+
+
+def store(place, value):
+    return f"atomicStore({place}, uint({value}), {RELAXED})"
+
 
 # In the code, «sound|faulty» marks the edit. Then come the message, and the line of each event.
 CASES = {
@@ -28,12 +39,13 @@ CASES = {
         [1, 1],
     ),
     "a barrier does not reach another workgroup": (
-        "t[g] = l;\nmemoryBarrierBuffer(); barrier();\ny[g] = t[g ^ «1|64»];",
+        "t[g] = l;\nmemoryBarrierBuffer(); barrier(); memoryBarrierBuffer();\n"
+        "y[g] = t[g ^ «1|64»];",
         r"race: `t\[64\]` is read and written by different workgroups",
         [1, 3, 3],
     ),
     "a barrier for the wrong memory": (
-        "t[g] = l;\n«memoryBarrierBuffer();|» barrier();\ny[g] = t[g ^ 1];",
+        "t[g] = l;\n«memoryBarrierBuffer();|» barrier(); memoryBarrierBuffer();\ny[g] = t[g ^ 1];",
         r"race: `t\[1\]`",
         [1, 3, 3],
     ),
@@ -91,9 +103,68 @@ CASES = {
     ),
     "the last workgroup reads the others' results": (
         "if (l == 0) { t[g] = g;\n«memoryBarrierBuffer();|»\n"
-        "if (atomicAdd(x[0], 1) == 1) y[0] = t[0] + t[64]; }",
+        "if (atomicAdd(x[0], 1) == 1) { memoryBarrierBuffer(); y[0] = t[0] + t[64]; } }",
         r"race: `t\[0\]` is read and written by different",
         [1, 3, 3],
+    ),
+    "a reader with no fence after the barrier": (
+        "t[g] = l;\nmemoryBarrierBuffer(); barrier(); «memoryBarrierBuffer();|»\ny[g] = t[g ^ 1];",
+        r"race: `t\[1\]` is read and written in order, but the reader has no fence",
+        [1, 3, 3],
+    ),
+    "the last workgroup reads a buffer that is not coherent": (
+        "layout(binding = 2) «coherent|» buffer P { uint p[]; };\n---\n"
+        "if (l == 0) { p[g] = g; memoryBarrierBuffer();\n"
+        "if (atomicAdd(x[0], 1) == 1) { memoryBarrierBuffer(); y[0] = p[0] + p[64]; } }",
+        r"race: `p\[0\]` is read and written by different workgroups, and .* not `coherent`",
+        [1, 2, 2],
+    ),
+    "an atomic that is cleared while others add": (
+        f"if (l == 0) {store('s[0]', 0)};\n«barrier();|»\n"
+        "atomicAdd(s[0], 1); barrier();\ny[g] = s[0];",
+        r"race: `s\[0\]` is written twice by atomics whose order matters",
+        [1, 3, 4],
+    ),
+    "an atomic load after others' adds": (
+        f"{CLEAR}\natomicAdd(s[0], 1);\n«barrier();|»\nif (l == 0) y[g] = {load('s[0]')};",
+        r"race: `s\[0\]` is read and written by atomics",
+        [2, 4, 4],
+    ),
+    "an atomic load before others' adds": (
+        f"{CLEAR}\nuint before = {load('s[0]')};\n«barrier();|»\n"
+        "atomicAdd(s[0], 1);\ny[g] = before;",
+        r"race: `s\[0\]` is read and written by atomics",
+        [2, 4, 5],
+    ),
+    "a counter that hands out slots": (
+        f"{CLEAR}\ny[g - l + atomicAdd(s[0], 1)] = l;\n«barrier();|»\n"
+        f"uint count = {load('s[0]')};\nmemoryBarrierBuffer(); barrier(); "
+        "if (l == 0) y[g] = count;",
+        r"race: `s\[0\]` is read and written by atomics",
+        [2, 4, 5],
+    ),
+    "a counter that its last user resets": (
+        f"{CLEAR}\nif (atomicAdd(s[0], 1) == «63|0») {store('s[0]', 0)};\nbarrier(); y[g] = s[0];",
+        r"race: `s\[0\]` is written twice by atomics",
+        [2, 2, 3],
+    ),
+    "a maximum that skips needless updates": (
+        f"{CLEAR}\nif (l > {load('s[0]')}) atomicMax(s[0], l);\n"
+        "«|if (l == 1) atomicAdd(s[0], 1);»\n"
+        "barrier(); y[g] = s[0];",
+        r"race: `s\[0\]` is written twice by atomics",
+        [2, 3, 4],
+    ),
+    "a flag that many set": (
+        f"{CLEAR}\n{store('s[0]', '«1|l»')};\nbarrier(); y[g] = s[0];",
+        r"race: `s\[0\]` is written twice by atomics",
+        [2, 2, 3],
+    ),
+    "a value that is published with its flag": (
+        f"{CLEAR}\nif (l == 0) {store('s[0]', 7)};\nuint v = {load('s[0]')};\n"
+        "«if (v != 0)|» y[g] = v;",
+        r"race: `s\[0\]` is read and written by atomics",
+        [2, 3, 4],
     ),
     "a discarded read past a buffer": (
         "uint v = x[g + «0|1»];\ny[g] = 0;",

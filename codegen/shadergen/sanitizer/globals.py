@@ -49,16 +49,18 @@ class Bindings:
 
 
 def declare_globals(
-    context: Context, machine: Machine, bindings: Bindings, written: set[int]
+    context: Context, machine: Machine, bindings: Bindings, written: set[int], incoherent: set[int]
 ) -> None:
     """Put each global variable in its register.
 
-    `written` holds the variables that the code stores to. The rest can have no races.
+    `written` holds the variables that the code stores to. The rest can have no races. Through
+    those in `incoherent`, a workgroup may not see what another has written.
     """
     module, grid = context.module, machine.grid
     bound = bindings.of(module)
+    stale = {bound[each] for each in incoherent & bound.keys()}
     shadows = {
-        memory: Shadow(memory.cells, grid.count, machine.buffer_ordering)
+        memory: Shadow(memory.cells, grid.count, machine.buffer_ordering, memory not in stale)
         for memory in {bound[each] for each in written & bound.keys()}
     }
     variables: dict[int, SharedVariable | PrivateVariable] = {}

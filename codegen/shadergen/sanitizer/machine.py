@@ -11,7 +11,7 @@ from shadergen.sanitizer.findings import Event, Finding, Frame, Stack
 from shadergen.sanitizer.lanes import Grid, at_lane
 from shadergen.sanitizer.ordering import Ordering
 from shadergen.sanitizer.shadow import Shadow
-from shadergen.sanitizer.taint import Causes, Explain
+from shadergen.sanitizer.taint import STRONG, Causes, Explain, Strength
 from shadergen.sanitizer.values import Array
 from shadergen.spirv.enums import Scope
 
@@ -28,10 +28,12 @@ class Hindsight:
     """What one run of a dispatch learnt too late: the reads that a later write raced with.
 
     A second run does all the same things at the same times, and taints those reads as it goes.
-    `reads` maps a read's time to the stamps of the writes. `accesses` is indexed by time.
+    `reads` maps a read's time to the stamps of the writes, and `loads` does the same for atomics
+    that race with atomics. `accesses` is indexed by time.
     """
 
     reads: dict[int, Array] = field(default_factory=dict)
+    loads: dict[int, Array] = field(default_factory=dict)
     accesses: list[Access] = field(default_factory=lambda: [Access("", ())])
 
 
@@ -65,20 +67,27 @@ class Machine:
         self.learnt.accesses.append(Access(verb, (frame, *self.calls)))
         return self.lanes.indices + self.now * self.grid.count
 
+    def access_at(self, time: int) -> Access:
+        return (self.learnt if time <= self.now else self.earlier).accesses[time]
+
     def event_of(self, stamp: int) -> Event:
         time, lane = divmod(stamp, self.grid.count)
-        verb, stack = (self.learnt if time <= self.now else self.earlier).accesses[time]
+        verb, stack = self.access_at(time)
         return Event(f"{self.grid.name(lane)} {verb} it", stack)
 
     def event(self, lane: int, what: str, frame: Frame) -> Event:
         return Event(f"{self.grid.name(lane)} {what}", (frame, *self.calls))
 
-    def taint(self, where: Array, explain: Explain) -> Array | None:
+    def taint(
+        self, where: Array, explain: Explain, strength: Strength = Strength.STRONG
+    ) -> Array | None:
         """A new taint for the running lanes where a condition holds, if there are any."""
         where = where & self.lanes.mask
         if not where.any():
             return None
-        return np.where(where, self.causes.add(explain, self.grid.count) + self.grid.lane, 0)
+        return np.where(
+            where, self.causes.add(explain, self.grid.count, strength) + self.grid.lane, 0
+        )
 
     def undefined(self, where: Array, what: str, frame: Frame) -> Array | None:
         """The taint of an operation whose result is undefined where a condition holds."""
@@ -94,7 +103,9 @@ class Machine:
     def require_clean(self, taint: Array | None, use: str, frame: Frame) -> None:
         """Report a taint in any running lane. `use` says what the value is about to decide."""
         if taint is not None and (picked := self.lanes.pick(taint)).any():
-            raise self.tainted(taint, self.lanes.first(picked), use, frame)
+            if (strong := picked >= STRONG).any():
+                raise self.tainted(taint, self.lanes.first(strong), use, frame)
+            self.causes.tested(picked)
 
     def tainted(self, taint: Array, lane: int, use: str, frame: Frame) -> Finding:
         cause = self.causes.finding(int(at_lane(taint, lane).max()))

@@ -67,6 +67,10 @@ class Kernel:
     def written(self) -> set[int]:
         return pointers.written(self.module)
 
+    @functools.cached_property
+    def incoherent(self) -> set[int]:
+        return pointers.incoherent(self.module)
+
     def program(self, subgroup_size: int) -> PreparedModule:
         # The subgroup size decides how much of a cooperative matrix each invocation holds.
         key = subgroup_size if self.uses_matrices else 0
@@ -112,7 +116,7 @@ class Session:
             allowance = Allowance(self.budget - self.work, self.most_work, rounds)
             machine = Machine(grid, self._causes, earlier)
             program.context.reset(self._causes)
-            declare_globals(program.context, machine, bindings, kernel.written)
+            declare_globals(program.context, machine, bindings, kernel.written, kernel.incoherent)
             try:
                 with np.errstate(all="ignore"):
                     Interpreter(program, machine, allowance).run()
@@ -120,7 +124,7 @@ class Session:
                 self.work += machine.work
             return machine.learnt
 
-        if (learnt := run(None)).reads:
+        if (learnt := run(None)).reads or learnt.loads:
             for memory, snapshot in before.items():
                 memory.restore(snapshot)
             run(learnt)

@@ -5,10 +5,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from shadergen.sanitizer.atomic_kinds import AtomicKind
 from shadergen.sanitizer.ordering import Ordering
 from shadergen.sanitizer.values import Array, largest
 
@@ -21,17 +23,21 @@ class _Read(NamedTuple):
 
 
 class Shadow:
-    """The accesses to one memory that a later access might race with."""
+    """The accesses to one memory that a later access might race with.
 
-    def __init__(self, cells: int, lanes: int, ordering: Ordering) -> None:
+    Unless the memory is `coherent`, a write never becomes visible to another workgroup.
+    """
+
+    def __init__(self, cells: int, lanes: int, ordering: Ordering, coherent: bool = True) -> None:
         self._lanes = lanes
         self._ordering = ordering
+        self.coherent = coherent
         self._written = np.zeros(cells, np.int64)
         self._was_read = np.zeros(cells, bool)
         self._reads: list[_Read] = []
         # Any number of lanes may write a cell atomically. The latest, the lowest and the highest of
         # them stand for the rest, since workgroups and subgroups are runs of lanes.
-        self._atomic: Array | None = None
+        self._atomic: dict[AtomicKind, Array] = {}
         self._settled = 0
 
     def settle(self, now: int) -> None:
@@ -41,14 +47,42 @@ class Shadow:
             self._reads.clear()
             self._was_read[:] = False
 
-    def earlier_writes(self, cells: Array, lanes: Array, atomic: bool) -> Array | None:
-        """For each cell, the stamp of a write that races with this access, or 0. None for none."""
+    def earlier_writes(
+        self, cells: Array, lanes: Array, atomic: bool, *, visible: bool = False
+    ) -> Array | None:
+        """For each cell, the stamp of a write that races with this access, or 0. None for none.
+
+        A read needs the writes to be `visible` to it, and not only to come before it.
+        """
+        atomics = () if atomic else (table for own in self._atomic.values() for table in own)
+        return self._racing([self._written, *atomics], cells, lanes, visible)
+
+    def earlier_atomics(self, cells: Array, lanes: Array, kind: AtomicKind) -> Array | None:
+        """The same for the atomic writes whose order with this atomic matters."""
         found = None
-        plain = [self._written]
-        for table in plain if atomic or self._atomic is None else [*plain, *self._atomic]:
+        for other, tables in self._atomic.items():
+            racing = (
+                self._racing(tables, cells, lanes, False) if kind.conflicts_with(other) else None
+            )
+            if racing is not None and other is AtomicKind.TICKET:
+                # Whoever drew the last ticket knows that all the others have been drawn.
+                racing = racing * self._ordering.unordered(tables[0][cells], lanes)
+            if racing is not None and racing.any():
+                found = racing if found is None else np.maximum(found, racing)
+        return found
+
+    def _racing(
+        self, tables: Iterable[Array], cells: Array, lanes: Array, visible: bool
+    ) -> Array | None:
+        found = None
+        for table in tables:
             stamps = table[cells]
             if largest(stamps) > self._settled:
-                racing = stamps * self._ordering.unordered(stamps, lanes)
+                if visible:
+                    racing = stamps * self._ordering.unseen(stamps, lanes, self.coherent)
+                    racing *= stamps > self._settled
+                else:
+                    racing = stamps * self._ordering.unordered(stamps, lanes)
                 if racing.any():
                     found = racing if found is None else np.maximum(found, racing)
         return found
@@ -68,10 +102,10 @@ class Shadow:
         lost = winners != stamps
         return winners * lost if lost.any() else None
 
-    def write_atomically(self, cells: Array, stamps: Array) -> None:
-        if self._atomic is None:
-            self._atomic = np.zeros((3, len(self._written)), np.int64)
-        latest, lowest, highest = self._atomic
+    def write_atomically(self, cells: Array, stamps: Array, kind: AtomicKind) -> None:
+        if kind not in self._atomic:
+            self._atomic[kind] = np.zeros((3, len(self._written)), np.int64)
+        latest, lowest, highest = self._atomic[kind]
         latest[cells] = stamps
         cells, stamps = cells.T.ravel(), stamps.repeat(len(cells))
         lanes = stamps % self._lanes
@@ -86,25 +120,27 @@ class Shadow:
     def was_read(self, cells: Array) -> bool:
         return bool(self._was_read[cells].any())
 
-    def earlier_reads(self, cells: Array, stamps: Array, atomic: bool) -> dict[int, Array]:
-        """The reads that race with the write just recorded, by their times.
+    def earlier_reads(
+        self, cells: Array, stamps: Array, kind: AtomicKind | None
+    ) -> Iterator[tuple[int, bool, Array]]:
+        """The reads that race with the write just recorded, which is atomic if it has a `kind`.
 
-        Each has a table like its `cells`, with the stamp of the write or 0.
+        Each has its time, whether both are atomic, and a table like its `cells` with the stamp of
+        the write or 0.
         """
-        writers = self._atomic[0] if atomic and self._atomic is not None else self._written
-        racing, kept = {}, []
+        writers = self._atomic[kind][0] if kind else self._written
+        kept = []
         for read in self._reads:
             found = writers[read.cells]
             hit = found >= stamps[0]
             # A later write that races with an overwritten read races with this write too.
-            if atomic or not hit.all():
+            if kind or not hit.all():
                 kept.append(read)
-            if not (atomic and read.atomic) and hit.any():
+            if not (kind is AtomicKind.EXCHANGE and read.atomic) and hit.any():
                 readers = read.lanes + read.time * self._lanes
                 hit &= self._ordering.unordered(readers, found % self._lanes)
                 if hit.any():
-                    racing[read.time] = found * hit
+                    yield read.time, bool(kind and read.atomic), found * hit
         self._reads = kept
-        if not atomic:
+        if not kind:
             self._was_read[cells] = False
-        return racing

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from shadergen.sanitizer.atomic_kinds import AtomicKind
 from shadergen.sanitizer.findings import Event, Finding, Frame
 from shadergen.sanitizer.lanes import at_lane
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.memory import UNWRITTEN, WatchedMemory
 from shadergen.sanitizer.shadow import Shadow
+from shadergen.sanitizer.taint import Strength
 from shadergen.sanitizer.values import Array, Value, derived
 
 # What an access costs beyond an ordinary instruction, in the units of `Machine.work`.
 _WORK, _WORK_A_CELL, _WORK_A_REMEMBERED_READ = 40, 0.02, 8
+_STORES, _UPDATES = "atomically stores to", "atomically updates"
 
 
 class Transfer:
@@ -58,7 +61,13 @@ class Transfer:
         if self.shadow is None and self.memory.taints is None:
             return Value(data)
         cells = self.cells()
-        return derived(data, self.stored_taint(cells), self._race_taint(cells, atomic))
+        taints = [self.stored_taint(cells), self._race_taint(cells, atomic)]
+        if atomic and self.shadow:
+            machine = self.machine
+            earlier = self.shadow.earlier_atomics(cells, self.lanes.indices, AtomicKind.LOAD)
+            for rivals in (earlier, machine.earlier.loads.get(machine.now)):
+                taints.append(self.order_taint(rivals, machine.now))
+        return derived(data, *taints)
 
     def write(self, value: Value, widened: Array | None = None) -> None:
         """Store a value.
@@ -71,6 +80,7 @@ class Transfer:
         self.leave_taint(cells, value.taint)
 
     def leave_taint(self, cells: Array, taint: Array | None) -> None:
+        taint = taint if taint is None else self.machine.causes.unforgiven(taint)
         if taint is None or not (picked := self.lanes.pick(taint)).any():
             self.memory.set_taint(cells, None)
         elif self.memory.output:
@@ -81,26 +91,71 @@ class Transfer:
             picked = np.broadcast_to(picked, self.offsets.shape).reshape(-1, cells.shape[1])
             self.memory.set_taint(cells, np.tile(picked, (len(cells) // len(picked), 1)))
 
-    def check_write(self, cells: Array, widened: bool = False, atomic: bool = False) -> None:
-        machine, shadow = self.machine, self.shadow
-        assert shadow is not None
+    def check_write(self, cells: Array, widened: bool = False) -> None:
+        assert self.shadow is not None
         verb = "writes the whole vector that holds" if widened else "writes"
-        stamps = machine.stamp("atomically updates" if atomic else verb, self.frame)
-        rivals = shadow.earlier_writes(cells, self.lanes.indices, atomic)
-        if atomic:
-            shadow.write_atomically(cells, stamps)
-        elif rivals is None:
-            rivals = shadow.write(cells, stamps)
+        stamps = self.machine.stamp(verb, self.frame)
+        self._refuse(self.shadow.earlier_writes(cells, self.lanes.indices, False))
+        self._refuse(self.shadow.write(cells, stamps))
+        self._note_earlier_reads(cells, stamps, None)
+
+    def check_atomic(self, cells: Array, kind: AtomicKind) -> Array | None:
+        """Record an atomic write. Returns the stamps of the atomics whose order with it matters."""
+        shadow, lanes = self.shadow, self.lanes.indices
+        assert shadow is not None
+        stamps = self.machine.stamp(_STORES if kind is AtomicKind.STORE else _UPDATES, self.frame)
+        self._refuse(shadow.earlier_writes(cells, lanes, True))
+        rivals = shadow.earlier_atomics(cells, lanes, kind)
+        shadow.write_atomically(cells, stamps, kind)
+        self._note_earlier_reads(cells, stamps, kind)
+        return rivals
+
+    def rivals_of_store(self, rivals: Array | None, stored: Array, before: Array) -> Array | None:
+        """An atomic store's rivals, less the stores of the same value, and with the lanes of this
+        store that have another."""
+        grid, now = self.machine.grid, self.machine.now
+        if rivals is not None:
+            rivals = rivals * ~(self._are_stores(rivals) & (stored == before))
+        winners = np.zeros(len(self.scalars), np.int64)
+        winners[self.elements] = self.lanes.indices + now * grid.count
+        lost: Array = (winners[self.elements] * (self.scalars[self.elements] != stored))[None]
+        return lost if rivals is None else np.maximum(rivals.max(0), lost)
+
+    def order_taint(self, rivals: Array | None, time: int) -> Array | None:
+        """The weak taint of an atomic whose outcome depends on its order with these others."""
+        if rivals is None or not rivals.any():
+            return None
+        self.machine.suspicious = True
+        is_load = self.machine.access_at(time).verb == "reads"
+        is_flag = is_load and self._are_stores(rivals)[rivals > 0].all()
+        how = (
+            f"{'read and written' if is_load else 'written twice'} by atomics whose order matters,"
+        )
+
+        def explain(lane: int) -> Finding:
+            return self._race(lane, self._in_lane(rivals, lane), time, how)
+
+        strength = Strength.FLAG if is_flag else Strength.WEAK
+        return self.machine.taint(self._by_component(rivals > 0), explain, strength)
+
+    def _are_stores(self, stamps: Array) -> Array:
+        times = stamps // self.machine.grid.count
+        stores = [t for t in np.unique(times).tolist() if self.machine.access_at(t).verb == _STORES]
+        return np.isin(times, stores)
+
+    def _refuse(self, rivals: Array | None) -> None:
         if rivals is not None:
             lane = self.lanes.first(rivals)
-            raise self._race(lane, self._in_lane(rivals, lane), machine.now, "written twice")
-        if not shadow.was_read(cells):
-            return
-        machine.work += _WORK_A_REMEMBERED_READ * shadow.remembered_reads
-        late = machine.learnt.reads
-        for time, writes in shadow.earlier_reads(cells, stamps, atomic).items():
-            late[time] = np.maximum(writes, late.get(time, 0))
-            machine.suspicious = True
+            raise self._race(lane, self._in_lane(rivals, lane), self.machine.now, "written twice")
+
+    def _note_earlier_reads(self, cells: Array, stamps: Array, kind: AtomicKind | None) -> None:
+        machine, shadow = self.machine, self.shadow
+        if shadow and shadow.was_read(cells):
+            machine.work += _WORK_A_REMEMBERED_READ * shadow.remembered_reads
+            for time, both_atomic, writes in shadow.earlier_reads(cells, stamps, kind):
+                late = machine.learnt.loads if both_atomic else machine.learnt.reads
+                late[time] = np.maximum(writes, late.get(time, 0))
+                machine.suspicious = True
 
     def stored_taint(self, cells: Array) -> Array | None:
         """The taint that the cells hold, in which unwritten cells get a cause that says so."""
@@ -124,7 +179,13 @@ class Transfer:
         machine.stamp("reads", self.frame)
         machine.work += _WORK_A_CELL * cells.size
         shadow.read(time := machine.now, cells, self.lanes.indices, atomic)
-        writes = shadow.earlier_writes(cells, self.lanes.indices, atomic)
+        writes = shadow.earlier_writes(cells, self.lanes.indices, atomic, visible=True)
+        why = None
+        if writes is not None and shadow.earlier_writes(cells, self.lanes.indices, atomic) is None:
+            why = "in order, but the reader has no fence after the barrier or atomic"
+            workgroups = machine.grid.workgroup[writes % machine.grid.count]
+            if not shadow.coherent and (workgroups != self.lanes.workgroup)[writes > 0].any():
+                why = "by different workgroups, and its buffer is not `coherent`"
         if (later := machine.earlier.reads.get(time)) is not None:
             writes = later if writes is None else np.where(writes, writes, later)
         if writes is None:
@@ -132,16 +193,15 @@ class Transfer:
         machine.suspicious = True
 
         def explain(lane: int) -> Finding:
-            return self._race(lane, self._in_lane(writes, lane), time, "read and written")
+            return self._race(lane, self._in_lane(writes, lane), time, "read and written", why)
 
         return machine.taint(self._by_component(writes > 0), explain)
 
-    def _race(self, lane: int, other: int, time: int, how: str) -> Finding:
+    def _race(self, lane: int, other: int, time: int, how: str, why: str | None = None) -> Finding:
         grid = self.machine.grid
         if grid.workgroup[lane] != grid.workgroup[other % grid.count]:
-            why = "by different workgroups, which no barrier orders"
-        else:
-            why = "with no barrier for that memory between"
+            why = why or "by different workgroups, which no barrier orders"
+        why = why or "with no barrier for that memory between"
         events = map(self.machine.event_of, sorted([other, time * grid.count + lane]))
         return Finding("race", f"{self.name(lane)} is {how} {why}", *events)
 

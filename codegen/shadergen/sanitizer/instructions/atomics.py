@@ -6,14 +6,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from shadergen.sanitizer.atomic_kinds import AtomicKind
 from shadergen.sanitizer.context import Builder, Context, Instruction, Step
 from shadergen.sanitizer.findings import NotSanitized
-from shadergen.sanitizer.instructions.barriers import fence
+from shadergen.sanitizer.instructions.barriers import acquire, fence
 from shadergen.sanitizer.instructions.forms import Operation, on_signed
 from shadergen.sanitizer.machine import Machine
 from shadergen.sanitizer.transfer import Transfer
 from shadergen.sanitizer.types import TypeKind
 from shadergen.sanitizer.values import Array, Value, derived
+from shadergen.spirv import pointers
 from shadergen.spirv.enums import Op
 
 # Given memory, each lane's element of it and each lane's operands, returns what each lane found.
@@ -67,21 +69,22 @@ def _begin(context: Context, instruction: Instruction, machine: Machine, verb: s
     return transfer
 
 
-def _finish(machine: Machine, *, reads: bool, writes: bool) -> None:
+def _finish(context: Context, instruction: Instruction, machine: Machine, *, writes: bool) -> None:
     for ordering in (machine.buffer_ordering, machine.workgroup_ordering):
-        ordering.atomic(machine.lanes, machine.now, reads=reads, writes=writes)
+        ordering.atomic(machine.lanes, machine.now, reads=bool(instruction.result), writes=writes)
+    acquire(machine, *map(context.integer, instruction.operands[1:3]))
 
 
 def _load(context: Context, instruction: Instruction) -> Step:
     def step(machine: Machine) -> Value:
         value = _begin(context, instruction, machine, "reads").read(atomic=True)
-        _finish(machine, reads=True, writes=False)
+        _finish(context, instruction, machine, writes=False)
         return value
 
     return step
 
 
-def _updating(update: _Update, *, replaces: bool = False) -> Builder:
+def _updating(kind: AtomicKind, update: _Update, *, replaces: bool = False) -> Builder:
     """The builder of an atomic that writes.
 
     With `replaces`, what the atomic leaves in memory does not depend on what was there.
@@ -90,20 +93,27 @@ def _updating(update: _Update, *, replaces: bool = False) -> Builder:
     def build(context: Context, instruction: Instruction) -> Step:
         # A compare-exchange has a second set of semantics before its values.
         first = 4 if instruction.opcode == Op.AtomicCompareExchange else 3
+        draws = kind is AtomicKind.ADD and pointers.first_uses(context.module, [instruction.result])
+        own = AtomicKind.TICKET if draws else kind
 
         def step(machine: Machine) -> Value:
             lanes = machine.lanes
             transfer = _begin(context, instruction, machine, "atomically updates")
             values = [context.registers[each] for each in instruction.operands[first:]]
             cells, elements = transfer.cells(), transfer.elements
-            transfer.check_write(cells, atomic=True)
+            rivals = transfer.check_atomic(cells, own)
             operands = [np.broadcast_to(lanes.pick(v.data), elements.shape) for v in values]
+            before = transfer.scalars[elements]
             data = lanes.spread(update(transfer.scalars, elements, *operands))
-            stored = transfer.stored_taint(cells)
-            left = derived(data, *(v.taint for v in values), None if replaces else stored).taint
+            if own is AtomicKind.STORE:
+                rivals = transfer.rivals_of_store(rivals, operands[0], before)
+            stored, raced = transfer.stored_taint(cells), transfer.order_taint(rivals, machine.now)
+            left = derived(
+                data, *(v.taint for v in values), raced, None if replaces else stored
+            ).taint
             transfer.leave_taint(cells, _shared_by_address(machine, elements, left))
-            _finish(machine, reads=bool(instruction.result), writes=True)
-            return derived(data, stored)
+            _finish(context, instruction, machine, writes=True)
+            return derived(data, stored, raced)
 
         return step
 
@@ -120,26 +130,24 @@ def _shared_by_address(machine: Machine, elements: Array, taint: Array | None) -
     return machine.lanes.spread(worst[group])
 
 
-_EXCHANGE = _updating(_in_turns(lambda old, new: new), replaces=True)
+_REPLACE = _in_turns(lambda old, new: new)
+_ADD = _updating(AtomicKind.ADD, _in_turns(np.add))
+_SUBTRACT = _updating(AtomicKind.ADD, _in_turns(np.add, np.negative))
 
 BUILDERS: dict[Op, Builder] = {
     Op.AtomicLoad: _load,
-    Op.AtomicStore: _EXCHANGE,
-    Op.AtomicExchange: _EXCHANGE,
-    Op.AtomicCompareExchange: _updating(_compare_exchange),
-    **dict.fromkeys(
-        (Op.AtomicIAdd, Op.AtomicIIncrement, Op.AtomicFAddEXT), _updating(_in_turns(np.add))
-    ),
-    **dict.fromkeys(
-        (Op.AtomicISub, Op.AtomicIDecrement), _updating(_in_turns(np.add, np.negative))
-    ),
-    Op.AtomicUMin: _updating(_in_turns(np.minimum)),
-    Op.AtomicUMax: _updating(_in_turns(np.maximum)),
-    Op.AtomicSMin: _updating(_in_turns(on_signed(np.minimum))),
-    Op.AtomicSMax: _updating(_in_turns(on_signed(np.maximum))),
-    Op.AtomicFMinEXT: _updating(_in_turns(np.fmin)),
-    Op.AtomicFMaxEXT: _updating(_in_turns(np.fmax)),
-    Op.AtomicAnd: _updating(_in_turns(np.bitwise_and)),
-    Op.AtomicOr: _updating(_in_turns(np.bitwise_or)),
-    Op.AtomicXor: _updating(_in_turns(np.bitwise_xor)),
+    Op.AtomicStore: _updating(AtomicKind.STORE, _REPLACE, replaces=True),
+    Op.AtomicExchange: _updating(AtomicKind.EXCHANGE, _REPLACE, replaces=True),
+    Op.AtomicCompareExchange: _updating(AtomicKind.EXCHANGE, _compare_exchange),
+    **dict.fromkeys((Op.AtomicIAdd, Op.AtomicIIncrement, Op.AtomicFAddEXT), _ADD),
+    **dict.fromkeys((Op.AtomicISub, Op.AtomicIDecrement), _SUBTRACT),
+    Op.AtomicUMin: _updating(AtomicKind.MIN, _in_turns(np.minimum)),
+    Op.AtomicUMax: _updating(AtomicKind.MAX, _in_turns(np.maximum)),
+    Op.AtomicSMin: _updating(AtomicKind.MIN, _in_turns(on_signed(np.minimum))),
+    Op.AtomicSMax: _updating(AtomicKind.MAX, _in_turns(on_signed(np.maximum))),
+    Op.AtomicFMinEXT: _updating(AtomicKind.MIN, _in_turns(np.fmin)),
+    Op.AtomicFMaxEXT: _updating(AtomicKind.MAX, _in_turns(np.fmax)),
+    Op.AtomicAnd: _updating(AtomicKind.BITS, _in_turns(np.bitwise_and)),
+    Op.AtomicOr: _updating(AtomicKind.BITS, _in_turns(np.bitwise_or)),
+    Op.AtomicXor: _updating(AtomicKind.BITS, _in_turns(np.bitwise_xor)),
 }

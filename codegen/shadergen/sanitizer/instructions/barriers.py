@@ -20,9 +20,21 @@ def fence(machine: Machine, scope: int, semantics: int) -> None:
         machine.workgroup_ordering.fence(machine.lanes, scope, machine.now)
 
 
+def acquire(machine: Machine, scope: int, semantics: int) -> None:
+    if semantics & _BUFFERS:
+        machine.buffer_ordering.acquire(machine.lanes, scope)
+    if semantics & _WORKGROUP:
+        machine.workgroup_ordering.acquire(machine.lanes, scope)
+
+
 def _memory_barrier(context: Context, instruction: Instruction) -> Step:
     scope, semantics = map(context.integer, instruction.operands)
-    return lambda machine: fence(machine, scope, semantics)
+
+    def step(machine: Machine) -> None:
+        fence(machine, scope, semantics)
+        acquire(machine, scope, semantics)
+
+    return step
 
 
 def _control_barrier(context: Context, instruction: Instruction) -> Step:
@@ -40,6 +52,7 @@ def _control_barrier(context: Context, instruction: Instruction) -> Step:
         fence(machine, scope, semantics)
         machine.buffer_ordering.workgroup_barrier(machine.lanes)
         machine.workgroup_ordering.workgroup_barrier(machine.lanes)
+        acquire(machine, scope, semantics)
         if settles and machine.lanes is machine.alive:
             for shadow in machine.workgroup_shadows:
                 shadow.settle(machine.now)
