@@ -337,7 +337,7 @@ def test_a_packs_own_spirv_is_validated(pack):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: text.replace('"passes"', '"steps"'), "passes"),
-        (lambda text: json.dumps(json.loads(text) | {"format": 2}), "upgrade shadergen"),
+        (lambda text: json.dumps(json.loads(text) | {"format": 3}), "upgrade shadergen"),
         (lambda text: json.dumps(json.loads(text) | {"profile": "tv"}), "give --profile"),
     ],
 )

@@ -79,6 +79,18 @@ SHADERS = {
         + "}",
         f"const uint table[] = {{{'1, ' * 2100}}}; void main() {{ y[0] = table[L]; }}",
     ],
+    "unbounded-tanh": [
+        "void main() {\nv[0] = tanh(v[1]); // here\n}",
+        "float f(float x) {\nreturn tanh(x); // here\n} "
+        "void main() { v[0].x = f(1.0) + f(v[1].x); }",
+        "void main() {\nv[0] = tanh(max(v[1], 0.0)); // here\n}",
+        "void main() {\nv[0] = tanh(10.0 * clamp(v[1], -9.0, 9.0)); // here\n}",
+        "void main() { float s = 0.0; for (uint i = 0; i < p.n; i++) s += 1.0;\n"
+        "v[0].x = tanh(s); // here\n}",
+        "void main() { v[0] = tanh(clamp(v[1], -15.0, 15.0)) + tanh(clamp(v[1], -v[2], v[2])); }",
+        "void main() { float x = max(min(v[1].x, 9.0), -9.0); v[0].x = tanh(2.0 * x + sin(x)); }",
+        "void main() { float x = v[1].x; v[0].x = abs(x) > 9.0 ? sign(x) : tanh(x); }",
+    ],
     "binding-clash": [
         "layout(binding = 0) uniform U { uint u; }; void main() {\ny[0] = u; // here\n}",
         "layout(binding = 1) uniform sampler2D t; void main() {\n"

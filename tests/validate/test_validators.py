@@ -8,6 +8,7 @@ import pytest
 from shadergen.toolchain import locate
 from support import contents, write
 from support.inprocess import invoke, places, report
+from support.manifests import expanded
 from support.projects import SCALE_ADD_GLSL
 
 HEAD = "@group(0) @binding(0) var<storage, read_write> y: array<f32>;\n"
@@ -83,7 +84,7 @@ def test_both_compilers_give_one_interface_and_one_error(project):
     for compiler in ("glslc", "glslangValidator"):
         invoke("build", "--compiler", compiler, "--set", "dtype=f16", cwd=project)
         assert compiler in record(project / "out")["tools"]
-        manifest = json.loads((project / "out/manifest.json").read_text())
+        manifest = expanded(project / "out")
         for variant in manifest["ops"]["scale_add"]["variants"]:
             del variant["passes"][0]["files"]["spirv"]
         manifests.append(manifest)

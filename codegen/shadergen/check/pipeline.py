@@ -21,6 +21,7 @@ from shadergen.check.sources.loose import LooseReader
 from shadergen.check.sources.packs import open_pack
 from shadergen.check.sources.targets import validate_files
 from shadergen.check.sources.wesl import link_wesl
+from shadergen.check.sources.wesl_layout import Packages
 from shadergen.diagnostics import ManyErrors, ShadergenError, counted
 from shadergen.files import lies_under
 from shadergen.validate.runner import Progress, Runner
@@ -49,6 +50,10 @@ class Check:
         found = discover(self.paths, self.settings, self.flags.include)
         report.packs, report.excluded = found.packs, found.excluded
         files, shaders = self._open_packs(found, report)
+        packages = Packages(found, report)
+        left_out = {p for p in shaders if found.files[p] is FileKind.WGSL and packages.excludes(p)}
+        report.excluded += [path for path in shaders if path in left_out]
+        shaders = [path for path in shaders if path not in left_out]
 
         specs = find_specs_near(found, self.settings)
         adoptions = find_adoptions(specs, shaders, self.options, runner, report)
@@ -61,8 +66,9 @@ class Check:
         loose = LooseReader(found, self.options, report)
         loose.included.update(*(each.included for each in adoptions))
         files += loose.read([path for path in shaders if path not in adopted])
-        files += link_wesl(loose.wesl, found, runner, report)
-        report.files = list(dict.fromkeys([*(checked.path for checked in files), *adopted]))
+        files += link_wesl(loose.wesl, packages, runner, report)
+        paths = [*(checked.path for checked in files), *adopted, *report.failed()]
+        report.files = list(dict.fromkeys(paths))
         report_unchecked(found, specs, loose.included, report)
         report_unused_settings(found, self.settings, report)
         self._require_something(report)

@@ -98,6 +98,11 @@ class CheckReport:
     def remark(self, path: Path, text: str) -> None:
         self.remarks[text][path] = None
 
+    def failed(self) -> list[Path]:
+        """The shaders that have an error so far."""
+        errors = (each for each in self._sightings.values() if each.first.name is None)
+        return [path for each in errors for path in each.shaders]
+
     def not_checked_by_reason(self) -> dict[str, list[Path]]:
         by_reason = defaultdict(list)
         for path, reason in self.not_checked.items():

@@ -6,8 +6,16 @@ from typing import Any, Literal
 
 import msgspec
 
+from shadergen.features import FLOAT_CONTROLS
 from shadergen.spirv import grammar
-from shadergen.spirv.enums import CooperativeMatrixOperands, Decoration, Op, Scope, StorageClass
+from shadergen.spirv.enums import (
+    CooperativeMatrixOperands,
+    Decoration,
+    ExecutionMode,
+    Op,
+    Scope,
+    StorageClass,
+)
 from shadergen.spirv.layout import TypeLayout
 from shadergen.spirv.module import Module
 from shadergen.spirv.pointers import ATOMICS
@@ -101,6 +109,18 @@ def subgroup_types(module: Module) -> list[str]:
         for opcode, operands in module.find(SUBGROUP_OPERATIONS)
     }
     return sorted({module.component_name(each) for each in types})
+
+
+def float_controls(module: Module) -> list[tuple[str, int]]:
+    """Each mode of rounding or of subnormals, with the width of the floats that it is for."""
+    modes = ((grammar.name_of(ExecutionMode, mode), operands) for mode, operands in module.modes)
+    return sorted({(name, operands[0]) for name, operands in modes if name in FLOAT_CONTROLS})
+
+
+def clocks(module: Module, values: dict[int, Any]) -> list[str]:
+    """The scopes of the clocks that the code reads."""
+    reads = module.find(grammar.opcodes(Op.ReadClockKHR))
+    return sorted({grammar.name_of(Scope, values[operands[2]]) for _, operands in reads})
 
 
 def block_layout(layout: TypeLayout) -> BlockLayout | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from shadergen.spirv import grammar
-from shadergen.spirv.enums import Op
+from shadergen.spirv.enums import Decoration, Op
 from shadergen.spirv.module import Module, Words
 
 CHAINS = grammar.opcodes(Op.AccessChain, Op.InBoundsAccessChain)
@@ -23,6 +23,8 @@ STORES = grammar.opcodes(
     Op.CooperativeVectorStoreNV,
 )
 LOADS = ATOMIC_UPDATES | grammar.opcodes(Op.Load, Op.AtomicLoad, Op.CooperativeMatrixLoadKHR)
+_NON_PRIVATE = 0x20
+_SHARING = (Decoration.Coherent, Decoration.Volatile)
 
 
 def written(module: Module) -> set[int]:
@@ -31,6 +33,29 @@ def written(module: Module) -> set[int]:
     pointers = code.operands(code.positions(STORES), 0)
     pointers += code.operands(code.positions(ATOMIC_UPDATES), 2)
     return {module.roots.get(pointer, pointer) for pointer in pointers}
+
+
+def incoherent(module: Module) -> set[int]:
+    """The variables that the code loads or stores with no promise to other workgroups.
+
+    That promise is a decoration or, in Vulkan's memory model, an operand of the access.
+    """
+    found = set()
+    for opcode, operands in module.find(grammar.opcodes(Op.Load, Op.Store)):
+        pointer, flags = (
+            (operands[2], operands[3:]) if opcode == Op.Load else (operands[0], operands[2:])
+        )
+        if not (flags and flags[0] & _NON_PRIVATE):
+            found.add(module.roots.get(pointer, pointer))
+
+    def is_decorated(variable: int) -> bool:
+        block = module.variables[variable].type
+        keys = [(variable, None), *((block, i) for i in range(len(module.type(block)[1])))]
+        return any(
+            module.decoration(key, kind, member) for key, member in keys for kind in _SHARING
+        )
+
+    return {each for each in found & module.variables.keys() if not is_decorated(each)}
 
 
 def used(module: Module, variables: Iterable[int]) -> set[int]:

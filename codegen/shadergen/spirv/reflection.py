@@ -12,6 +12,7 @@ import msgspec
 from shadergen.pack.manifest import Access, Binding, Constant, Field, Limits
 from shadergen.rounding import round_up
 from shadergen.spirv import needs, pointers
+from shadergen.spirv.array_lengths import array_fault
 from shadergen.spirv.constants import specialize
 from shadergen.spirv.enums import BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass
 from shadergen.spirv.errors import reading
@@ -53,6 +54,8 @@ class Reflection(msgspec.Struct):
     `capabilities` holds those that the module declares, by their names in Khronos's grammar.
     `workgroup_bytes` is Vulkan's count, and WebGPU's rounds each variable up to 16 bytes.
     `constant_aliases` gives the id of each specialization constant that has a further name.
+    `array_fault` says why an array cannot work at the length that those constants give it.
+    `float_controls` has each execution mode for floats with its width, and `clocks` their scopes.
     """
 
     resources: list[Resource]
@@ -69,6 +72,10 @@ class Reflection(msgspec.Struct):
     block_layout: BlockLayout | None = None
     atomics: list[AtomicUse] = []
     subgroup_types: list[str] = []
+    array_fault: str | None = None
+    float_controls: list[tuple[str, int]] = []
+    clocks: list[str] = []
+    zeroes_workgroup_memory: bool = False
 
     @property
     def limits(self) -> Limits:
@@ -126,6 +133,13 @@ def reflect(module: Module, given: Mapping[str, float]) -> Reflection:
         block_layout=needs.block_layout(layout),
         atomics=needs.atomics(module),
         subgroup_types=needs.subgroup_types(module),
+        array_fault=array_fault(layout),
+        float_controls=needs.float_controls(module),
+        clocks=needs.clocks(module, values),
+        zeroes_workgroup_memory=any(
+            each.initializer and each.storage == StorageClass.Workgroup
+            for each in module.variables.values()
+        ),
     )
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from shadergen import limits
 from shadergen.diagnostics import ShadergenError
 from shadergen.files import naming
+from shadergen.toolchain.termination import ending_with_shadergen
 
 _LOG = "output.log"
 _POLL_SECONDS = 0.1
@@ -92,7 +93,8 @@ def run(
         except OSError as error:
             raise ToolFault(f"could not be started: {error.strerror}") from None
     try:
-        fault = _watch(child, folder, seconds, cancel)
+        with ending_with_shadergen(child.pid):
+            fault = _watch(child, folder, seconds, cancel)
     finally:
         _end(child)
     with log.open("rb") as file:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import signal
+import subprocess
 import threading
 from collections.abc import Iterator
 
@@ -41,3 +42,46 @@ def unwinding_on_termination() -> Iterator[None]:
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
+
+
+class _Reaper:
+    """A shell that kills the running tools if shadergen dies with no chance to, as by SIGKILL.
+
+    It is told their process groups whenever those change, and acts when its input ends.
+    """
+
+    _SCRIPT = (
+        'while read -r line; do last=$line; done; for g in $last; do kill -s KILL -- "-$g"; done'
+    )
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._groups: set[int] = set()
+        self._shell: subprocess.Popen[bytes] | None = None
+
+    @contextlib.contextmanager
+    def watching(self, group: int) -> Iterator[None]:
+        self._toggle(group)
+        try:
+            yield
+        finally:
+            self._toggle(group)
+
+    def _toggle(self, group: int) -> None:
+        # With no shell, as on Windows, the tools still run.
+        with self._lock, contextlib.suppress(OSError):
+            self._groups ^= {group}
+            self._shell = self._shell or subprocess.Popen(
+                ["/bin/sh", "-c", self._SCRIPT],
+                bufsize=0,
+                cwd="/",
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            assert self._shell.stdin
+            self._shell.stdin.write(f"{' '.join(map(str, self._groups))}\n".encode())
+
+
+ending_with_shadergen = _Reaper().watching

@@ -51,8 +51,8 @@ function layoutOf(device, bindings) {
   return device.createPipelineLayout({ bindGroupLayouts });
 }
 
-async function check(device, job) {
-  const code = readFileSync(job.file, "utf8");
+async function check(device, job, added = "") {
+  const code = readFileSync(job.file, "utf8") + added;
   let module;
   const refusal = await errorOf(device, () => (module = device.createShaderModule({ code })));
   const messages = (await module.getCompilationInfo()).messages.map((each) => ({
@@ -85,6 +85,11 @@ for (const job of jobs) {
     // A device cannot be asked for less than the defaults, but this level's is 128 invocations.
     const { refusals } = await check(await deviceFor("compatibility", job), job);
     result.refusals = refusals.filter((each) => each.includes("exceeds the maximum allowed"));
+  }
+  if (job.probes && valid) {
+    const { code, entryPoints } = job.probes;
+    const probing = { ...job, entryPoints };
+    result.probed = (await check(await deviceFor("core", job), probing, code)).refusals;
   }
   writeFileSync(`${job.file}.json`, JSON.stringify(result));
 }

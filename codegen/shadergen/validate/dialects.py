@@ -15,6 +15,8 @@ _IN_BOTH = {
     "readonly_and_readwrite_storage_textures",
 }
 _NAGA_PREFIXES = ("wgpu_", "draw_index")
+# What wgpu adds to WGSL with no directive: 64-bit literals and types, and arrays of bindings.
+_NAGA_ONLY = re.compile(r"(?<![\w.])(?:\d[\w.]*l[uif]\b|([iuf]64|r64uint|binding_array)\b(?!\s*:))")
 _EXPERIMENTAL_PREFIXES = ("chromium_",)
 
 
@@ -40,4 +42,11 @@ def sole_compiler(text: str) -> tuple[Dialect, str] | None:
     for name in extensions(forms.get(Dialect.NAGA, text)):
         if name not in _IN_BOTH:
             return Dialect.NAGA if name.startswith(_NAGA_PREFIXES) else Dialect.TINT, name
+    code = without_wgsl_comments(text)
+    for found in _NAGA_ONLY.finditer(code):
+        if not found[1] or not re.search(
+            rf"\b(?:alias|struct|fn|const|let|var)\s+{found[1]}\b", code
+        ):
+            return Dialect.NAGA, found[0]
+        break
     return None

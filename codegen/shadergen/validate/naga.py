@@ -10,6 +10,7 @@ from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
+from shadergen.validate.lint import lint
 from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
 
 # naga prints nothing on success, which looks the same as not running. So each batch ends with one
@@ -63,7 +64,7 @@ class Naga:
 
 @dataclass(frozen=True)
 class NagaReflection:
-    """Reflects valid WGSL by way of naga's SPIR-V, which is not fit to ship."""
+    """Reflects and lints valid WGSL by way of naga's SPIR-V, which is not fit to ship."""
 
     tool: Tool
     identity: object
@@ -84,10 +85,10 @@ class NagaReflection:
                 if done.status:
                     results.append(ValidationResult([_message(_COLOUR.sub("", done.output))]))
                 else:
+                    module = Module(output.read_bytes())
+                    warnings = lint(module, {}, from_wgsl=True)
                     results.append(
-                        ValidationResult(
-                            reflection=reflect(Module(output.read_bytes()), {}).for_webgpu()
-                        )
+                        ValidationResult(warnings, b"", reflect(module, {}).for_webgpu())
                     )
             except ToolFault as fault:
                 raise ValidatorFault("naga", shader, fault) from None

@@ -153,6 +153,7 @@ def _key(validator: Validator, shader: Shader) -> str:
         shader.bindings,
         shader.loose,
         shader.entry_point,
+        shader.measured,
         shader.dialect == Dialect.TINT,
     )
 

@@ -37,7 +37,8 @@ class Shader:
     WGSL with a `dialect` goes only to that compiler. `bindings` holds (group, binding, WebGPU
     buffer type), where a spec declares them. A `loose` shader is no pass of a pack, so it need
     not be one compute pipeline. `target_env` is the Vulkan that GLSL and SPIR-V are for.
-    With an `entry_point`, WGSL is reflected for that one alone.
+    With an `entry_point`, WGSL is reflected for that one alone. With `measured`, Tint is made to
+    give its figures even where they are within its limits.
     """
 
     language: Language
@@ -50,6 +51,7 @@ class Shader:
     dialect: Dialect | None = None
     target_env: str = DEFAULT_TARGET_ENV
     entry_point: str | None = None
+    measured: bool = False
 
     @property
     def validators(self) -> tuple[str, ...]:
@@ -98,14 +100,15 @@ class ToolMessage(msgspec.Struct):
 class ValidationResult(msgspec.Struct):
     """What validators made of a shader.
 
-    `measured_limits` holds Tint's figures, which it gives only for a pipeline that is past one
-    of WebGPU's default limits.
+    `measured_limits` holds Tint's figures, which it gives for a pipeline that is past one of
+    WebGPU's default limits, and with its `workgroup_size` for a shader that is `measured`.
     """
 
     messages: list[ToolMessage] = []
     spirv: bytes = b""
     reflection: Reflection | None = None
     measured_limits: Limits | None = None
+    workgroup_size: tuple[int, int, int] | None = None
 
     @property
     def error(self) -> ToolMessage | None:

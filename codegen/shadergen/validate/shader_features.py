@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import re
 
-from shadergen.features import FEATURES, matrix_feature
+from shadergen.features import FEATURES, float_control_feature, matrix_feature
 from shadergen.languages import Dialect
 from shadergen.render.comments import without_wgsl_comments
 from shadergen.spirv.needs import AtomicUse, MatrixShape
@@ -36,6 +36,7 @@ _ATOMIC_OPERATIONS = {"basic": "Atomics", "add": "AtomicAdd", "minmax": "AtomicM
 _WGSL_USES = {
     "subgroups": re.compile(r"builtin\s*\(\s*subgroup_(?:size|invocation_id)\s*\)"),
     "subgroupId": re.compile(r"builtin\s*\(\s*(?:subgroup_id|num_subgroups)\s*\)"),
+    "linearIndexing": re.compile(r"builtin\s*\(\s*(?:global_invocation|workgroup)_index\s*\)"),
     "packedDotProduct": re.compile(r"(?:dot4[IU]8Packed|pack4x[IU]8(?:Clamp)?)\s*\("),
     "f32AtomicAdd": re.compile(r"atomic\s*<\s*f32\b"),
 }
@@ -49,6 +50,11 @@ def spirv_features(reflection: Reflection) -> set[str]:
         needs -= {*map(_atomic_capability, reflection.atomics), *_ATOMIC_EXTENSIONS}
     found = {_BY_SPIRV_NAME.get(need) or _identifier(need) for need in needs} | atomics
     found |= set(map(_matrix_feature, reflection.matrices))
+    found |= {float_control_feature(mode, bits) for mode, bits in reflection.float_controls}
+    if "Device" in reflection.clocks:
+        found.add("shaderDeviceClock")
+    if reflection.zeroes_workgroup_memory:
+        found.add("zeroedSharedMemory")
     if reflection.block_layout:
         found.add(_BLOCK_LAYOUTS[reflection.block_layout])
     if _EXTENDED_SUBGROUP_TYPES.intersection(reflection.subgroup_types):

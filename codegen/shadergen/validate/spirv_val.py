@@ -6,11 +6,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from shadergen.spirv.errors import UnreadableModule
 from shadergen.spirv.module import MAGIC, Module
-from shadergen.spirv.reflection import Reflection, reflect
+from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import Finished, ToolFault
+from shadergen.validate.lint import lint
 from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
 
 # spirv-val prints nothing on success, which looks the same as not running. So each batch holds
@@ -22,7 +25,7 @@ _NAMED = re.compile(r"^error: modules[/\\](\d+)\.spv:", re.MULTILINE)
 
 @dataclass(frozen=True)
 class SpirvVal:
-    """The validator of SPIR-V that was compiled elsewhere. A loose module is reflected too."""
+    """Validates SPIR-V that was compiled elsewhere. A loose module is also reflected and linted."""
 
     tool: Tool
     identity: object
@@ -35,17 +38,22 @@ class SpirvVal:
         return [
             ValidationResult([messages[index]])
             if index in messages
-            else ValidationResult(reflection=_reflect(module) if shader.loose else None)
+            else _read(module)
+            if shader.loose
+            else ValidationResult()
             for (index, module), shader in zip(modules.items(), batch.shaders, strict=True)
         ]
 
 
-def _reflect(module: bytes) -> Reflection | None:
-    """A module's reflection, or None for valid SPIR-V that the reflection cannot read."""
+def _read(data: bytes) -> ValidationResult:
+    """A module's warnings and reflection. Valid SPIR-V that cannot be read has neither."""
     try:
-        return reflect(Module(module), {})
+        module = Module(data)
+        # Its lines, if it has any, are those of a source that is not here.
+        warnings = [replace(each, line=0) for each in lint(module, {})]
+        return ValidationResult(warnings, b"", reflect(module, {}))
     except UnreadableModule:
-        return None
+        return ValidationResult()
 
 
 def spirv_val(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import math
@@ -16,6 +17,8 @@ from shadergen.languages import Dialect
 from shadergen.pack.manifest import Limits
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
+from shadergen.translate import TranslationError
+from shadergen.validate import tint_probes
 from shadergen.validate.dialects import is_experimental
 from shadergen.validate.profiles import WEBGPU
 from shadergen.validate.shader import (
@@ -56,6 +59,7 @@ class _Message(msgspec.Struct):
 class _Answer(msgspec.Struct):
     messages: list[_Message]
     refusals: list[str]
+    probed: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -97,8 +101,14 @@ def _job(file: str, shader: Shader) -> dict[str, object]:
     overrides = {name: float(value) for name, value in shader.constants}
     stages = shader.entry_points() if shader.loose else {}
     entries = [name for name, stage in stages.items() if stage == "compute"]
+    probes = None
+    if shader.measured:
+        names = [tint_probes.SIZE_PROBE, tint_probes.MEMORY_PROBE]
+        with contextlib.suppress(ValueError, LookupError, TranslationError):  # Tint will say why
+            probes = {"code": tint_probes.probes(shader.text), "entryPoints": names}
     return {
         "file": file,
+        "probes": probes,
         "bindings": bindings,
         "overrides": overrides,
         "entryPoints": entries,
@@ -116,9 +126,14 @@ def _result(answer: _Answer, shader: Shader) -> ValidationResult:
             return ValidationResult([ToolMessage(_reason(refusal), "tint", device_limit=True)])
         elif not _is_beside_the_point(refusal, shader):
             return ValidationResult([ToolMessage(_reason(refusal), "tint")])
+    probed = "\n".join(answer.probed)
+    if (size := _SIZE.search(probed)) and (memory := _FIGURES[1].search(probed)):
+        x, y, z = int(size[1]) - tint_probes.EXTRA_WIDTH, int(size[2]), int(size[3])
+        result.workgroup_size = x, y, z
+        needs.append([x * y * z, int(memory[1]) - tint_probes.EXTRA_BYTES, 0])
     if needs:
-        invocations, memory, buffers = (min(max(n), 2**32 - 1) for n in zip(*needs, strict=True))
-        result.measured_limits = Limits(invocations, memory, buffers, 0)
+        invocations, shared, buffers = (min(max(n), 2**32 - 1) for n in zip(*needs, strict=True))
+        result.measured_limits = Limits(invocations, shared, buffers, 0)
     return result
 
 

@@ -13,7 +13,8 @@ from shadergen.diagnostics import Diagnostic, LineReader, Location, line_reader,
 OUTDATED = "outdated"
 WARNING_NAMES = (
     *("writeonly-read", "signed-modulo", "divergent-barrier", "component-store"),
-    *("private-memory", "binding-clash", "compiler", "binding-limit"),
+    *("private-memory", "binding-clash", "unbounded-tanh", "naga-differs"),
+    *("compiler", "binding-limit"),
     *("idle-axis", "unreflected", "left-out", "suspect-value", "license"),
     *("unchecked", "unused-setting", OUTDATED),
 )

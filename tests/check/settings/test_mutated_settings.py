@@ -9,7 +9,7 @@ from shadergen.check.findings.baseline import Baseline
 from shadergen.check.report import CheckReport, Finding
 from shadergen.check.settings.reader import read_settings
 from shadergen.check.sources.discover import FoundFiles
-from shadergen.check.sources.wesl_package import package_root
+from shadergen.check.sources.wesl_layout import Packages
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.files import Inputs
 from shadergen.render.plain import PlainFile, PlainWgsl
@@ -99,7 +99,7 @@ def test_wesl_toml(tmp_path, count):
     text = 'edition = "unstable_2025"\n[package]\nroot = "./src"\n[dependencies]\nnoise = {}\n'
     shader, found = tmp_path / "src/a.wesl", FoundFiles({tmp_path}, {tmp_path})
     path = tmp_path / "wesl.toml"
-    survives(path, mutants(text, count), lambda: package_root(shader, found, CheckReport()))
+    survives(path, mutants(text, count), lambda: Packages(found, CheckReport()).of(shader))
 
 
 def test_directives(tmp_path, count):

@@ -8,9 +8,8 @@ import jsonschema
 import pytest
 import yaml
 
-from shadergen import limits
 from shadergen.check.settings.globs import Glob, GlobIndex
-from shadergen.diagnostics import LimitError, Location, Text
+from shadergen.diagnostics import Location, Text
 from support import ROOT, contents, write
 from support.inprocess import invoke, places, report
 from support.sample_shaders import COMPUTE, RISKY, WIDE
@@ -212,10 +211,9 @@ def test_globs(tmp_path, pattern, matched):
     assert [path for path in paths if glob.matches(path.split("/"))] == matched
 
 
-def test_a_glob_that_backtracks_without_end_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0.05)
-    with pytest.raises(LimitError, match="fewer stars"):
-        Glob(Text("*a" * 30 + "b", Location(tmp_path))).matches(["a" * 100])
+def test_a_glob_of_many_stars_gets_an_answer(tmp_path):
+    assert not Glob(Text("*a" * 30 + "b", Location(tmp_path))).matches(["a" * 100])
+    assert not Glob(Text("*a*/**/" * 10 + "b", Location(tmp_path))).matches(["a" * 20] * 40)
 
 
 def test_the_index_of_globs_finds_what_trying_each_would(tmp_path):

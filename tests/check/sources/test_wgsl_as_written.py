@@ -123,7 +123,7 @@ def test_wesl_is_linked_and_its_errors_land_in_their_modules(answer):
         "conditions.wesl:3",
     }
     assert "pakage" in found["app/lost.wesl:3"]
-    assert found["app/npm.wesl:2"].endswith("which shadergen does not link (unchecked)")
+    assert found["app/npm.wesl:2"].endswith("whose sources are not here (unchecked)")
     assert notes(answer, "wesl/src/conditions.wesl") == ["with -D FAST=false -D LANES=16"]
     assert notes(answer, "wesl/src/lib/wrong.wesl") == ["included by wesl/src/app/uses-wrong.wesl"]
     assert "wesl" in answer["tools"]
@@ -178,6 +178,18 @@ def preprocessed(folder, text, **defines):
         ("\ufeff#ifdef N\r\na\r\n#endif\r\n", "a"),
         ("#if 0\n#include <absent>\n#import x\n#endif\n__DATE__", "__DATE__"),
         ("#define A A + 1\nA", "A + 1"),
+        (
+            "#define f 8\n#define e3 9\n1.5f 1.f .5f 1.e3 0x1p-3f éf f",
+            "1.5f 1.f .5f 1.e3 0x1p-3f éf 8",
+        ),
+        ("#define M -1\n#define E\n#define I(a) a\n2-M +E+ I(x)I(y) i--", "2- -1 + + x y i--"),
+        ("#ifdef A\na\n#elifndef N\nb\n#elifdef N\nc\n#else\nd\n#endif", "c"),
+        ('__LINE__\n#line 40 "x"\n\n__LINE__\n# 7\n__LINE__', "1 41 7"),
+        (
+            "#if -7 / 2 == -3 && -7 % 2 == -1 && -1 > 0u && 010 == 8 && -8 >> 1 == -4\na\n#endif",
+            "a",
+        ),
+        ("#if (0 && 1 / 0) || (1 ? 9007199254740993 / 1 % 2 : 1 / 0)\na\n#endif", "a"),
     ],
 )
 def test_the_preprocessor_leaves_wgsl_s_own_tokens_alone(tmp_path, text, expected):
@@ -211,3 +223,27 @@ def test_macros_that_double_are_refused(tmp_path, monkeypatch):
     doubling = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(60))
     with pytest.raises(LimitError, match=r"a\.wgsl:61: .* limit of 5,000 tokens"):
         preprocessed(tmp_path, doubling + "M60\n")
+
+
+def test_hints_and_errors_follow_what_the_rules_have_done(tmp_path):
+    rule = '{files: a.wgsl, preprocessor: c, replace: {"#import": "#include"}}'
+    files = {
+        ".shadergen.yaml": f"check: {{rules: [{rule}]}}",
+        "a.wgsl": '#import "one.inc"\nconst b: u32 = one;\n',
+        "one.inc": "const one = 1.5;\n",
+        "b.wgsl": "fn f() { _ = subgroupAdd(1); }\n",
+    }
+    answer = report("check", ".", cwd=write(tmp_path, files), status=1)
+    assert list(places(answer)) == ["a.wgsl:2", "b.wgsl:1"]
+    assert "`prelude`" in notes(answer, "b.wgsl")[-1]
+
+
+@pytest.mark.parametrize(
+    ("condition", "included"), [("0", False), ("defined(NO)", False), ("1", True)]
+)
+def test_a_shader_is_a_header_only_where_its_include_is_in_force(tmp_path, condition, included):
+    outer = f'#version 450\nconst int n = 1;\n#if {condition}\n#include "inner.comp"\n'
+    files = {"outer.comp": outer + "#else\nvoid main() {}\n#endif\n"}
+    files["inner.comp"] = "void main() { int m = n; }\n"
+    answer = report("check", ".", cwd=write(tmp_path, files), status=0 if included else 1)
+    assert answer["includeOnly" if included else "failed"] == ["inner.comp"]

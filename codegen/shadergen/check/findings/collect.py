@@ -9,6 +9,7 @@ from pathlib import Path
 
 from shadergen.check.findings.device_limits import check_limits
 from shadergen.check.findings.later_errors import later_errors
+from shadergen.check.findings.wgsl_lints import lint_wgsl
 from shadergen.check.report import CheckReport
 from shadergen.check.settings.location import SETTINGS
 from shadergen.check.settings.rules import FileOptions
@@ -23,6 +24,7 @@ _UNKNOWN_NAME = re.compile(
     r"(?:^|undeclared identifier: |function found: |in scope for |unresolved \w+ )"
     r"[`']([A-Z][A-Z0-9_]*)[`']"
 )
+_NOT_ENABLED = re.compile(r"\bextension\b|\benabl(e|ed|ing)\b")
 # The profiles that allow no more than WebGPU's defaults, as Tint's device does.
 _NARROW_PROFILES = ("webgpu", "mobile")
 
@@ -59,6 +61,7 @@ def report_results(
         target = checked.shaders[0].target_env
         if checked.open_target and target != DEFAULT_TARGET_ENV:
             report.remark(checked.path, f"checked for {target}, the oldest that will do")
+    lint_wgsl(valid, runner, report)
     check_limits(valid, results, runner, report)
 
 
@@ -80,7 +83,11 @@ def _foreign_syntax(
         return None
     first = error.diagnostic(checked.origin)
     return name_foreign_syntax(
-        checked.path, shader.language, first, preprocessed=options.preprocessor == "c"
+        checked.path,
+        shader.language,
+        first,
+        options.replace,
+        preprocessed=options.preprocessor == "c",
     )
 
 
@@ -92,6 +99,8 @@ def _with_advice(diagnostic: Diagnostic, shader: Shader) -> Diagnostic:
         also = " and `preprocessor: c`" if shader.language == Language.WGSL else ""
         rule = f"a rule with `defines`{also} in {SETTINGS}"
         advice = f"if it is a macro, pass `-D {name[1]}=...`, or give {rule}"
+    elif shader.language == Language.WGSL and _NOT_ENABLED.search(diagnostic.message):
+        advice = f"if its host adds the `enable`, give that as a rule's `prelude` in {SETTINGS}"
     elif "Missing entry point" in diagnostic.message:
         advice = "if this is a header, check it together with a shader that includes it"
     elif "cannot find the include file" in diagnostic.message:

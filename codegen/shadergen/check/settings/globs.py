@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
 import unicodedata
@@ -14,11 +13,8 @@ from wcmatch import glob
 
 from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text
-from shadergen.expressions.bounds import Overrun, bounded
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
-# A match backtracks at each run of stars, so one with more than this many is given a time limit.
-_FEW_STARS = 3
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -60,13 +56,7 @@ class Glob:
         )
 
     def _matches(self, alternative: tuple[str, ...], names: Sequence[str]) -> bool:
-        matcher, stars = _compiled(alternative)
-        try:
-            with bounded("a glob") if stars > _FEW_STARS else contextlib.nullcontext():
-                return matcher.match("/".join(names))
-        except Overrun as overrun:
-            notes = ["write it with fewer stars"]
-            raise LimitError(str(overrun), self.pattern.where, notes) from None
+        return _compiled(alternative).match("/".join(names))
 
 
 def _names_of(pattern: str) -> tuple[str, ...]:
@@ -78,11 +68,10 @@ def _names_of(pattern: str) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=limits.GLOBS)
-def _compiled(names: tuple[str, ...]) -> tuple[glob.WcMatcher[str], int]:
-    """The matcher of a path and of all that lies under it, and the pattern's runs of stars."""
+def _compiled(names: tuple[str, ...]) -> glob.WcMatcher[str]:
+    """The matcher of a path and of all that lies under it."""
     pattern = "/".join(names) or "**"
-    matcher = glob.compile([pattern, f"{pattern}/**"], flags=_FLAGS)
-    return matcher, len(re.findall(r"\*+", pattern))
+    return glob.compile([pattern, f"{pattern}/**"], flags=_FLAGS)
 
 
 class GlobIndex:

@@ -17,6 +17,7 @@ class CheckedFile:
 
     `shaders` holds its text for each validator, with naga's first. `defines` is set where the file
     is checked with several sets. With `open_target`, it may be compiled for any Vulkan it needs.
+    WGSL is `linted_elsewhere` if its translation, or its twin for naga, is checked too.
     """
 
     path: Path
@@ -25,3 +26,4 @@ class CheckedFile:
     profile: Profile
     defines: Mapping[str, str] = field(default_factory=dict)
     open_target: bool = False
+    linted_elsewhere: bool = False

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from shadergen.check.settings.location import SETTINGS
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError
-from shadergen.files import read_text
+from shadergen.files import Inputs
 from shadergen.render.comments import without_comments
+from shadergen.render.plain import PlainFile
 
 _EXCLUDE = f"list it under `exclude` in {SETTINGS}"
 _REPLACE = f"give each placeholder's text under `replace` in a rule, or {_EXCLUDE}"
@@ -73,14 +75,24 @@ _SYNTAXES = (
 
 
 def name_foreign_syntax(
-    path: Path, language: str, error: Diagnostic, *, preprocessed: bool
+    path: Path,
+    language: str,
+    error: Diagnostic,
+    replace: Mapping[str, str] | None = None,
+    *,
+    preprocessed: bool,
 ) -> Diagnostic | None:
     """One message in place of a file's errors, if a foreign syntax is their cause.
 
-    `error` is the first of them, which may lie in a file that this one includes.
+    `error` is the first of them, which may lie in a file that this one includes. What a rule
+    has replaced is no longer a cause.
     """
     failed = error.where or Location(path)
-    codes = {file: _code(file) for file in (path, failed.path) if file.name != SETTINGS}
+    codes = {
+        file: _code(PlainFile(file, replace=replace or {}))
+        for file in (path, failed.path)
+        if file.name != SETTINGS
+    }
     for syntax in (*_SYNTAXES, *([] if preprocessed else [_C_DIRECTIVES])):
         for file, code in codes.items() if language in syntax.languages else ():
             lines = _marked_lines(syntax, code, failed.line if file == failed.path else 0)
@@ -99,8 +111,8 @@ def _marked_lines(syntax: _Syntax, code: str, failed: int) -> list[int]:
     return [failed] if line and syntax.mark.search(line[0][:2000]) else []
 
 
-def _code(path: Path) -> str:
+def _code(file: PlainFile) -> str:
     try:
-        return without_comments(read_text(path))
+        return without_comments(file.read(file.path, Inputs()))
     except ShadergenError:
         return ""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -39,10 +41,12 @@ class LooseReader:
     report: CheckReport
     included: set[Path] = field(default_factory=set)
     wesl: list[WeslFile] = field(default_factory=list)
+    _opened: dict[Path, PlainGlsl | PlainWgsl | WeslFile | bytes] = field(default_factory=dict)
+    _included_by_specs: set[Path] = field(default_factory=set)
 
     def read(self, paths: list[Path]) -> list[CheckedFile]:
         """The files to validate, but for those in WESL, which are left in `wesl` to be linked."""
-        opened = {}
+        opened, self._included_by_specs = self._opened, set(self.included)
         for path in paths:
             try:
                 opened[path] = self._open(path)
@@ -62,6 +66,19 @@ class LooseReader:
                 most = f"{limits.RENDERED_BYTES >> 20} MiB"
                 raise LimitError(f"this check is past the limit of {most} of text", Location(path))
         return checked_files
+
+    @functools.cached_property
+    def _in_force(self) -> set[Path]:
+        """The real paths of the files that are included outside any branch that is never taken."""
+        found = set(self._included_by_specs)
+        for path, file in self._opened.items():
+            if isinstance(file, PlainGlsl) and (others := file.files - {path}):
+                # glslang will report a directive that cannot be read.
+                with contextlib.suppress(ShadergenError):
+                    sets = self.options(path).defines or ({},)
+                    others &= set[Path]().union(*map(file.files_in_force, sets))
+                found.update(each.resolve() for each in others)
+        return found
 
     def _open(self, path: Path) -> PlainGlsl | PlainWgsl | WeslFile | bytes:
         if not self.found.may_read(path):
@@ -110,6 +127,8 @@ class LooseReader:
     ) -> Iterator[CheckedFile]:
         stage, sets = stage_of(path, file.code, options.stage), options.defines or ({},)
         has_main = any(map(_MAIN.search, [file.code, *(v for each in sets for v in each.values())]))
+        if included and has_main and not file.versioned:
+            included = path.resolve() in self._in_force
         if _is_header(path, file, stage, has_main, included):
             self.report.include_only.append(path)
             return
@@ -161,7 +180,8 @@ class LooseReader:
     ) -> None:
         first, kind = error.diagnostics[0], self.found.files[path]
         if kind is not FileKind.SPIRV and self.found.may_read(path):
-            first = name_foreign_syntax(path, kind.name.lower(), first, preprocessed=True) or first
+            language, replace = kind.name.lower(), self.options(path).replace
+            first = name_foreign_syntax(path, language, first, replace, preprocessed=True) or first
         self.report.add(first, shader=path, defines=defines)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -63,9 +64,29 @@ def open_pack(folder: Path, flags: FileOptions) -> OpenedPack:
                 if shipped and (shipped.path, shipped.sha256) in sound:
                     use = _Use(shipped.path, language, dialect, constants, target)
                     uses[use] = uses.get(use, PROFILES["none"]) if variant.optional else profile
-        for use in sorted(uses, key=lambda use: use.path):
-            opened.checked_files.append(_checked_file(folder / use.path, use, uses[use]))
+        ordered = sorted(uses, key=lambda use: use.path)
+        own = [_checked_file(folder / use.path, use, uses[use]) for use in ordered]
+        twinned = _twinned(op, {use.path: each for use, each in zip(ordered, own, strict=True)})
+        opened.checked_files += [
+            replace(each, linted_elsewhere=each.path in twinned) for each in own
+        ]
     return opened
+
+
+def _twinned(op: Op, files: Mapping[str, CheckedFile]) -> set[Path]:
+    """The WGSL whose warnings another file of its pass will get.
+
+    A translation starts with the banner of the template that it was made from.
+    """
+    found = set()
+    for own in (step.files for variant in op.variants for step in variant.passes):
+        glsl, naga, both = (
+            each and files.get(each.path) for each in (own.glsl, own.wgsl_naga, own.wgsl)
+        )
+        banner = glsl.shaders[0].text.partition("\n")[0] if glsl else ""
+        found |= {each.path for each in (naga, both) if each and ".wgsl.jinja" in banner}
+        found |= {both.path} if naga and both else set()
+    return found
 
 
 _Constants = tuple[tuple[str, float], ...]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +16,11 @@ from shadergen.cache import key_of
 from shadergen.check.report import UNCHECKED, CheckReport
 from shadergen.check.settings.rules import FileOptions
 from shadergen.check.sources.checked_file import CheckedFile
-from shadergen.check.sources.discover import FoundFiles
 from shadergen.check.sources.foreign_syntax import name_foreign_syntax
-from shadergen.check.sources.wesl_package import WeslPackage, package_root
+from shadergen.check.sources.wesl_layout import PackageLayout, Packages
+from shadergen.check.sources.wesl_package import WeslPackage
 from shadergen.check.sources.wgsl import checked_wgsl
-from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown
+from shadergen.diagnostics import Diagnostic, Location, shown
 from shadergen.languages import Language
 from shadergen.render.comments import without_wgsl_comments
 from shadergen.render.source import Source
@@ -31,6 +32,7 @@ from shadergen.validate.runner import Runner
 _WESL_SYNTAX = re.compile(
     r"^[ \t]*import\s+[\w{][^;]{0,200}?::|@if\s*\(|\b(package|super)::", re.MULTILINE
 )
+_RESERVED = ("package", "super", "constants")
 _FALSE = ("false", "0")
 
 
@@ -66,21 +68,53 @@ def is_wesl(path: Path, text: str, preprocessor: str | None) -> bool:
     )
 
 
+class _Linkable:
+    """A package, and all that it imports, as the linker gets them.
+
+    Each package has an id, which is `package` for the first. `ids` are by the names in imports.
+    """
+
+    def __init__(
+        self,
+        layout: PackageLayout,
+        packages: Packages,
+        opened: Callable[[PackageLayout], WeslPackage],
+    ) -> None:
+        self.own = opened(layout)
+        self.ids: dict[str, str] = {}
+        reached, layouts = {layout: "package"}, [layout]
+        for importer in layouts:
+            for name in sorted(opened(importer).first_segments() - {*_RESERVED, *self.ids}):
+                if other := packages.dependency(importer, name):
+                    layouts += [] if other in reached else [other]
+                    self.ids[name] = reached.setdefault(other, name)
+        parts = [(name, opened(each)) for each, name in reached.items()]
+        self.texts = {id + name: text for id, each in parts for name, text in each.texts.items()}
+        self.paths = {id + name: path for id, each in parts for name, path in each.paths.items()}
+        self.unreadable = {id + n: why for id, each in parts for n, why in each.unreadable.items()}
+        self._packages, self._layouts = packages, layouts
+
+    def is_listed(self, name: str) -> bool:
+        return any(self._packages.is_listed(each, name) for each in self._layouts)
+
+
 def link_wesl(
-    files: Sequence[WeslFile], found: FoundFiles, runner: Runner, report: CheckReport
+    files: Sequence[WeslFile], packages: Packages, runner: Runner, report: CheckReport
 ) -> list[CheckedFile]:
     """Link each file with all that it imports, once for each of its sets of macros."""
-    by_root = defaultdict(list)
+    by_package = defaultdict(list)
     for file in files:
-        try:
-            by_root[package_root(file.path, found, report)].append(file)
-        except ShadergenError as error:
-            report.fail(error.diagnostics, file.path)
+        by_package[packages.of(file.path)].append(file)
         if file.options.prelude or file.options.replace:
             report.remark(file.path, "checked without `prelude` and `replace`, as they are WESL")
+
+    @functools.cache
+    def opened(layout: PackageLayout) -> WeslPackage:
+        return WeslPackage(layout, [file.path for file in by_package.get(layout, ())], report)
+
     checked_files = []
-    for root, own in by_root.items():
-        package = WeslPackage(root, [file.path for file in own], report)
+    for layout, own in by_package.items():
+        package = _Linkable(layout, packages, opened)
         jobs = [(file, defines) for file in own for defines in file.options.defines or ({},)]
         answers = _link(package, [(file.path, defines) for file, defines in jobs], runner)
         for (file, defines), linked in zip(jobs, answers, strict=True):
@@ -96,7 +130,7 @@ def link_wesl(
 
 
 def _link(
-    package: WeslPackage, jobs: list[tuple[Path, Mapping[str, str]]], runner: Runner
+    package: _Linkable, jobs: list[tuple[Path, Mapping[str, str]]], runner: Runner
 ) -> list[_Linked]:
     """Run the linker on some root files, each with a set of macros.
 
@@ -105,13 +139,13 @@ def _link(
     runner.tools.require(["wesl"])
     requests = [
         {
-            "root": package.module_of(path),
+            "root": f"package{package.own.module_of(path)}",
             "conditions": {name: value.lower() not in _FALSE for name, value in defines.items()},
             "constants": dict(defines),
         }
         for path, defines in jobs
     ]
-    request = json.dumps({"modules": package.texts, "jobs": requests})
+    request = json.dumps({"modules": package.texts, "ids": package.ids, "jobs": requests})
     key = key_of("wesl", runner.tools.identity("wesl"), request)
     if known := runner.cache.get(key, list[_Linked]):
         return known
@@ -136,7 +170,7 @@ def _link(
     return answers
 
 
-def _source(path: Path, linked: _Linked, package: WeslPackage) -> Source:
+def _source(path: Path, linked: _Linked, package: _Linkable) -> Source:
     def origin(line: int, column: int) -> Location:
         # A line that the linker made up takes the place of the line before it.
         spans = next((each for each in reversed(linked.origins[:line]) if each), None)
@@ -151,7 +185,7 @@ def _source(path: Path, linked: _Linked, package: WeslPackage) -> Source:
 def _report_failure(
     path: Path,
     linked: _Linked,
-    package: WeslPackage,
+    package: _Linkable,
     defines: Mapping[str, str],
     report: CheckReport,
 ) -> None:
@@ -162,16 +196,17 @@ def _report_failure(
         known = error.module in package.paths
         where = Location(package.paths[error.module], error.line) if known else Location(path)
         wanted = linked.asked[-1].split("::")[0] if linked.asked else "package"
-        if package.depends_on(wanted):
-            message = f"this imports the package `{wanted}`, which shadergen does not link"
-            report.not_checked[path] = "it imports another WESL package"
-            report.warn(UNCHECKED, message, where)
+        if wanted not in (*_RESERVED, *package.ids.values()) and package.is_listed(wanted):
+            message = f"this imports the package `{wanted}`, whose sources are not here"
+            advice = "give its `path` in wesl.toml, and its folder with -I if that lies outside"
+            report.not_checked[path] = "it imports a WESL package that is not here"
+            report.warn(UNCHECKED, message, where, [advice])
             return
         notes = []
         if wanted == "constants":
             notes.append("a rule's `defines` give the members of `constants`")
         elif wanted == "package" and "module not found" in error.message:
-            root = shown(package.root)
+            root = shown(package.own.layout.root)
             notes.append(f"`package::` starts at `{root}`; a wesl.toml can give another `root`")
         diagnostic = Diagnostic(f"{error.message} (wesl)", where, tuple(notes))
         if foreign := name_foreign_syntax(path, "wgsl", diagnostic, preprocessed=True):

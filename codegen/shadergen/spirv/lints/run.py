@@ -15,6 +15,7 @@ from shadergen.spirv.lints.divergent_barrier import divergent_barrier
 from shadergen.spirv.lints.message import LintMessage
 from shadergen.spirv.lints.private_memory import private_memory
 from shadergen.spirv.lints.signed_modulo import signed_modulo
+from shadergen.spirv.lints.unbounded_tanh import unbounded_tanh
 from shadergen.spirv.lints.writeonly_read import writeonly_read
 from shadergen.spirv.module import Module
 
@@ -25,7 +26,11 @@ LINTS: dict[str, Callable[[Module, TypeLayout], Iterable[LintMessage]]] = {
     "component-store": component_store,
     "private-memory": private_memory,
     "binding-clash": binding_clash,
+    "unbounded-tanh": unbounded_tanh,
 }
+# WGSL defines a signed `%`, has no `writeonly`, and lets each entry point use a binding in its own
+# way. Its compilers refuse the rest of what those three lints look for.
+_NOT_FOR_WGSL = ("writeonly-read", "signed-modulo", "binding-clash")
 
 
 class LintWarning(NamedTuple):
@@ -40,10 +45,13 @@ class LintWarning(NamedTuple):
 
 
 @reading()
-def lint(module: Module, given: Mapping[str, float]) -> list[LintWarning]:
+def lint(
+    module: Module, given: Mapping[str, float], *, from_wgsl: bool = False
+) -> list[LintWarning]:
     """A module's warnings in the order of their lines. `given` sets specialization constants."""
     layout = TypeLayout(module, specialize(module, given)[0])
-    found = [(name, each) for name, check in LINTS.items() for each in check(module, layout)]
+    names = [name for name in LINTS if not (from_wgsl and name in _NOT_FOR_WGSL)]
+    found = [(name, each) for name in names for each in LINTS[name](module, layout)]
     lines = _lines(module) if found else {}
     warnings = (LintWarning(name, text, lines.get(id(at), 0)) for name, (text, at) in found)
     return sorted(dict.fromkeys(warnings), key=lambda warning: warning.line)
