@@ -51,8 +51,8 @@ def _calls(
         }
         for call in calls
     ]
-    if any(isinstance(value, str | bool) for call in parsed for value in call.values()):
-        raise click.BadParameter("each value must be a number; give axes with --set")
+    if any(isinstance(value, str) for call in parsed for value in call.values()):
+        raise click.BadParameter("each value must be a number, true or false; give axes with --set")
     return parsed
 
 

@@ -123,6 +123,7 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], Coverage,
     from shadergen.harness.testing.results import joined, refusals, with_sanitizer
     from shadergen.harness.testing.runner import plan_tasks, run_tasks
     from shadergen.harness.testing.sampling import pairwise, shard_of, with_pairs
+    from shadergen.harness.testing.unproved import at_one_value, warn_of_lax_tolerances
     from shadergen.validate.runner import cores
 
     request = VariantRequest(given["settings"], given["where"], given["everything"])
@@ -172,6 +173,10 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], Coverage,
             reports.append(report)
             progress("testing", len(reports), len(tasks))
     results = joined(tasks, reports)
+    for tested in tested_ops:
+        warn_of_lax_tolerances(tested, results)
+        if values := at_one_value(tested, results):
+            coverage.at_one_value[str(tested.op.name)] = values
     warnings = [warning for tested in tested_ops for warning in tested.warnings]
     return results, coverage, [*warnings, *refusals(results)]
 

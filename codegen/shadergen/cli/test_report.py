@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from shadergen.cli.harness_options import SANITIZER
 from shadergen.diagnostics import counted
+from shadergen.pack.manifest import Value, spell_values
 
 if TYPE_CHECKING:
     from shadergen.harness.testing.results import Result
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Coverage:
-    """How many variants were asked for, how many of those were sampled, and this shard's share."""
+    """How many variants were asked for, how many of those were sampled, and this shard's share.
+
+    `at_one_value` has, for each op, the axes and attributes that never varied.
+    """
 
     sample: str | None
     seed: int
@@ -23,9 +27,10 @@ class Coverage:
     offered: int
     sampled: int
     in_shard: int
+    at_one_value: dict[str, dict[str, Value]] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
-        """What was left out by choice, if anything was."""
+        """What was left out, if anything was."""
         lines = []
         if self.sample:
             share = f"{self.sampled:,} of {counted(self.offered, 'variant')}"
@@ -33,7 +38,8 @@ class Coverage:
         if self.shard[1] > 1:
             share = f"{self.in_shard:,} of {counted(self.sampled, 'variant')}"
             lines.append(f"shard {self.shard[0]}/{self.shard[1]} has {share}")
-        return lines
+        unvaried = self.at_one_value.items()
+        return [*lines, *(f"{op} ran only with {spell_values(values)}" for op, values in unvaried)]
 
 
 def facts(results: list[Result], coverage: Coverage) -> dict[str, object]:
@@ -42,6 +48,7 @@ def facts(results: list[Result], coverage: Coverage) -> dict[str, object]:
     return {
         "devices": _devices(results),
         "sample": coverage.sample and {"method": coverage.sample, **sample},
+        "atOneValue": coverage.at_one_value,
         "cached": [
             {"variant": each.task.variant, "backend": each.task.backend}
             for each in results

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import warnings
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ import numpy as np
 
 from shadergen.diagnostics import Diagnostic, ShadergenError, Text, suggest
 from shadergen.dtypes import fits
+from shadergen.expressions.tree import Refusal, Tree, evaluate, integers_of
 from shadergen.files import sha256
 from shadergen.harness.user_functions import UserFunction, load_function
 from shadergen.pack import manifest
@@ -25,6 +27,7 @@ from shadergen.spec.discover import find_specs
 from shadergen.spec.load import OpSpec, load
 from shadergen.spec.matrix import VariantConfig, make_config, variant_names
 from shadergen.spec.request import VariantRequest
+from shadergen.spec.scope import Scope
 
 Scalars = dict[str, float]
 
@@ -52,6 +55,7 @@ class OpUnderTest:
     op: OpSpec
     pack: Pack
     warnings: list[Diagnostic] = field(default_factory=list)
+    _known_lets: dict[str, dict[str, Tree]] = field(default_factory=dict, init=False)
 
     def warn(self, message: str, at: Text) -> None:
         self.warnings.append(Diagnostic(message, at.where, severity="warning"))
@@ -106,9 +110,10 @@ class OpUnderTest:
                 message = f"{self.op.name} has no dimension or attribute `{name}`"
                 raise ShadergenError(message + suggest(name, known), where)
             kind = entry.attributes[name].type if name in entry.attributes else "u32"
-            if not fits(value, kind):
-                raise ShadergenError(f"`{name}` is {kind}, which cannot be {value}", where)
-            scalars[str(name)] = float(value) if kind == "f32" else value
+            if not fits(value, kind) or (isinstance(value, bool) and kind != "bool"):
+                message = f"`{name}` is {kind}, which cannot be {manifest.spell_value(value)}"
+                raise ShadergenError(message, where)
+            scalars[str(name)] = {"f32": float, "bool": bool}.get(kind, int)(value)
         return scalars
 
     def needed(self, variant: manifest.Variant) -> list[str]:
@@ -134,9 +139,24 @@ class OpUnderTest:
         """What a user's function may ask for by name. Inputs are None until they are added."""
         offered: dict[str, Any] = dict.fromkeys([*self.op.spec.inputs, *self.op.dimensions])
         offered |= self.values(variant)
+        for name, tree in self._lets(variant).items():
+            # A `let` may be undefined for a call that has nothing to compute.
+            offered[name] = None
+            with contextlib.suppress(Refusal):
+                offered[name] = evaluate(tree, integers_of(scalars))
         return offered | {
             n: float(np.float32(v)) if isinstance(v, float) else v for n, v in scalars.items()
         }
+
+    def _lets(self, variant: manifest.Variant) -> dict[str, Tree]:
+        """The op's `let` values, each in terms of dimensions and attributes alone."""
+        if variant.id not in self._known_lets:
+            scope, attributes = Scope(self.values(variant)), self.entry.attributes
+            scope.bind(variant.binds(self.entry.dimensions))
+            scope.bind(name for name, each in attributes.items() if each.type != "f32")
+            scope.let(self.op.spec.let)
+            self._known_lets[variant.id] = {str(n): scope.meaning(n) for n in self.op.spec.let}
+        return self._known_lets[variant.id]
 
     def expected(
         self, plan: Plan, scalars: Scalars, inputs: Mapping[str, Array]

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from shadergen.build.assembly import LEFT_OUT
+from shadergen.build.assembly import IDLE_AXIS, LEFT_OUT
 from shadergen.build.options import BuildOptions
 from shadergen.build.pipeline import Build
 from shadergen.cache import Cache, key_of
-from shadergen.diagnostics import Diagnostic, ShadergenError
+from shadergen.diagnostics import SUSPECT_VALUE, ShadergenError
 from shadergen.expressions.expression import Expression
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.reference.inputs import check_tensor_names
@@ -20,7 +20,7 @@ from shadergen.harness.timing.workloads import Workload
 from shadergen.pack.manifest import Variant
 from shadergen.pack.reader import Pack
 from shadergen.spec.load import OpSpec
-from shadergen.spec.matrix import VariantConfig, expand, is_among, matches
+from shadergen.spec.matrix import VariantConfig, expand, is_among, matches, variant_names
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.runner import Progress
 
@@ -50,13 +50,14 @@ def ops_under_test(
     progress: Progress,
 ) -> list[OpUnderTest]:
     """The ops that the pack has. The first carries the warnings about what it leaves out."""
-    warnings: list[Diagnostic] = []
+    warnings = options.request.check([variant_names(op) for op in ops])
     folder = given
     if folder is None:
         paths = [op.path for op in ops]
         folder = Cache().folder / "packs" / key_of(paths, options, choice and choice.__name__)[:16]
-        built = Build(paths, folder, options, jobs, progress, choice).run().ops.values()
-        warnings += [w.diagnostic() for op in built for w in op.warnings if w.name == LEFT_OUT]
+        built = Build(paths, folder, options, jobs, progress, choice, force=True).run().ops.values()
+        shown = (LEFT_OUT, IDLE_AXIS, SUSPECT_VALUE)
+        warnings += [w.diagnostic() for op in built for w in op.warnings if w.name in shown]
         _prune_packs(folder)
     pack = Pack(folder.absolute())
     tested_ops = [OpUnderTest(op, pack) for op in ops if op.name in pack.manifest.ops]

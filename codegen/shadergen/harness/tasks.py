@@ -46,7 +46,8 @@ class Report:
     A finding of the sanitizer has its kind in `finding`, its accesses in `notes`, and in `mistake`
     a key that is equal for all the variants in which one mistake shows. `too_large` counts the
     calls that the sanitizer left out for their size, and `refused` says why the device could not
-    take each call that it left out. A `cached` one is that of an earlier run.
+    take each call that it left out. `lax` names the outputs for which zeros would have passed
+    every call. A `cached` one is that of an earlier run.
     """
 
     status: Status
@@ -61,6 +62,7 @@ class Report:
     mistake: str | None = None
     too_large: int = 0
     refused: tuple[str, ...] = ()
+    lax: tuple[str, ...] = ()
     cached: bool = False
 
 

@@ -30,7 +30,7 @@ tests:
     - {{rows: 3, width: 70}}
   tolerance: {{absolute: 1e-4}}
 """
-TRANSLATED = "template: {name}\ntranslate: true\nzeroWorkgroupMemory: false"
+TRANSLATED = "template: {name}\ntranslate: true\nzeroWorkgroupMemory: false\nguardDivision: false"
 SUM = """\
 {{ env.wgsl.resourceDeclarations }}
 var<workgroup> sums: array<f32, {{ workgroupSize }}>;

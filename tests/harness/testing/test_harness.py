@@ -123,10 +123,8 @@ def test_faults_in_a_copy_of_the_library_fail_its_own_cases(library, tmp_path):
     shutil.copytree(TEMPLATES, tmp_path / "templates")
     faults = {
         "tile": [("for (; step < end;", 'for (; step{{ " + 1u" if op == "l1" }} < end;')],
-        "operator": [
-            ('"prod": "a * b"', '"prod": "a * b", "mean": "quantizeToF16(a + b)"'),
-            ('1 if op == "prod" else 0', "0"),
-        ],
+        "operators/scaled": [("State(value, value", "State(quantizeToF16(value), value")],
+        "operators/prod": [("IDENTITY = State(Chunk(1.0)", "IDENTITY = State(Chunk(0.0)")],
     }
     for name, changes in faults.items():
         path = tmp_path / "templates" / "reduce" / f"{name}.wgsl.jinja"

@@ -26,6 +26,9 @@ from shadergen.pack.plan import Plan, Target, plan_variant
 ORDINARY_ELEMENTS = 1 << 19
 WRAPPED_ELEMENTS = 17 << 20
 
+# Enough workgroups for an index that repeats every 8, 16 or 32 of them to do so.
+MANY_WORKGROUPS = 33
+
 _REACH = 16
 _SEARCH_TRIES = 3000
 
@@ -119,6 +122,9 @@ class BoundarySearch:
             for size, direction in wanted:
                 if call := self._nearest(base, name, size, direction, ORDINARY_ELEMENTS):
                     yield call
+        for step in self.variant.passes:
+            if call := self._with_workgroups(base, step, MANY_WORKGROUPS, ORDINARY_ELEMENTS):
+                yield call
 
     def wrapping_call(self, base: Scalars, step: Pass) -> Scalars | None:
         """The cheapest call that is found to wrap a pass's grid into a second row."""
@@ -127,14 +133,16 @@ class BoundarySearch:
         small = base
         for name in self.names:
             small = self._nearest(small, name, 1, 1, WRAPPED_ELEMENTS) or small
+        return self._with_workgroups(small, step, DISPATCH_FOLD_WIDTH + 2, WRAPPED_ELEMENTS)
 
-        def wraps(call: Scalars) -> bool:
-            return self._count(step, call) > DISPATCH_FOLD_WIDTH + 1
+    def _with_workgroups(self, base: Scalars, step: Pass, count: int, most: int) -> Scalars | None:
+        """The cheapest call that differs from `base` in one size, and has this many workgroups."""
 
-        edges = {name: self._edge(small, name, wraps, WRAPPED_ELEMENTS) for name in self.names}
-        calls = [
-            self._nearest(small, n, edge, 1, WRAPPED_ELEMENTS) for n, edge in edges.items() if edge
-        ]
+        def reaches(call: Scalars) -> bool:
+            return self._count(step, call) >= count
+
+        edges = {name: self._edge(base, name, reaches, most) for name in self.names}
+        calls = [self._nearest(base, n, edge, 1, most) for n, edge in edges.items() if edge]
         plans = [(plan, call) for call in calls if call and (plan := self.plan(call))]
         costs = [(4 * elements(plan) + invocations(plan), call) for plan, call in plans]
         return min(costs, key=lambda each: each[0])[1] if costs else None

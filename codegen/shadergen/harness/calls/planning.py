@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from shadergen.harness.calls.attributes import with_other_values, with_switches_set
 from shadergen.harness.calls.boundaries import (
     ORDINARY_ELEMENTS,
     BoundarySearch,
@@ -58,7 +59,9 @@ class VariantCalls:
 
         def is_size(name: str) -> bool:
             each = attributes.get(name)
-            return not each or (each.type != "f32" and (each.default is None or name in shapes))
+            return not each or (
+                each.type not in ("f32", "bool") and (each.default is None or name in shapes)
+            )
 
         return BoundarySearch(self.variant, [*filter(is_size, self.tested.needed(self.variant))])
 
@@ -69,7 +72,14 @@ class VariantCalls:
     @functools.cached_property
     def cases(self) -> dict[int, Call]:
         """The spec's cases that are for this variant, whether or not it can run them."""
-        return {index: Call(call, index) for index, call in cases_for(self.tested, self.variant)}
+        cases = self.tested.tests.cases
+        return {
+            index: Call(self._suited(call, cases[index].call), index)
+            for index, call in cases_for(self.tested, self.variant)
+        }
+
+    def _suited(self, call: Scalars, given: Iterable[str]) -> Scalars:
+        return with_switches_set(self.search, call, self.tested.entry.attributes, given)
 
     def takes_case(self, index: int) -> bool:
         return index in self.cases and self.search.plan(self.cases[index].scalars) is not None
@@ -85,7 +95,9 @@ class VariantCalls:
                 given = {n: v for n, v in given.items() if n not in tested.view_attributes}
             filler: Scalars = {n: _SOME_SIZES[i % len(_SOME_SIZES)] for i, n in enumerate(needed)}
             filler |= {name: 0.75 for name, each in attributes.items() if each.type == "f32"}
-            starts.append({name: given.get(name, filler[name]) for name in needed})
+            filler |= {name: False for name, each in attributes.items() if each.type == "bool"}
+            start = {name: given.get(name, filler[name]) for name in needed}
+            starts.append(self._suited(start, call))
         bases = [start for start in starts if self.search.plan(start)]
         return bases or list(filter(None, [self.search.repaired(starts[0])]))
 
@@ -140,6 +152,8 @@ class CallPlanner:
         if own.shape not in self._generated:
             first = self._first_of_shape[own.shape]
             calls = [*first.bases, *(first.search.around(first.bases[0]) if first.bases else ())]
+            if calls:
+                calls += with_other_values(first.search, calls, self._tested.entry.attributes)
             self._generated[own.shape] = list({repr(call): call for call in calls}.values())
         return self._generated[own.shape]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shadergen.harness.reference.inputs import number
+from shadergen.harness.reference.inputs import finite_number
 from shadergen.runtime.shared.device import Array
 from shadergen.spec import schema
 
@@ -28,8 +28,8 @@ class Tolerance:
         if given is None:
             return self
         return Tolerance(
-            number(given.relative, values) if given.relative else self.relative,
-            number(given.absolute, values) if given.absolute else self.absolute,
+            finite_number(given.relative, values) if given.relative else self.relative,
+            finite_number(given.absolute, values) if given.absolute else self.absolute,
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from shadergen.spec import schema
 
 # A NaN as f16 and as f32, and an unlikely integer.
 _POISON = 0xFFF5
-_FOUR_DIGITS = Tolerance(relative=2e-4, absolute=1e-4)
+_FOUR_DIGITS = Tolerance(relative=2e-4, absolute=0)
+_FOUR_PLACES = 1e-4
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,51 @@ def make_reference_data(
             wide = np.dtype("i8" if integers else "f8")
             known = literal_array(name, data, plan.buffers[name], wide)
             given = np.where(np.ma.getmask(expected[name]), known, expected[name]).astype(wide)
+            given = given if integers else _rounded_like(known, given)
             if wrong := mismatch(name, given, known, _FOUR_DIGITS):
                 raise ShadergenError(f"the reference fails this case: {wrong}", name.where)
     tolerance = Tolerance().amended(tested.tests.tolerance, values)
     tolerance = tolerance.amended(case.tolerance if case else None, values)
     return ReferenceData(inputs, expected, tolerance)
+
+
+def _rounded_like(known: Array, given: Array) -> Array:
+    """`given`, with each value replaced by the one that a case expects, if that is it rounded.
+
+    A number may be cut after four places or, if it is written with more, rounded at its last digit.
+    A zero may stand for what is four places below the largest number.
+    """
+    values, places = np.unique(known, return_inverse=True)
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0)
+
+    def slack(value: float) -> float:
+        last = Decimal(repr(value)).as_tuple().exponent
+        if not value or isinstance(last, str):
+            return float(max(_FOUR_PLACES * min(1, largest), 1e-12 * (not largest)))
+        return _FOUR_PLACES if last >= -4 else 0.51 * 10.0**last
+
+    allowed = np.array([slack(float(each)) for each in values])[places].reshape(known.shape)
+    with np.errstate(invalid="ignore"):
+        return np.where(np.abs(given - known) <= allowed, known, given)
+
+
+class LaxOutputs:
+    """The outputs whose tolerance proves nothing, since zeros would pass every call so far."""
+
+    def __init__(self) -> None:
+        self._lax: dict[str, bool] = {}
+
+    def add(self, reference_data: ReferenceData) -> None:
+        tolerance = reference_data.tolerance
+        for name, expected in reference_data.expected.items():
+            if expected.dtype.kind == "f" and self._lax.get(name, True):
+                wanted = np.ma.filled(expected, 0)
+                if (sizes := np.abs(wanted[np.isfinite(wanted)])).any():
+                    within = sizes * (1 - tolerance.relative) <= tolerance.absolute
+                    self._lax[name] = bool(within.all())
+
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, lax in self._lax.items() if lax)
 
 
 def _poison(size: int) -> Bytes:

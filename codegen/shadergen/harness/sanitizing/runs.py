@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from shadergen.harness.calls.boundaries import elements, invocations
+from shadergen.harness.calls.boundaries import MANY_WORKGROUPS, elements, invocations
 from shadergen.harness.calls.planning import Call
 from shadergen.pack.manifest import Variant
 from shadergen.pack.plan import Plan
@@ -72,7 +72,7 @@ def _traits(planned: PlannedCall) -> dict[object, int]:
         traits[launch.step.name] = 8
         traits |= {(launch.step.name, axis): 6 for axis, n in enumerate(launch.grid) if n > 1}
     for name, size in call.scalars.items():
-        if not isinstance(size, int):
+        if type(size) is not int:
             continue
         traits[name, min(size, 2)] = 1 if size < 2 else 4
         for tile in (2, 8, 64):
@@ -114,10 +114,16 @@ def runs(
     first += [best] * (min(len(choices), _EACH_SIZE) - len(first))
     turn = zlib.crc32(quick.plan.variant.id.encode()) % len(extremes)
     pairs = [(quick, extremes[turn]), *zip(first, itertools.cycle(choices))]
+    crowded = [each for each in calls if _workgroups(each) >= MANY_WORKGROUPS]
+    pairs += [(min(crowded, key=lambda each: each.size), choices[0])] if crowded else []
     if not brief:
         pairs += [(best, each) for each in choices]
         pairs += zip((each for each in calls if each not in telling), itertools.cycle(choices))
     return list({(id(call), each): (call, each) for call, each in pairs}.values())
+
+
+def _workgroups(planned: PlannedCall) -> int:
+    return max(math.prod(launch.grid) for launch in planned.plan.launches)
 
 
 def _duration(planned: PlannedCall) -> tuple[bool, int, int]:

@@ -13,6 +13,7 @@ from shadergen.harness.calls.boundaries import ORDINARY_ELEMENTS, any_device, el
 from shadergen.harness.calls.planning import describe
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.reference.contents import (
+    LaxOutputs,
     ReferenceData,
     first_fault,
     initial_bytes,
@@ -80,6 +81,7 @@ class _VariantSanitizer:
         calls = [each for each in planned if _is_small_enough(each.plan)]
         choices = subgroup_choices(self.variant, self.kernels)
         done, too_large, prepared = 0, len(planned) - len(calls), self.work
+        lax = LaxOutputs()
         for (call, plan), subgroups in runs(calls, choices, self.task.brief) if calls else ():
             budget = BRIEF_WORK - self.work if self.task.brief and done else math.inf
             # A run is cut short only in a loop, so none is begun that has no chance to end.
@@ -89,6 +91,7 @@ class _VariantSanitizer:
             announce(Activity(REFERENCE, words))
             case = None if call.case is None else self.tested.tests.cases[call.case]
             data = make_reference_data(self.tested, plan, call.scalars, self.seed, case)
+            lax.add(data)
             announce(Activity("the sanitizer", words, timed=True))
             try:
                 fault = self._run_plan(plan, data, subgroups, budget)
@@ -105,7 +108,9 @@ class _VariantSanitizer:
             done += 1
         if not done:
             raise _Unsanitizable("has no call that is small enough; add one under `tests: calls:`")
-        return Report("passed", calls=done, too_large=0 if self.task.brief else too_large)
+        if self.task.brief:
+            return Report("passed", calls=done)
+        return Report("passed", calls=done, too_large=too_large, lax=lax.names())
 
     def _run_plan(
         self, plan: Plan, data: ReferenceData, subgroups: Subgroups, budget: float = math.inf

@@ -29,6 +29,7 @@ class _Passed(msgspec.Struct):
     calls: int
     too_large: int
     refused: tuple[str, ...]
+    lax: tuple[str, ...]
     device: str
     files: dict[bytes, str | None]
 
@@ -66,6 +67,7 @@ class PassedTasks:
                 calls=known.calls,
                 too_large=known.too_large,
                 refused=known.refused,
+                lax=known.lax,
                 device=known.device,
                 cached=True,
             )
@@ -74,7 +76,7 @@ class PassedTasks:
             functions = filter(None, [tested.reference, tested.input_maker])
             read = files_read.DIGESTS | {str(each.path): each.digest for each in functions}
             files = {os.fsencode(path): digest for path, digest in read.items()}
-            counts = report.calls, report.too_large, report.refused
+            counts = report.calls, report.too_large, report.refused, report.lax
             self._cache.put(key, _Passed(*counts, report.device, files))
         elif report.status == "failed":
             # A variant that fails only now and then must not go back to passing unseen.

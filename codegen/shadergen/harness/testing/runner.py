@@ -14,7 +14,7 @@ from shadergen.diagnostics import Diagnostic, ManyErrors, ShadergenError, counte
 from shadergen.expressions.tree import Refusal
 from shadergen.harness.calls.planning import CallPlanner, describe
 from shadergen.harness.op_under_test import OpUnderTest, ignore_empty_means
-from shadergen.harness.reference.contents import make_reference_data
+from shadergen.harness.reference.contents import LaxOutputs, make_reference_data
 from shadergen.harness.reference.guarded_run import guarded_run
 from shadergen.harness.sanitizing.variant import sanitize
 from shadergen.harness.tasks import LANGUAGES, REFERENCE, SANITIZER, Report, Setup, Status, Task
@@ -129,6 +129,7 @@ class _VariantTester:
         device = self.devices[task.backend]
         started, count = time.monotonic(), 0
         refused: list[str] = []
+        lax = LaxOutputs()
 
         def report(status: Status, message: str = "", call: str = "") -> Report:
             name = f"{device.name} ({device.driver})"
@@ -148,6 +149,7 @@ class _VariantTester:
             case = None if call.case is None else tested.tests.cases[call.case]
             announce(Activity(REFERENCE, words))
             reference_data = make_reference_data(tested, plan, call.scalars, self.setup.seed, case)
+            lax.add(reference_data)
             announce(Activity("the driver", words, timed=True))
             try:
                 with guarded_run(device, plan, reference_data) as run:
@@ -164,4 +166,4 @@ class _VariantTester:
         if not count:
             too_large = refused and f"the device can take none of its calls, such as {refused[0]}"
             return report("failed", too_large or _NO_CALL)
-        return report("passed")
+        return replace(report("passed"), lax=lax.names())

@@ -57,7 +57,7 @@ def winner_entry(tested: OpUnderTest, workload: Workload, best: Attempt) -> dict
     """An entry of the tuning file. Its condition covers all that can sway speed: not floats."""
     attributes = tested.entry.attributes
     sizes = [
-        f"{name} == {value}"
+        f"{name} == {value:d}"
         for name, value in workload.scalars(tested).items()
         if name not in attributes
         or (name in workload.call and isinstance(value, int) and value >= 0)
