@@ -21,7 +21,9 @@ _REASONS = {
     ),
     r"needs [\d,]+ (.*), of [\d,]+ allowed": r"needs more \1 than the device allows",
     r"(`\w+`) has [\d,]+ elements, past": r"\1 is past",
-    r"(`\w+`) takes [\d,]+ bytes, past the binding limit.*": r"\1 is past the binding limit",
+    r"`\w+` takes [\d,]+ bytes, past the binding limit of [\d,]+": lambda found: re.sub(
+        r",(?=\d)", "", found[0]
+    ),
     r"the grid .* workgroups a side": "the grid is past the limit of workgroups a side",
     r"(the param `\w+`) is \S+, which does": r"\1 does",
 }

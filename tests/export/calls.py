@@ -113,6 +113,8 @@ def _wild_size(random, thresholds):
 def _attribute(random, attribute):
     if attribute.default is not None and random.random() < 0.3:
         return None
+    if attribute.type == "bool":
+        return random.random() < 0.5
     if attribute.type == "f32":
         value = random.choice([random.uniform(-2, 2), -0.0, 1e-40, 3e38, float("inf")])
         return struct.unpack("f", struct.pack("f", value))[0]
@@ -146,5 +148,5 @@ def line_of(index, tables, call):
     for value in call.attributes.values():
         if isinstance(value, float):
             [value] = struct.unpack("I", struct.pack("f", value))
-        numbers += [0] if value is None else [1, value]
+        numbers += [0] if value is None else [1, int(value)]
     return " ".join(map(str, numbers)) + "\n"

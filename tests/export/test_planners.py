@@ -133,3 +133,55 @@ def test_awkward_ops(awkward_pack, tmp_path, host, form):
     chosen = {answer.split("\n")[0] for answer in answers["View"] if "\n" in answer}
     assert chosen == {"View-matrix", f"View-{own}"}
     assert bool(re.search(r"\.naga\.wgsl", everything)) == (form == "wgsl-naga")
+
+
+UNSET = {
+    "c": """
+        #include <stdio.h>
+        #include "my_edges.h"
+        int main(void) {
+            my_edges_call call = my_edges_defaults();
+            const my_device device = {0};
+            my_plan plan;
+            for (int set = 0; set < 3; set++) {
+                if (set == 1) call.rows = 0;
+                if (set == 2) call.cols = 4;
+                if (!my_edges_plan(&call, &device, &plan)) puts(plan.refusal);
+            }
+        }
+        """,
+    "rust": """
+        mod ops;
+        use ops::edges::{plan, Call};
+        fn main() {
+            let none = Call::default();
+            let device = ops::Device {
+                features: 0, invocations: 0, workgroup_bytes: 0, storage_buffers: 0,
+                push_constant_bytes: 0, workgroups: 0, binding_bytes: 0,
+            };
+            for call in [none, Call { rows: 0, ..none }, Call { rows: 0, cols: 4, ..none }] {
+                println!("{}", plan(&call, &device).unwrap_err());
+            }
+        }
+        """,
+}
+
+
+@pytest.mark.parametrize("language", UNSET)
+def test_a_size_or_attribute_that_was_never_set_is_refused(awkward_pack, tmp_path, language):
+    prefix = ["--prefix", "my"] if language == "c" else []
+    invoke(
+        "vendor", awkward_pack, "ops", "--lang", language, "--op", "edges", *prefix, cwd=tmp_path
+    )
+    main = tmp_path / ("main.c" if language == "c" else "main.rs")
+    main.write_text(UNSET[language])
+    c = ["gcc", "-Iops", *tmp_path.glob("ops/*.c"), "-lm"]
+    tools.run(
+        *(c if language == "c" else ["rustc", "--edition", "2021"]),
+        main,
+        "-o",
+        "main",
+        cwd=tmp_path,
+    )
+    refusals = tools.run(tmp_path / "main", cwd=tmp_path).splitlines()
+    assert refusals == [f"`{name}` was never set" for name in ("rows", "cols", "scale")]

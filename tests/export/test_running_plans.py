@@ -87,8 +87,14 @@ def dawn(pack, scale_pack, tmp_path_factory):
     """What mains/dawn.mjs saw."""
     folder = tmp_path_factory.mktemp("dawn")
     invoke("vendor", pack, "ops", "--lang", "ts", cwd=folder)
-    features = ["subgroupMatrix", "subgroup_size_control", "linear_indexing", "unheardOf"]
-    features += ["packedDotProduct", "matrix8x8x8_f16_f32", "matrix3x3x3_f16_f32"]
+    features = ["subgroupMatrix", "subgroup_size_control", "linearIndexing", "unheardOf"]
+    features += [
+        "f16",
+        "subgroups",
+        "packedDotProduct",
+        "matrix8x8x8_f16_f32",
+        "matrix3x3x3_f16_f32",
+    ]
     other = needing(scale_pack, folder / "pack", features)
     invoke("vendor", other, "needs", "--lang", "ts", cwd=folder)
     (folder / "package.json").write_text('{"type": "module"}')
@@ -141,6 +147,10 @@ def test_subgroups_without_subgroup_id_get_the_fallback(dawn):
     assert dawn["fromNavigator"]
 
 
+def test_a_device_with_several_subgroup_sizes_is_asked_for_one(dawn):
+    assert dawn["ranged"] == [False, True]
+
+
 def test_describe_device_finds_each_kind_of_feature(dawn):
     assert dawn["requested"] == [
         *("chromium-experimental-subgroup-matrix", "shader-f16"),
@@ -148,7 +158,7 @@ def test_describe_device_finds_each_kind_of_feature(dawn):
     ]
     assert {*dawn["found"]} == {
         *("f16", "subgroups", "subgroupMatrix", "subgroup_size_control"),
-        *("linear_indexing", "packedDotProduct"),
+        *("linearIndexing", "packedDotProduct"),
         *(["matrix8x8x8_f16_f32"] if "8_f16_f32" in dawn["shapes"] else []),
     }
     assert dawn["narrowInvocations"] == 256

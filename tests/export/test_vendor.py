@@ -9,6 +9,7 @@ from export.project import SCALE, built
 from shadergen.files import sha256
 from support import ROOT, contents, shadergen
 from support.inprocess import invoke, report
+from support.manifests import expanded
 
 LOCK = "shadergen.lock"
 PLAIN = "scale-plain-workgroupSize64"
@@ -278,12 +279,15 @@ def test_a_damaged_or_newer_lock_is_refused(pack, dest, old, new, message):
         (lambda v: v["passes"][0]["files"]["spirv"].update(sha256="0" * 64), "does not match"),
         (lambda v: v["passes"][0]["params"]["fields"][1].update(offset=2), "not aligned"),
         (lambda v: v["passes"][0]["params"]["fields"][1].update(name="a;b"), "cannot name"),
-        (lambda v: v["features"].append("tensor cores"), "the manifest is damaged"),
+        (lambda v: v.update(features=["tensor cores"]), "the manifest is damaged"),
     ],
 )
 def test_a_damaged_pack_is_refused(pack, tmp_path, change, message):
     copy = shutil.copytree(pack.parent, tmp_path / "project") / "out"
-    edit_json(copy / "manifest.json", lambda data: change(data["ops"]["scale"]["variants"][0]))
+    # Format 1 has each variant written out, and goes through the same checks.
+    manifest = expanded(copy) | {"format": 1}
+    change(manifest["ops"]["scale"]["variants"][0])
+    (copy / "manifest.json").write_text(json.dumps(manifest))
     assert message in failure(copy, tmp_path / "ops", "--lang", "c")
     assert not (tmp_path / "ops").exists()
 

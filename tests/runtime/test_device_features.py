@@ -196,7 +196,7 @@ def test_a_portability_driver_is_found(small_pack, tmp_path):
 def test_a_device_with_only_vulkan_1_1_gets_its_features_from_extensions(
     devices, pack, monkeypatch
 ):
-    for module in ("vulkan_instance", "vulkan_features"):
+    for module in ("vulkan.instance", "vulkan.features"):
         monkeypatch.setattr(f"shadergen.runtime.{module}.NEWEST", (1, 1))
     with contextlib.closing(open_device("vulkan", "cpu", validate=True)) as device:
         lost = devices["vulkan"].target.features - device.target.features

@@ -1,16 +1,21 @@
 """Programs: their results, barriers and scratch, and the life of what they hold on the device."""
 
+import contextlib
 import gc
 import random
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from shadergen.pack.selection import select
 from shadergen.runtime import DeviceError, OutOfMemoryError, Runtime, ShadergenError
 from shadergen.runtime.calls.schedule import schedule
+from shadergen.runtime.calls.submissions import cuts
 from shadergen.runtime.shared.device import Memory
 from support import shadergen
+from support.library_tasks import CHROME
 
 same = np.testing.assert_array_equal
 X = np.arange(64, dtype=np.float32).reshape(1, 64) % 5
@@ -256,3 +261,46 @@ def test_a_device_that_runs_out_of_memory_says_so_and_goes_on(gpu, vulkan, monke
         with pytest.raises(OutOfMemoryError, match="out of device memory: cannot allocate 67,109,"):
             gpu.empty(64 << 20, "u8")
     same(gpu.run("project", x=X, w=ROLL)["y"], np.roll(X, 1))
+
+
+def test_a_long_program_is_cut_into_submissions(gpu, monkeypatch):
+    monkeypatch.setattr("shadergen.runtime.calls.submissions.MOST_WORK", 70_000)
+    y, w, program = gpu.upload(X), gpu.upload(ROLL), gpu.program()
+    for _ in range(5):
+        y = program.add("project", x=y, w=w)["y"]
+    for _ in range(3):
+        program.run()
+        same(y.read(), np.roll(X, 5))
+    assert len(program._recorded.recording.submissions) == 3
+    assert len(program.profile()) == 5
+
+
+def test_a_prompts_products_get_a_submission_each_and_a_tokens_share_one(library):
+    op = library.op("matmul")
+    call = {name: each.default for name, each in op.attributes.items()} | {"N": 4096, "K": 14336}
+    axes = {name: axis.default for name, axis in op.axes.items()} | {"weights": "q4_0"}
+    prompt, token = (select(op, axes, call | {"M": rows}, CHROME).plan for rows in (512, 1))
+    assert list(cuts([prompt] * 3)) == [False, True, True]
+    assert not any(cuts([token] * 200))
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+def test_an_integrated_gpu_goes_on_in_its_other_heap(small_pack, discrete):
+    with Runtime(small_pack, "vulkan", "cpu") as gpu:
+        allocator = device_of(gpu).allocator
+        own, host = (
+            SimpleNamespace(propertyFlags=flags, heapIndex=i) for i, flags in enumerate((1, 6))
+        )
+        heaps = [SimpleNamespace(size=size << 20) for size in (4, 64)]
+        allocator._memory = SimpleNamespace(
+            memoryTypeCount=2, memoryTypes=[own, host], memoryHeaps=heaps
+        )
+        # lavapipe has one type of memory, which here stands for both.
+        real, choose = allocator._allocate, allocator._heaps
+        allocator._allocate = lambda size, _: real(size, 0)
+        allocator._heaps = lambda _: choose(SimpleNamespace(memoryTypeBits=3))
+        allocator._context.is_discrete = discrete
+        with pytest.raises(OutOfMemoryError) if discrete else contextlib.nullcontext():
+            tensors = [gpu.upload(np.full(3 << 18, value, "f4")) for value in (1, 2)]
+            assert [each.read()[-1] for each in tensors] == [1, 2]
+            assert [block.heap for block in allocator.blocks] == [0, 1]

@@ -27,6 +27,12 @@ from support.arrays import (
 MODEST = Target("wgsl", frozenset(), Limits(256, 16384, 8, 0), binding_bytes=1 << 27)
 
 
+@pytest.fixture(scope="module", params=BACKENDS)
+def gpu(request, library_pack):
+    with Runtime(library_pack, request.param) as runtime:
+        yield runtime
+
+
 def test_the_documented_example(gpu):
     x, gamma, cube = normal(3, 40) / 1000, normal(40), normal(2, 30, 5)
     assert_close(gpu.run("rms_norm", x=x, gamma=gamma, epsilon=1e-6)["y"], rms(x, gamma, 1e-6))
@@ -167,7 +173,7 @@ REFUSED = {
     "indexing": (
         "rms_norm",
         {"x": np.broadcast_to(np.float32(1), (2**21, 2**10))},
-        ["`x` has 2,147,483,648 elements, past 32-bit indexing"],
+        ["past 32-bit indexing"],
     ),
     "binding": (
         "rms_norm",

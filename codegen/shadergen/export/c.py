@@ -178,6 +178,8 @@ class CSpelling:
 
 
 def _scalar(value: float, kind: str) -> str:
+    if kind == "bool":
+        return spell_value(bool(value))
     if kind == "f32":
         return f"{emit.f32_digits(value)}f"
     return "INT64_MIN" if value == -(2**63) else f"{value}{'u' if kind == 'u32' else ''}"

@@ -38,8 +38,12 @@ class Lock(msgspec.Struct):
         """Its options, with axes, tunables and variants named as this pack names them."""
         variants = [variant for op in manifest.ops.values() for variant in op.variants]
         names = {name for variant in variants for name in (*variant.axes, *variant.tunables)}
-        ids = migration.lock_variants(self.options.variants, {each.id for each in variants})
         where = self.options.where and migration.lock_condition(self.options.where, names)
+        listed = list(self.options.variants)
+        if self.options.where and not where:
+            # The condition can no longer be put, so the variants that it chose stand for it.
+            listed = [id for origin in self.ops.values() for id in origin.variants]
+        ids = migration.lock_variants(listed, {each.id for each in variants})
         return msgspec.structs.replace(self.options, where=where, variants=tuple(ids))
 
     def encode(self) -> bytes:

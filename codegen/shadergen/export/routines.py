@@ -175,6 +175,7 @@ def _param(op: manifest.Op, each: manifest.Field) -> Param:
         return Param(each.name, each.type, each.offset, "formula", each.formula)
     if isinstance(each.value, int | float):
         return Param(each.name, each.type, each.offset, "constant", each.value)
-    if isinstance(each.value, str) and each.value in op.attributes:
+    numbers = [name for name, attribute in op.attributes.items() if attribute.type != "bool"]
+    if isinstance(each.value, str) and each.value in numbers:
         return Param(each.name, each.type, each.offset, "attribute", each.value)
     return Param(each.name, each.type, each.offset, "expression", each.value)

@@ -147,6 +147,8 @@ def _param(tables: Tables, param: Param) -> str:
 
 
 def _scalar(value: float, kind: str) -> str:
+    if kind == "bool":
+        return spell_value(bool(value))
     return emit.f32_digits(value) if kind == "f32" else str(value)
 
 

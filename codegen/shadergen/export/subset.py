@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from shadergen.diagnostics import Diagnostic, ShadergenError, counted, suggest
+from shadergen.expressions.comparisons import compared, never_equal
 from shadergen.expressions.expression import Expression
 from shadergen.languages import Dialect, Language
 from shadergen.migration import upgrade_notes
@@ -72,7 +73,7 @@ def narrow(pack: Pack, options: VendorOptions) -> Subset:
     ops = {name: pack.op(name) for name in sorted(options.ops or pack.manifest.ops)}
     where = _condition(options.where, list(ops.values())) if options.where else None
     ids = _listed_ids(pack, options, ops, where)
-    chosen, warnings = {}, []
+    chosen, warnings = {}, _suspect(options.where, ops) if options.where else []
     for name, op in ops.items():
         wanted = [variant for variant in op.variants if _is_wanted(variant, where, ids)]
         usable = [variant for variant in wanted if _has(variant, options.shaders)]
@@ -121,6 +122,19 @@ def _condition(source: str, ops: list[Op]) -> Expression:
     where = Expression(source)
     where.check_names({"kernel", *names}, " in --where; put a string in quotes")
     return where
+
+
+def _suspect(where: str, ops: dict[str, Op]) -> list[Diagnostic]:
+    """Warnings for strings that are a value but for their case. A pack may lack any other."""
+    values: dict[str, set[str]] = {}
+    for variant in (each for op in ops.values() for each in op.variants):
+        for name, value in (variant.axes | variant.tunables | {"kernel": variant.kernel}).items():
+            values.setdefault(name, set()).add(str(value))
+    return [
+        never_equal(name, word, values[name], None)
+        for name, word, _ in compared(Expression(where).root.node)
+        if word not in values.get(name, [word]) and word.lower() in map(str.lower, values[name])
+    ]
 
 
 def _lacking(op: str, variants: list[Variant], options: VendorOptions) -> Diagnostic:

@@ -5,6 +5,7 @@ A need that has no row here still reaches the manifest, under its own name in SP
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from shadergen.features.feature import Feature, VulkanSupport
@@ -36,10 +37,17 @@ def _float_atomics(name: str, member: str, generation: str = "") -> Feature:
     return _row(name, support, glsl=f"GL_EXT_shader_atomic_float{generation}", wgpu=wgpu)
 
 
-def _float_control(capability: str) -> Feature:
-    widths = tuple(f"shader{capability}Float{bits}" for bits in (16, 32, 64))
-    support = replace(_FLOAT_CONTROLS, float_controls=widths)
-    return _row(capability[0].lower() + capability[1:], support, capability)
+def float_control_feature(mode: str, bits: int | str = "") -> str:
+    """The feature of a mode of floats: at one width or, with none, at some width."""
+    return f"{mode[0].lower()}{mode[1:]}{bits}"
+
+
+def _float_controls(mode: str) -> Iterator[Feature]:
+    members = {bits: f"shader{mode}Float{bits}" for bits in (16, 32, 64)}
+    some = replace(_FLOAT_CONTROLS, float_controls=tuple(members.values()))
+    yield _row(float_control_feature(mode), some, mode)
+    for bits, member in members.items():
+        yield _row(float_control_feature(mode, bits), replace(some, float_controls=(member,)))
 
 
 def _dynamic_indexing(resource: str) -> Feature:
@@ -57,6 +65,11 @@ def _bf16(name: str, capability: str, spirv: str = "", glsl: str = "") -> Featur
 def _wgsl_extension(name: str, extension: str, *, in_naga: bool = True) -> Feature:
     return Feature(name, wgsl=("requires", extension), in_naga=in_naga)
 
+
+FLOAT_CONTROLS = (
+    *("DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve"),
+    *("RoundingModeRTE", "RoundingModeRTZ"),
+)
 
 _1_0, _1_1, _1_2, _1_3, _1_4 = ((1, minor) for minor in range(5))
 _EXPLICIT = "GL_EXT_shader_explicit_arithmetic_types"
@@ -185,8 +198,7 @@ _ROWS = (
     _bf16("bf16DotProduct", "DotProduct"),
     _bf16("bf16Matrix", "CooperativeMatrix"),
     _row("floatControls", _FLOAT_CONTROLS, "SPV_KHR_float_controls"),
-    *map(_float_control, ("DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve")),
-    *map(_float_control, ("RoundingModeRTE", "RoundingModeRTZ")),
+    *(row for mode in FLOAT_CONTROLS for row in _float_controls(mode)),
     _row(
         "floatControls2",
         _vulkan(
@@ -215,11 +227,16 @@ _ROWS = (
         "shaderClock",
         _vulkan(
             "ShaderClockFeaturesKHR",
-            "shaderSubgroupClock shaderDeviceClock",
+            "shaderSubgroupClock",
             extension="VK_KHR_shader_clock",
         ),
         "ShaderClockKHR SPV_KHR_shader_clock",
         "GL_ARB_shader_clock GL_EXT_shader_realtime_clock",
+    ),
+    _row(
+        "shaderDeviceClock",
+        _vulkan("ShaderClockFeaturesKHR", "shaderDeviceClock", extension="VK_KHR_shader_clock"),
+        glsl="GL_EXT_shader_realtime_clock",
     ),
     # Arrays of resources.
     *map(_dynamic_indexing, ("UniformBuffer", "StorageBuffer", "SampledImage", "StorageImage")),
@@ -343,6 +360,7 @@ _ROWS = (
     _wgsl_extension("packedDotProduct", "packed_4x8_integer_dot_product"),
     _wgsl_extension("pointerCompositeAccess", "pointer_composite_access"),
     _wgsl_extension("subgroupId", "subgroup_id"),
+    _wgsl_extension("linearIndexing", "linear_indexing", in_naga=False),
     _wgsl_extension("unrestrictedPointers", "unrestricted_pointer_parameters", in_naga=False),
 )
 

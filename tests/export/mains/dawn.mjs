@@ -123,6 +123,14 @@ report.olderChrome = [older.features.includes("subgroups"), lanes.plan({}, older
 Object.defineProperty(globalThis, "navigator", { value: { gpu }, configurable: true });
 report.fromNavigator = webgpu.describeDevice(device).features.includes("subgroupId");
 
+// A GPU with several subgroup sizes.
+const ranged = { info: { subgroupMinSize: 4, subgroupMaxSize: 64 } };
+const offering = (...features) => ({ features: new Set(["subgroups", ...features]), limits: device.limits });
+report.ranged = [offering(), offering("subgroup-size-control")].map((each) => {
+  const { launches } = lanes.plan({}, webgpu.describeDevice(each, { gpu, adapter: ranged }));
+  return /@subgroup_size\(\d+\)/.test(launches[0].pass.code);
+});
+
 const narrow = { ...device.limits, maxComputeInvocationsPerWorkgroup: 1024, maxComputeWorkgroupSizeX: 256 };
 report.narrowInvocations = webgpu.describeDevice({ features: new Set(), limits: narrow }).invocations;
 report.alignment = device.limits.minStorageBufferOffsetAlignment;

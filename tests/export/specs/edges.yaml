@@ -6,6 +6,7 @@ axes:
   inPlace: [false, true]
 attributes:
   scale: {type: f32}
+  flag: {type: bool, default: true}
   shift: {type: i32, default: -2147483648}
   seed: {type: i64, default: -9223372036854775808}
   stride: {type: u32, default: 4294967295}
@@ -72,7 +73,7 @@ kernels:
         workgroups: parts * (span % 3)
 
   - name: narrow
-    when: [rows == 2]
+    when: [rows == 2 and flag]
     template: touch
     reads: [x]
     writes: [y, state]
@@ -80,5 +81,6 @@ kernels:
       seed: {type: u32, value: seed}
       stride: {type: i32, value: stride}
       shift: {type: i64, value: shift}
+      flag: flag
     derive: {sides: "[32]"}
     workgroups: rows

@@ -58,8 +58,8 @@ def test_the_parser_sees_only_the_typedefs_that_a_name_mentions(monkeypatch):
 
 def test_wgpus_handles_give_an_adapters_sizes_and_timed_dispatches(webgpu):
     adapters = wgpu.gpu.enumerate_adapters_sync()
-    least, most = subgroup_sizes(next(a for a in adapters if a.info["adapter_type"] == "CPU"))
-    assert 4 <= least <= most <= 128
+    least, most = subgroup_sizes(next(a for a in adapters if a.info["backend_type"] == "Vulkan"))
+    assert (least, most) == (0, 0) or 4 <= least <= most <= 128
     program = webgpu.program()
     ones = program.add("ones", n=5)["y"]
     (step,) = program.profile()

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from shadergen.pack.plan import Launch, Plan
 from shadergen.runtime.calls.step import Step
+from shadergen.runtime.calls.submissions import cuts
 from shadergen.runtime.shared.device import Dispatch, Memory, Region
 
 # A region, and whether it is written.
@@ -72,14 +73,17 @@ def schedule(steps: Sequence[Step], allocate: Callable[[int], Memory]) -> list[l
     taken = [_take_slots(step.plan, own, slots) for step, own in zip(steps, waves, strict=True)]
     memories = {slot: allocate(slot.size) for slot in slots}
     sections, current = [], 0
-    for step, own_waves, own_slots in zip(steps, waves, taken, strict=True):
+    starts = cuts(step.plan for step in steps)
+    for step, own_waves, own_slots, cut in zip(steps, waves, taken, starts, strict=True):
         regions = step.regions | {
             name: Region(memories[slot], 0, step.plan.buffers[name].size)
             for name, slot in own_slots.items()
         }
-        section = []
+        section: list[Dispatch] = []
         for launch, wave in zip(step.plan.launches, own_waves, strict=True):
-            section.append(Dispatch(launch, regions, barrier=wave > current))
+            section.append(
+                Dispatch(launch, regions, barrier=wave > current, cut=cut and not section)
+            )
             current = wave
         sections.append(section)
     return sections

@@ -65,11 +65,15 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class Dispatch:
-    """A launch with a region for each tensor. With `barrier`, it waits for all that came before."""
+    """A launch with a region for each tensor. With `barrier`, it waits for all that came before.
+
+    With `cut`, it starts a new submission.
+    """
 
     launch: Launch
     regions: Mapping[str, Region]
     barrier: bool = True
+    cut: bool = False
 
 
 class Recording(Protocol):

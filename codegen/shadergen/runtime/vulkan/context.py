@@ -66,6 +66,7 @@ class Context:
         self.physical, self._properties = described[choose(found, wanted, "Vulkan 1.1")]
         self.name: str = self._properties.deviceName
         self.is_cpu = _KINDS.get(self._properties.deviceType) == "cpu"
+        self.is_discrete = _KINDS.get(self._properties.deviceType) == "discrete"
         self.limits = self._properties.limits
         self.offer = Offer(self.instance, self.physical, version_of(self._properties))
         self.subgroup_size: int = self.offer.subgroups.subgroupSize

@@ -22,6 +22,8 @@ _ANY_USE = (
     | vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
 )
 _VISIBLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+_LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+_ORDINARY = _LOCAL | _VISIBLE | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 # A buffer starts on a cache line of any GPU, even where the driver asks for less.
 _ALIGNMENT = 256
 
@@ -29,8 +31,8 @@ _ALIGNMENT = 256
 class MemoryBlock:
     """One allocation of device memory. `gaps` are its free ranges, as (start, end), in order."""
 
-    def __init__(self, memory: Any, size: int) -> None:
-        self.memory, self.size = memory, size
+    def __init__(self, memory: Any, size: int, heap: int = 0) -> None:
+        self.memory, self.size, self.heap = memory, size, heap
         self.gaps = [(0, size)]
 
     def take(self, size: int, alignment: int) -> int | None:
@@ -74,7 +76,7 @@ class Allocator:
         self.blocks: list[MemoryBlock] = []
 
     def allocate(self, size: int) -> Allocation:
-        """A buffer in device-local memory."""
+        """A buffer in the fastest memory that has room."""
         if size > self._largest:
             raise out_of_memory(size, f"the device's largest buffer is {self._largest:,} bytes")
         with contextlib.ExitStack() as undo:
@@ -118,16 +120,32 @@ class Allocator:
     def _grow(self, size: int, length: int, needs: Any) -> MemoryBlock:
         """A new block. Blocks grow with the memory in use, and a large buffer gets its own."""
         # Buffers of one usage all take the same memory types, so any block serves any of them.
-        kind = self._type(needs, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
-        heap = self._memory.memoryHeaps[self._memory.memoryTypes[kind].heapIndex].size
-        held = sum(block.size for block in self.blocks)
+        kinds, held = self._heaps(needs), sum(block.size for block in self.blocks)
         shared = min(round_up(held // 4 + 1, _SMALLEST_BLOCK), _LARGEST_BLOCK)
-        for wanted in [shared, length] if 2 * length <= shared else [length]:
-            with contextlib.suppress(*OUT_OF_MEMORY):
-                if held + wanted <= heap:
-                    self.blocks.append(MemoryBlock(self._allocate(wanted, kind), wanted))
-                    return self.blocks[-1]
-        raise out_of_memory(size, f"the device has {heap:,} bytes, and {held:,} are held here")
+        for heap, kind in kinds.items():
+            taken = sum(block.size for block in self.blocks if block.heap == heap)
+            for wanted in [shared, length] if 2 * length <= shared else [length]:
+                with contextlib.suppress(*OUT_OF_MEMORY):
+                    if taken + wanted <= self._memory.memoryHeaps[heap].size:
+                        self.blocks.append(MemoryBlock(self._allocate(wanted, kind), wanted, heap))
+                        return self.blocks[-1]
+        total = sum(self._memory.memoryHeaps[heap].size for heap in kinds)
+        raise out_of_memory(size, f"the device has {total:,} bytes, and {held:,} are held here")
+
+    def _heaps(self, needs: Any) -> dict[int, int]:
+        """A type of memory for each heap that can hold a buffer, with the device's own first.
+
+        An integrated GPU's own heap may be small, and the host's is the same memory. A discrete GPU
+        would reach the host's over the bus, tens of times more slowly, so it gets an error instead.
+        """
+        kinds: dict[int, int] = {}
+        for flags in (_LOCAL,) if self._context.is_discrete else (_LOCAL, 0):
+            for index in range(self._memory.memoryTypeCount):
+                kind = self._memory.memoryTypes[index]
+                usable = needs.memoryTypeBits >> index & 1 and not kind.propertyFlags & ~_ORDINARY
+                if usable and kind.propertyFlags & flags == flags:
+                    kinds.setdefault(kind.heapIndex, index)
+        return kinds
 
     def _allocate(self, size: int, kind: int) -> Any:
         info = vk.VkMemoryAllocateInfo(allocationSize=size, memoryTypeIndex=kind)

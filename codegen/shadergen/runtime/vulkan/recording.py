@@ -1,4 +1,4 @@
-"""Dispatches in a Vulkan command buffer of their own, with their descriptor sets and params."""
+"""Dispatches in Vulkan command buffers of their own, with their descriptor sets and params."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def dispatch_barrier(commands: Any, indirect: bool) -> None:
 
 
 class VulkanRecording:
-    """Dispatches in a command buffer, which can be submitted many times."""
+    """Dispatches in command buffers, one for each submission, which can be submitted many times."""
 
     def __init__(
         self,
@@ -52,7 +52,10 @@ class VulkanRecording:
         self._cleanup = contextlib.ExitStack()
         try:
             sets = self._describe(pipelines, self._upload_params(pipelines, allocator))
-            self._commands = self._begin()
+            info = vk.VkCommandPoolCreateInfo(queueFamilyIndex=context.family)
+            self._pool = vk.vkCreateCommandPool(self._device, info, None)
+            self._cleanup.callback(vk.vkDestroyCommandPool, self._device, self._pool, None)
+            self.submissions: list[Any] = []
             self._record(sections, pipelines, sets)
             context.instance.check()
         except BaseException:
@@ -61,7 +64,8 @@ class VulkanRecording:
 
     def submit(self) -> None:
         with self._context.checked:
-            self._queue.submit(self._commands)
+            for commands in self.submissions:
+                self._queue.submit(commands)
 
     def times(self) -> list[float]:
         context, count = self._context, self._stamps
@@ -127,15 +131,13 @@ class VulkanRecording:
 
     def _begin(self) -> Any:
         device = self._device
-        info = vk.VkCommandPoolCreateInfo(queueFamilyIndex=self._context.family)
-        pool = vk.vkCreateCommandPool(device, info, None)
-        self._cleanup.callback(vk.vkDestroyCommandPool, device, pool, None)
-        request = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
+        request = vk.VkCommandBufferAllocateInfo(commandPool=self._pool, commandBufferCount=1)
         commands = vk.vkAllocateCommandBuffers(device, request)[0]
         # A program may be submitted again while it still runs. A timed recording never is.
         flags = 0 if self._stamps else vk.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
         vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo(flags=flags))
-        if self._stamps:
+        self.submissions.append(commands)
+        if self._stamps and len(self.submissions) == 1:
             info = vk.VkQueryPoolCreateInfo(
                 queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=self._stamps
             )
@@ -151,10 +153,13 @@ class VulkanRecording:
         pipelines: Mapping[Dispatch, Pipeline],
         sets: Mapping[Dispatch, list[Any]],
     ) -> None:
-        commands, bound, running = self._commands, None, False
+        commands, bound, running = self._begin(), None, False
         indirect = any(each.launch.step.indirect for each in pipelines)
         for number, section in enumerate(sections, 1):
             for dispatch in section:
+                if dispatch.cut:
+                    vk.vkEndCommandBuffer(commands)
+                    commands, bound = self._begin(), None
                 if dispatch.barrier and running:
                     dispatch_barrier(commands, indirect)
                 if pipelines[dispatch] is not bound:

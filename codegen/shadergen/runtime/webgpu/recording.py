@@ -98,8 +98,14 @@ class WebGPURecording:
         commands = {
             each: self._bind(each, pipeline_of(each.launch.step), params) for each in distinct
         }
-        passes = sections if timed else [list(itertools.chain.from_iterable(sections))]
-        self._passes = [[call for each in own for call in commands[each]] for own in passes]
+        # Each submission is a list of compute passes. A timed recording has one for each section.
+        self.submissions: list[list[list[native.Command]]] = [[]]
+        for section in sections:
+            if section and section[0].cut:
+                self.submissions.append([])
+            if timed or not self.submissions[-1]:
+                self.submissions[-1].append([])
+            self.submissions[-1][-1] += (call for each in section for call in commands[each])
         self._query_sets: list[Any] = []
         for first in range(0, len(sections) if timed else 0, _SECTIONS_A_SET):
             count = 2 * min(_SECTIONS_A_SET, len(sections) - first)
@@ -110,10 +116,11 @@ class WebGPURecording:
     @wgpu_errors()
     def submit(self) -> None:
         encoded, self._encoded = self._encoded, None
-        self._device.queue.submit([encoded or self._encode()])
+        for commands in encoded or self._encode():
+            self._device.queue.submit([commands])
         # Once a recording is seen to be reused, the host encodes it while the device works.
         if self._is_reused and not self._query_sets:
-            self._encoded = self._encode()
+            self._encoded = list(self._encode())
         self._is_reused = True
 
     @wgpu_errors()
@@ -133,7 +140,7 @@ class WebGPURecording:
 
     def close(self) -> None:
         self._encoded = None
-        for held in (self._passes, self._objects, self._query_sets):
+        for held in (self.submissions, self._objects, self._query_sets):
             held.clear()
 
     def _upload_params(self, dispatches: Sequence[Dispatch]) -> dict[bytes, tuple[Any, int, int]]:
@@ -163,18 +170,23 @@ class WebGPURecording:
         self._objects.append(grid.memory.handle)
         return [*commands, native.indirect_dispatch_command(grid.memory.handle, grid.offset)]
 
-    def _encode(self) -> Any:
-        encoder = self._device.create_command_encoder()
-        for number, commands in enumerate(self._passes):
-            stamps = None
-            if self._query_sets:
-                which, index = divmod(number, _SECTIONS_A_SET)
-                stamps = {
-                    "query_set": self._query_sets[which],
-                    "beginning_of_pass_write_index": 2 * index,
-                    "end_of_pass_write_index": 2 * index + 1,
-                }
-            compute = encoder.begin_compute_pass(timestamp_writes=stamps)
-            native.encode(compute, commands)
-            compute.end()
-        return encoder.finish()
+    def _encode(self) -> Iterator[Any]:
+        """A command buffer for each submission."""
+        numbers = itertools.count()
+        for passes in self.submissions:
+            encoder = self._device.create_command_encoder()
+            for commands in passes:
+                compute = encoder.begin_compute_pass(timestamp_writes=self._stamps(next(numbers)))
+                native.encode(compute, commands)
+                compute.end()
+            yield encoder.finish()
+
+    def _stamps(self, section: int) -> dict[str, Any] | None:
+        if not self._query_sets:
+            return None
+        which, index = divmod(section, _SECTIONS_A_SET)
+        return {
+            "query_set": self._query_sets[which],
+            "beginning_of_pass_write_index": 2 * index,
+            "end_of_pass_write_index": 2 * index + 1,
+        }

@@ -1,0 +1,42 @@
+"""Cutting a long program into submissions.
+
+amdgpu and Windows reset a GPU that spends about two seconds on one submission.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from shadergen.pack.plan import Plan
+
+# In multiply-adds: a third of a second on a small integrated GPU.
+MOST_WORK = 1 << 34
+_WORK_A_BYTE = 2
+
+
+def work_of(plan: Plan) -> int:
+    """A guess at a call's cost: its traffic, or a multiply-add for each element of an output and
+    each step along the longest axis that the outputs lack."""
+    variant, buffers = plan.variant, plan.buffers
+    outputs = variant.outputs.keys() - variant.inputs.keys()
+    kept = [size for name in outputs for size in variant.outputs[name].shape]
+    folded = [
+        length
+        for name, tensor in variant.inputs.items()
+        for size, length in zip(tensor.shape, buffers[name].shape, strict=True)
+        if size not in kept
+    ]
+    elements = max((math.prod(buffers[name].shape) for name in outputs), default=0)
+    traffic = sum(buffer.size for buffer in buffers.values())
+    return max(elements * max(folded, default=1), _WORK_A_BYTE * traffic)
+
+
+def cuts(plans: Iterable[Plan]) -> Iterator[bool]:
+    """For each call, whether it starts a new submission. One call is never divided."""
+    held = 0
+    for plan in plans:
+        work = work_of(plan) if plan.launches else 0
+        cut = bool(held and work) and held + work > MOST_WORK
+        held = work if cut else held + work
+        yield cut
