@@ -14,6 +14,9 @@ LineReader = Callable[[Path], list[str]]
 
 _QUOTE_WIDTH = 200
 
+# The name of the warning for a value that is valid, and almost surely not what was meant.
+SUSPECT_VALUE = "suspect-value"
+
 
 def _read_lines(path: Path) -> list[str]:
     try:

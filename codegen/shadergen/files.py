@@ -26,20 +26,11 @@ def sha256(data: bytes | str) -> str:
 
 
 def file_sha256(path: Path | str) -> str | None:
-    """The hash of a file's bytes, or None where there is no such file.
-
-    A build that has nothing to do spends most of its time here, hence the bare system calls.
-    """
+    """The hash of a file's bytes, or None where there is no such file."""
     if not os.path.isfile(path):
         return None
-    digest = hashlib.sha256()
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    try:
-        while block := os.read(descriptor, 1 << 16):
-            digest.update(block)
-    finally:
-        os.close(descriptor)
-    return digest.hexdigest()
+    with Path(path).open("rb", buffering=0) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_text(path: Path, limit: int = limits.SHADER_BYTES) -> str:

@@ -83,19 +83,15 @@ def _current_name(name: str, known: Collection[str]) -> str:
     return renamed if renamed and renamed in known and name not in known else name
 
 
-def lock_condition(where: str, known: Collection[str]) -> str:
-    """A lock file's `where`, for a pack whose axes and tunables are `known`."""
+def lock_condition(where: str, known: Collection[str]) -> str | None:
+    """A lock file's `where`, for a pack whose axes and tunables are `known`.
 
-    def spelt(strided: str) -> str:
-        def current(word: re.Match[str]) -> str:
-            gone = word[0] == _STRIDED and _STRIDED not in known
-            return strided if gone else _current_name(word[0], known)
-
-        return re.sub(r"""\w+|"[^"]*"|'[^']*'""", current, where)
-
-    # One variant now stands for both values, so it is wanted if either of them was.
-    dense, viewed = spelt("false"), spelt("true")
-    return dense if dense == viewed else f"({dense}) or ({viewed})"
+    It is None if it tests an axis that is gone.
+    """
+    words = re.compile(r"""\w+|"[^"]*"|'[^']*'""")
+    if _STRIDED in words.findall(where) and _STRIDED not in known:
+        return None
+    return words.sub(lambda word: _current_name(word[0], known), where)
 
 
 def lock_variants(ids: Iterable[str], known: Collection[str]) -> list[str]:

@@ -155,7 +155,7 @@ def test_five_lines_make_a_matrix_and_reflection_fills_the_manifest(tmp_path):
     by_axes = {tuple(variant["axes"].values()): variant for variant in built}
     assert len(by_axes) == 4
     plain, full = by_axes["float", False], by_axes["float16_t", True]
-    assert (plain["features"], full["features"]) == ([], ["f16"])
+    assert (plain.get("features", []), full["features"]) == ([], ["f16"])
     keys = ("name", "binding", "access", "elementBytes")
     assert rows(plain["passes"][0]["bindings"], *keys) == [
         ("data_a", 0, "read", 4),

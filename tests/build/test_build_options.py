@@ -61,10 +61,8 @@ def test_a_profile_leaves_out_what_it_cannot_run(tmp_path, languages, profile, k
     assert len(list(project.out.glob(f"{languages[0]}/op/*"))) == len(kept)
     for variant in variants:
         needs = (variant["axes"]["lanes"], 4 * variant["axes"]["floats"])
-        # Tint gives figures only for what is past WebGPU's defaults.
-        measured = "glsl" in languages or needs[0] > 256 or needs[1] > 16384
         limits = variant["limits"]
-        assert (limits["invocations"], limits["workgroupBytes"]) == (needs if measured else (0, 0))
+        assert (limits["invocations"], limits["workgroupBytes"]) == needs
 
 
 def test_a_profile_below_webgpus_defaults_holds_wgsl_too(tmp_path):

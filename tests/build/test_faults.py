@@ -154,7 +154,7 @@ def test_a_crash_in_mid_batch_names_the_shader_that_caused_it(tmp_path, tool):
 
 
 def test_a_tool_that_shows_no_progress_gets_time_for_its_whole_batch(tmp_path):
-    _, env = faulty(tmp_path, "naga", 'sleep 2; real "$@"')
+    _, env = faulty(tmp_path, "naga", '[ "$1" != --bulk-validate ] || sleep 2; real "$@"')
     write(tmp_path, {f"s/{n}.wgsl": f"const n = {n};" for n in range(400)})
     env["SHADERGEN_TOOL_TIMEOUT"] = 1.9
     assert report("check", "s", "-j", 1, "--skip", "tint", cwd=tmp_path, env=env)["checked"] == 400
@@ -262,6 +262,17 @@ def test_a_hung_tool_does_not_outlive_a_build_that_is_told_to_end(tmp_path, numb
     finish(build, -number)
     wait_until(lambda: not any(map(alive, pids.read_text().split())))
     assert not [path for path in tmp_path.glob("shadergen-*") if path.is_dir()]
+
+
+def test_a_hung_tool_does_not_outlive_a_build_that_is_killed(tmp_path):
+    arguments, env = faulty(tmp_path, "glslc", FAULTS["hangs"])
+    pids = tmp_path / "pids"
+    build = start(*arguments, cwd=tmp_path, env=env | {"TMPDIR": str(tmp_path)})
+    wait_until(lambda: pids.exists() and len(pids.read_text().split()) == 2)
+    assert all(map(alive, pids.read_text().split()))
+    build.kill()
+    finish(build, -signal.SIGKILL)
+    wait_until(lambda: not any(map(alive, pids.read_text().split())))
 
 
 @pytest.mark.parametrize("validated", [True, False], ids=["in the pack", "in a tool's folder"])

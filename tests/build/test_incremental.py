@@ -4,9 +4,13 @@ import os
 import random
 import shutil
 import subprocess
+import time
 
 import pytest
 
+from shadergen.build import pack_hashes
+from shadergen.cache import Cache
+from shadergen.files import sha256
 from shadergen.toolchain.locate import program
 from support import contents
 from support.projects import SCALE, Project, only
@@ -81,6 +85,21 @@ def test_an_edit_is_seen_though_size_and_time_are_the_same(project):
     project.edit(SPEC, "1e-5", "2e-5")
     os.utime(project.folder / SPEC, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert touched(project)[0] == {"manifest.json"}
+
+
+def test_a_remembered_hash_does_not_hide_an_edit_to_the_pack(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHADERGEN_CACHE_DIR", str(tmp_path / "cache"))
+    shader = tmp_path / "a.wgsl"
+    shader.write_text("old")
+    time.sleep(0.05)
+    monkeypatch.setattr(pack_hashes, "_SETTLED_NS", 0)
+    first = pack_hashes.PackHashes(tmp_path, Cache())
+    assert first.of("a.wgsl") == sha256("old")
+    first.save()
+    before = shader.stat()
+    shader.write_text("new")
+    os.utime(shader, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert pack_hashes.PackHashes(tmp_path, Cache()).of("a.wgsl") == sha256("new")
 
 
 def test_another_tool_validates_again(project, tmp_path):

@@ -131,7 +131,7 @@ def test_a_run_time_name_in_a_template(project):
 )
 def test_a_misspelt_axis_value_is_suspect_under_any_key(tmp_path, key):
     Project(tmp_path).op(f"template: t\naxes: {{dtype: [f32, f16]}}\n{key}")
-    (found,) = suspect_values(load(tmp_path / "specs/op.yaml"))
+    (found,) = suspect_values(load(tmp_path / "specs/op.yaml"), {})
     assert (found.where.line, found.message) == (4, "`dtype` is never `half` (suspect-value)")
 
 

@@ -14,7 +14,7 @@ from shadergen.build.options import BuiltOp, CachedWarning
 from shadergen.build.records import FileStore, variant_record
 from shadergen.build.resolution import ResolvedOp
 from shadergen.build.validation import ValidatedVariant
-from shadergen.diagnostics import Diagnostic, ShadergenError, counted
+from shadergen.diagnostics import SUSPECT_VALUE, Diagnostic, ShadergenError, counted
 from shadergen.files import sha256
 from shadergen.pack import manifest
 from shadergen.pack.plan import exceeded_limit
@@ -22,7 +22,7 @@ from shadergen.pack.stored import encode_op
 from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import variant_names
 from shadergen.spec.signature import op_record
-from shadergen.spec.suspect_values import SUSPECT_VALUE, suspect_values
+from shadergen.spec.suspect_values import suspect_values
 from shadergen.validate.profiles import Profile
 from shadergen.validate.tools import Toolset
 from shadergen.validate.warnings import OUTDATED
@@ -69,7 +69,7 @@ def assemble(
     own = {
         LICENSE: passed_over,
         LEFT_OUT: _left_out(op, left_out, profile),
-        SUSPECT_VALUE: suspect_values(op),
+        SUSPECT_VALUE: suspect_values(op, resolved.renderer.comparisons()),
         OUTDATED: [replace(w, message=f"{w.message} ({OUTDATED})") for w in resolved.outdated],
     }
     named = [(name, each) for name, found in {**warnings, **own}.items() for each in found]

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from shadergen import folder
 from shadergen.build.options import BuildOptions, BuiltOp
+from shadergen.build.pack_hashes import PackHashes
 from shadergen.cache import Cache, key_of
-from shadergen.diagnostics import Location, ShadergenError, shown
+from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown
 from shadergen.files import Disk, file_sha256, library_folder, refuse_merge_conflict, sha256
 from shadergen.pack import writer
 from shadergen.pack.manifest import MANIFEST
@@ -31,6 +32,8 @@ class BuildResult:
     rebuilt: list[str] = field(default_factory=list)
     validated: int = 0
     changed: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
     drift: writer.Drift | None = None
 
 
@@ -39,7 +42,7 @@ class Build:
     """One build of a pack.
 
     `expander` replaces the usual choice of variants. `accept` sees the result before anything is
-    written, and may raise to stop that.
+    written, and may raise to stop that. With `force`, files that were edited by hand are replaced.
     """
 
     specs: Sequence[Path]
@@ -49,6 +52,7 @@ class Build:
     progress: Callable[[str, int, int], None] = lambda *_: None
     expander: Expander | None = None
     accept: Callable[[BuildResult], None] = lambda _: None
+    force: bool = False
 
     def run(self, *, check: bool = False) -> BuildResult:
         """Bring the pack up to date or, with `check`, only say how it differs."""
@@ -68,6 +72,9 @@ class Build:
             if check:
                 outcome.drift = writer.drift(self.out, files)
             else:
+                kept = {built.name for built in outcome.ops.values() if built.variants}
+                before = writer.ops_before(self.out, files, force=self.force)
+                outcome.removed = [name for name in before if name not in kept]
                 outcome.changed = writer.write(self.out, files)
         return outcome
 
@@ -94,15 +101,17 @@ class Build:
 
     def _reusable(self, paths: list[Path], cache: Cache, tools: Toolset) -> dict[Path, BuiltOp]:
         """The ops whose inputs and tools are unchanged, and whose files are already in the pack."""
-        disk, out = Disk(), str(self.out)
-        return {
+        disk, hashes = Disk(), PackHashes(self.out, cache)
+        reusable = {
             path: built
             for path in paths
             if (built := cache.get(self._key(path), BuiltOp))
             and disk.matches(built.inputs)
             and built.tools == tools.identities(built.validators)
-            and all(file_sha256(f"{out}/{name}") == digest for name, digest in built.files.items())
+            and all(hashes.of(name) == digest for name, digest in built.files.items())
         }
+        hashes.save()
+        return reusable
 
     def _compile(
         self, paths: list[Path], outcome: BuildResult, cache: Cache, tools: Toolset
@@ -129,7 +138,8 @@ class Build:
 
     def _index(self, outcome: BuildResult) -> dict[str, bytes]:
         """The manifest and the build record, once the ops are known to make a pack together."""
-        self.options.request.check([built.variant_names for built in outcome.ops.values()])
+        offered = [built.variant_names for built in outcome.ops.values()]
+        outcome.warnings = self.options.request.check(offered)
         seen: dict[str, Path] = {}
         for path, built in outcome.ops.items():
             if (first := seen.setdefault(built.name.lower(), path)) != path:
@@ -137,7 +147,10 @@ class Build:
                 raise ShadergenError(message, Location(path, built.line))
         ops = [built for built in outcome.ops.values() if built.variants]
         if not ops:
-            raise ShadergenError("no variant is left to build; see --set, --where and `requires`")
+            raise ShadergenError(
+                "no variant is left to build; see --set, --where and `requires`",
+                notes=[each.message for each in outcome.warnings],
+            )
         outcome.tools = {name: tool[0] for built in ops for name, tool in built.tools.items()}
         self.accept(outcome)
         checks = self.options.checks

@@ -34,13 +34,25 @@ def declared_interface(step: ResolvedPass) -> Interface:
     return Interface(step.bindings, step.params, [], step.workgroup_size)
 
 
+def with_workgroup_size(
+    step: ResolvedPass, known: Interface, size: tuple[int, int, int]
+) -> Interface:
+    """The interface, with the size that a shader has. Raises if the spec or another has its own."""
+    found = _workgroup_size(step, known, size)
+    return Interface(known.bindings, known.params, known.constants, found)
+
+
 def check_interface(
     step: ResolvedPass, known: Interface, reflection: Reflection, language: Language
 ) -> Interface:
     """The interface, completed from a compiled shader. Raises where that and the spec disagree."""
     from_glsl = language == Language.GLSL
     constants = _constants(step, reflection) if from_glsl else known.constants
-    workgroup_size = _workgroup_size(step, reflection.workgroup_size)
+    # A shader that is only validated may count on constants that its host will set.
+    if reflection.array_fault and (step.constants or step.workgroups or step.indirect):
+        where = next(iter(step.constants), step.shader).where
+        raise ShadergenError(f"in `{step.shader}`, {reflection.array_fault}", where)
+    workgroup_size = _workgroup_size(step, known, reflection.workgroup_size)
     params, resources = _split_params(step.params, reflection)
     if step.params:
         placed = match_params(step, step.params, params)
@@ -84,7 +96,7 @@ def _merged(aliases: list[Resource]) -> Binding:
 
 
 def _workgroup_size(
-    step: ResolvedPass, found: tuple[int, int, int] | None
+    step: ResolvedPass, known: Interface, found: tuple[int, int, int] | None
 ) -> tuple[int, int, int] | None:
     declared = step.workgroup_size
     if declared and found and declared != found:
@@ -93,6 +105,10 @@ def _workgroup_size(
         sizes = [" x ".join(map(str, size)) for size in (declared, found)]
         how = f"the workgroup size is {sizes[0]} here, and {sizes[1]} in the shader"
         raise disagreement(where.where, step, how)
+    if known.workgroup_size and found and known.workgroup_size != found:
+        sizes = [" x ".join(map(str, size)) for size in (known.workgroup_size, found)]
+        message = f"the shaders of `{step.shader}` have workgroups of {sizes[0]} and of {sizes[1]}"
+        raise ShadergenError(message, step.shader.where)
     if found and not all(0 < size < 2**32 for size in found):
         raise ShadergenError(f"the workgroup size cannot be {found}", step.shader.where)
     return found or declared

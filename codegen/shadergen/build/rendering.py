@@ -100,6 +100,7 @@ def _wgsl_shaders(
     if len(sources) > 1 and len({text for text, _ in sources.values()}) == 1:
         sources = {None: sources[Dialect.TINT]}
     layout = _pipeline_layout(step)
+    is_translated = renderer.translates(step) and Language.GLSL in renderer.languages(step)
     shaders = {
         Shader(
             Language.WGSL,
@@ -108,6 +109,8 @@ def _wgsl_shaders(
             constants=constants,
             bindings=None if dialect == Dialect.NAGA else layout,
             dialect=dialect,
+            # A translation's figures come from its SPIR-V.
+            measured=dialect != Dialect.NAGA and not is_translated,
         ): source
         for dialect, (text, source) in sources.items()
     }

@@ -5,8 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from shadergen.build.overrides_check import check_overrides
-from shadergen.build.reflection_check import Interface, check_interface, declared_interface
+from shadergen.build.reflection_check import (
+    Interface,
+    check_interface,
+    declared_interface,
+    with_workgroup_size,
+)
 from shadergen.build.rendering import RenderedPass, RenderedVariant
 from shadergen.diagnostics import Diagnostic, ShadergenError
 from shadergen.languages import Dialect, Language
@@ -43,8 +50,7 @@ def validate_variants(
 ) -> list[ValidatedVariant]:
     """All of a build's variants go together, so that each tool gets large batches."""
     results = runner.validate(shader for variant in variants for shader in variant.shaders())
-    measured = runner.tint_measures(runner.tools.checks.profile)
-    wanted = [[_to_reflect(step, results, measured) for step in each.passes] for each in variants]
+    wanted = [[_to_reflect(step, results) for step in each.passes] for each in variants]
     reflected = runner.reflect_wgsl(shader for own in wanted for shader in own if shader)
     return [
         ValidatedVariant(
@@ -58,21 +64,18 @@ def validate_variants(
     ]
 
 
-def _to_reflect(step: RenderedPass, results: Results, measured: bool) -> Shader | None:
-    """The WGSL to reflect through naga, if any.
+def _to_reflect(step: RenderedPass, results: Results) -> Shader | None:
+    """The WGSL to reflect and lint through naga, if any.
 
-    A plain file is reflected, since its resources are its own. So is a template with no GLSL
-    that is past a default limit, since Tint names only the first limit that is passed. Unless
-    Tint has `measured` against limits as low as the profile's, any such template may be past it.
+    A translation shows all that its template's WGSL would. A plain file's resources are its own.
     """
     wgsl = step.shader(Language.WGSL)
     if wgsl is None or wgsl.dialect == Dialect.TINT:
         return None
     if any(results[shader].error for shader in step.shaders):
         return None
-    past_a_limit = not measured or any(results[each].measured_limits for each in step.shaders)
-    wanted = step.resolved.spec.source or (past_a_limit and not step.shader(Language.GLSL))
-    return wgsl if wanted else None
+    is_translated = step.translated and step.shader(Language.GLSL)
+    return wgsl if step.resolved.spec.source or not is_translated else None
 
 
 def _validated(
@@ -82,8 +85,11 @@ def _validated(
     own = {shader: results[shader] for shader in step.shaders}
     wgsl = step.shader(Language.WGSL)
     if wgsl and reflected:
-        messages = own[wgsl].messages + reflected.messages
-        own[wgsl] = ValidationResult(messages, b"", reflected.reflection, own[wgsl].measured_limits)
+        # A translation has the same lints already.
+        linted = step.translated and step.shader(Language.GLSL)
+        said = reflected.errors if linted else reflected.messages
+        messages = own[wgsl].messages + said
+        own[wgsl] = replace(own[wgsl], messages=messages, reflection=reflected.reflection)
     interface, mismatch = declared_interface(step.resolved), None
     failed = any(result.error for result in own.values())
     try:
@@ -96,6 +102,10 @@ def _validated(
                 interface = check_interface(
                     step.resolved, interface, result.reflection, shader.language
                 )
+            elif size := result.workgroup_size or (
+                result.reflection and result.reflection.workgroup_size
+            ):
+                interface = with_workgroup_size(step.resolved, interface, size)
     except ShadergenError as error:
         mismatch = error.diagnostics[0]
     unreflected = bool(step.resolved.spec.source and wgsl and not failed and not reflected)

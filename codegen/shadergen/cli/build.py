@@ -16,7 +16,7 @@ from shadergen.check.settings.location import SETTINGS, settings_path
 from shadergen.cli import options
 from shadergen.cli.build_report import drift_errors, facts, summary
 from shadergen.cli.output import Output, pass_output
-from shadergen.diagnostics import Diagnostic, ManyErrors
+from shadergen.diagnostics import SUSPECT_VALUE, Diagnostic, ManyErrors
 from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS, Language
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.binding_layout import BindingLayout
@@ -53,6 +53,7 @@ from shadergen.validate.warnings import Policy
 @options.skip
 @options.warnings
 @click.option("--check", is_flag=True, help="Write nothing, and fail if the pack is out of date.")
+@click.option("--force", is_flag=True, help="Replace shaders that were edited by hand in the pack.")
 @click.option("--watch", is_flag=True, help="Build again whenever an input is saved.")
 @click.option(
     "--depfile", type=options.PATH, metavar="FILE", help="List the inputs for Make or Ninja."
@@ -81,7 +82,7 @@ def build_command(output: Output, /, **given: Any) -> None:
         given["include"],
         given["tuning"] and absolute(given["tuning"]),
     )
-    build = Build(given["specs"], given["out"], wanted, given["jobs"])
+    build = Build(given["specs"], given["out"], wanted, given["jobs"], force=given["force"])
     policy = Policy(given["allow"], given["deny"])
 
     def once() -> BuildResult:
@@ -116,7 +117,8 @@ def _build_once(
 
     def accept(outcome: BuildResult) -> None:
         found = [each for built in outcome.ops.values() for each in built.warnings]
-        diagnostics[:] = policy.apply((each.name, each.diagnostic()) for each in found)
+        named = [(each.name, each.diagnostic()) for each in found]
+        diagnostics[:] = policy.apply([*named, *((SUSPECT_VALUE, w) for w in outcome.warnings)])
         if any(diagnostic.severity == "error" for diagnostic in diagnostics):
             raise ManyErrors(diagnostics)
 

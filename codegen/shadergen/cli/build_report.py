@@ -42,6 +42,7 @@ def facts(build: Build, outcome: BuildResult) -> dict[str, Any]:
         "ops": {built.name: built.variants for built in ops},
         "shaders": {language: files[language] for language in ("wgsl", "glsl")},
         "rebuilt": outcome.rebuilt,
+        "removed": outcome.removed,
         "validated": outcome.validated,
         "changed": len(outcome.changed),
         "leftOut": {name: why for built in ops for name, why in built.left_out.items()},
@@ -67,6 +68,9 @@ def summary(build: Build, outcome: BuildResult, data: dict[str, Any], seconds: f
                 f"each {reason}"
             )
     lines += tool_lines(outcome.tools, build.options.checks.skip)
+    if outcome.removed:
+        names = ", ".join(outcome.removed)
+        lines.append(f"removed {counted(len(outcome.removed), 'op')} from the pack: {names}")
     if outcome.drift:
         lines.append("out of date; run `shadergen build`")
     elif outcome.changed:

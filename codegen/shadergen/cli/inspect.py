@@ -44,7 +44,7 @@ def list_command(
     """
     request = VariantRequest(settings, where, everything)
     ops = [load(path, include) for path in find_specs(specs)]
-    request.check([variant_names(op) for op in ops])
+    warnings = request.check([variant_names(op) for op in ops])
     configs = [
         config for op in ops for config in expand(op, request) if resolve(config, BindingLayout())
     ]
@@ -62,7 +62,7 @@ def list_command(
     total = counted(len(configs), "variant")
     if not configs and not everything:
         total += "; --all also lists those that are on request"
-    output.result([*table(rows), total], {"variants": variants})
+    output.result([*table(rows), total], {"variants": variants}, warnings)
 
 
 @click.command("render")

@@ -42,7 +42,9 @@ def _range(*bounds: int) -> range:
     return numbers
 
 
-class _Generator(CodeGenerator):
+class Generator(CodeGenerator):
+    """Compiles the sandbox's templates."""
+
     def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
         """Put each operand of `~` through `printed`, since Jinja would write `True`."""
         for concat in list(node.find_all(nodes.Concat)):
@@ -59,7 +61,7 @@ class _Generator(CodeGenerator):
 class Sandbox(ImmutableSandboxedEnvironment):
     """Jinja's immutable sandbox, with limits on what an expression may compute."""
 
-    code_generator_class = _Generator
+    code_generator_class: type[CodeGenerator] = Generator
     intercepted_binops = frozenset({"*", "**"})
 
     def __init__(self, **options: Any) -> None:

@@ -20,8 +20,10 @@ DISPATCH_FOLD_WIDTH = 65535
 if TYPE_CHECKING:
     DType = str
     ScalarType = str
+    AttributeType = str
 else:
     DType, ScalarType = Literal[tuple(DTYPES)], Literal[tuple(SCALAR_TYPES)]
+    AttributeType = Literal[(*SCALAR_TYPES, "bool")]
 Access = Literal["read", "write", "readWrite"]
 Value = bool | int | float | str
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*(?![\s\S])", max_length=64)]
@@ -251,8 +253,8 @@ class Attribute(Record):
     `viewOf` names the tensor whose offset or stride this is.
     """
 
-    type: ScalarType
-    default: int | float | None = None
+    type: AttributeType
+    default: bool | int | float | None = None
     view_of: Name | None = None
 
 

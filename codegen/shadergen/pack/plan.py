@@ -31,6 +31,7 @@ LIMIT_NAMES = {
     "storage_buffers": "storage buffers",
     "push_constant_bytes": "bytes of push constants",
 }
+PAST_THE_BINDING_LIMIT = "ask the device for a higher limit, or split the call by rows"
 
 
 @dataclass(frozen=True)
@@ -207,7 +208,8 @@ def _buffer(
     size = max(1, ceil_div(used, unit)) * unit
     if size > target.binding_bytes:
         raise Refusal(
-            f"`{name}` takes {size:,} bytes, past the binding limit of {target.binding_bytes:,}"
+            f"`{name}` takes {size:,} bytes, past the binding limit of {target.binding_bytes:,}; "
+            + PAST_THE_BINDING_LIMIT
         )
     strides = None
     if view := tensor.view:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from shadergen import __version__, folder
-from shadergen.diagnostics import Location, ShadergenError
+from shadergen.diagnostics import Diagnostic, Location, ManyErrors, ShadergenError
 from shadergen.files import check_format, file_sha256, inside, sha256
 from shadergen.languages import Language
 from shadergen.pack.manifest import FORMAT, MANIFEST, Limits
@@ -75,6 +75,51 @@ def owned(out: Path) -> set[str]:
 
 def _is_pack_file(name: str) -> bool:
     return name in (MANIFEST, RECORD) or name.split("/")[0] in (*Language, "licenses")
+
+
+def _written(out: Path) -> dict[str, dict[str, str]]:
+    """By op, the hash of each file as the last build wrote it. Empty if no manifest says."""
+    if not (out / MANIFEST).is_file():
+        return {}
+    from shadergen.pack.reader import Pack
+
+    try:
+        ops = Pack(out).manifest.ops
+    except ShadergenError:
+        return {}
+    return {name: {file.path: file.sha256 for file in op.files()} for name, op in ops.items()}
+
+
+def _is_edited(out: Path, name: str, digest: str, incoming: bytes | None) -> bool:
+    path = inside(out, name)
+    if file_sha256(path) in (None, digest, incoming and sha256(incoming)):
+        return False
+    # Git may have changed the line endings, which is nobody's work.
+    as_written = path.read_bytes().replace(b"\r\n", b"\n")
+    return sha256(as_written) != digest and not folder.written_before_interruption(out, name)
+
+
+def ops_before(out: Path, files: Mapping[str, bytes | None], *, force: bool) -> list[str]:
+    """The ops that a folder has now. Raises if writing `files` there would lose someone's edit."""
+    written = _written(out)
+    edited = [
+        name
+        for hashes in written.values()
+        for name, digest in hashes.items()
+        # Nobody edits SPIR-V by hand, so a damaged module is simply made again.
+        if not force and not name.startswith(Language.SPIRV) and files.get(name, b"") is not None
+        if _is_edited(out, name, digest, files.get(name))
+    ]
+    if edited:
+        notes = ("move the change to its template, or discard it with --force",)
+        raise ManyErrors(
+            Diagnostic(
+                f"this was edited by hand, and a build would {verb} it", Location(out / name), notes
+            )
+            for name in edited[:10]
+            for verb in ["overwrite" if name in files else "delete"]
+        )
+    return list(written)
 
 
 def write(out: Path, files: Mapping[str, bytes | None]) -> list[str]:

@@ -12,7 +12,6 @@ from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.files import library_folder
 from shadergen.languages import SOURCE_LANGUAGES
 from shadergen.spec.discover import find_specs
-from shadergen.spec.includes import names_under
 from shadergen.spec.init_pass import INIT_TEMPLATE
 from shadergen.spec.load import OpSpec, load
 
@@ -61,4 +60,6 @@ def _referenced(tree: nodes.Template, folders: list[Path]) -> Iterator[str]:
             yield name.value
             continue
         start = next((str(each.value) for each in name.find_all(nodes.Const)), "")
-        yield from (each for each in names_under(folders, ".jinja") if each.startswith(start))
+        for folder in folders:
+            names = (each.relative_to(folder).as_posix() for each in folder.rglob("*.jinja"))
+            yield from (each for each in names if each.startswith(start))

@@ -6,7 +6,7 @@ glslang's own preprocessor cannot serve: it refuses WGSL's literals, such as `1h
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,10 +15,13 @@ import pcpp
 from shadergen import limits
 from shadergen.diagnostics import LimitError, Location, ShadergenError
 from shadergen.expressions.bounds import LIMIT_ERRORS, Overrun, bounded, check_output_size, explain
+from shadergen.render.c_conditions import Condition
+from shadergen.render.c_tokens import whole_tokens, would_join
 from shadergen.render.comments import without_wgsl_comments
 from shadergen.render.includes import Line
 
 _DEFINITION = re.compile(r"#\s*define\s+(\w+)(\(?)")
+_ELIFDEF = re.compile(r"^[ \t]*#[ \t]*elif(n?)def\b", re.MULTILINE)
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _NEED_AN_OPERAND = ("define", "undef", "if", "ifdef", "ifndef", "elif", "pragma", "include")
 # pcpp is slow, so a line that names no macro is replaced by this, which shows if it is in force.
@@ -43,11 +46,12 @@ def preprocess(lines: Sequence[Line], defines: Mapping[str, str], path: Path) ->
     try:
         with bounded(f"preprocessing {path.name!r}"):
             engine.give(defines)
-            size = 0
-            for token in engine.parsegen(text + "\n"):
+            size, last = 0, None
+            for token in engine.parsegen(_ELIFDEF.sub(_as_elif, text) + "\n"):
                 if token.type == "CPP_LINECONT" or token.value == "\n":
                     token.value = " "
-                pieces[min(token.lineno, len(code)) - 1].append(token.value)
+                gap, last = " " * bool(last and would_join(last, token)), token
+                pieces[min(token.lineno, len(code)) - 1].append(gap + token.value)
                 check_output_size(size := size + len(token.value))
     except LIMIT_ERRORS as error:
         raise LimitError(explain(error), engine.place()) from None
@@ -56,6 +60,10 @@ def preprocess(lines: Sequence[Line], defines: Mapping[str, str], path: Path) ->
         raise ShadergenError("the preprocessor cannot read this line", engine.place()) from None
     expanded = ["".join(each).rstrip() for each in pieces]
     return [code[i].rstrip() if line and i in as_is else line for i, line in enumerate(expanded)]
+
+
+def _as_elif(directive: re.Match[str]) -> str:
+    return f"#elif {'!' * len(directive[1])}defined "
 
 
 def _lines_without_macros(code: list[str], definitions: list[tuple[str, str]]) -> set[int]:
@@ -84,7 +92,21 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._tokens = 0
         super().__init__()
         self.macros.clear()
-        self.expand_filemacro = False
+        self.expand_filemacro = self.expand_linemacro = False
+        self.evaluator = lambda tokens, **_: Condition([t.value for t in tokens if t.value.strip()])
+        # For each file, what its last `#line` adds to the numbers of the lines after it.
+        self._renumbered: dict[Path, int] = {}
+        self._line_numbers: dict[int, int] = {}
+
+    def tokenize(self, text: str) -> list[Any]:
+        return whole_tokens(super().tokenize(text))
+
+    def group_lines(self, input: str, abssource: str | None) -> Iterator[list[Any]]:
+        for line in super().group_lines(input, abssource):
+            for number in {token.lineno for token in line}:
+                where = self.place(number)
+                self._line_numbers[number] = where.line + self._renumbered.get(where.path, 0)
+            yield whole_tokens(line)
 
     def give(self, defines: Mapping[str, str]) -> None:
         for name, value in defines.items():
@@ -108,7 +130,11 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self._tokens += len(tokens)
             if self._tokens > limits.MACRO_TOKENS:
                 raise Overrun(f"macros expand past the limit of {limits.MACRO_TOKENS:,} tokens")
-        return super().expand_macros(tokens, list(expanding_from))
+        expanded = super().expand_macros(tokens, list(expanding_from))
+        for token in expanded if not self.linemacrodepth else ():
+            if token.value == "__LINE__":
+                token.type, token.value = self.t_INTEGER, str(self._line_numbers[token.lineno])
+        return expanded
 
     def include(self, tokens: Any, original_line: Any) -> NoReturn:
         raise ShadergenError('write this as `#include "name"`', self.place())
@@ -122,7 +148,10 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def on_directive_unknown(self, directive: Any, toks: list[Any], *_: object) -> bool:
         if directive.value == "error":
             raise ShadergenError("".join(each.value for each in toks) or "#error", self.place())
-        if directive.value not in ("pragma", "warning"):
+        if directive.value == "line" or directive.value.isdigit():
+            first = directive if directive.value.isdigit() else self.expand_macros(toks)[0]
+            self._renumbered[self.place().path] = int(first.value) - self.place().line - 1
+        elif directive.value not in ("pragma", "warning"):
             message = f"the C preprocessor has no directive `#{directive.value}`"
             raise ShadergenError(message, self.place())
         return True

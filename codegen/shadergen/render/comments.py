@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 _C_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _OPENING = re.compile(r"//[^\n]*|/\*")
@@ -16,6 +17,15 @@ def without_comments(text: str) -> str:
 
 def without_wgsl_comments(text: str) -> str:
     """WGSL with its comments blanked. They nest, and one that never ends is left as it is."""
+    return _replace_wgsl_comments(text, lambda comment: " " + "\n" * comment.count("\n"))
+
+
+def blanked_wgsl(text: str) -> str:
+    """WGSL with a space for each character of its comments, so that no offset changes."""
+    return _replace_wgsl_comments(text, lambda comment: " " * len(comment))
+
+
+def _replace_wgsl_comments(text: str, replacement: Callable[[str], str]) -> str:
     kept, position = [], 0
     while opening := _OPENING.search(text, position):
         end, depth = opening.end(), int(opening[0] == "/*")
@@ -23,9 +33,6 @@ def without_wgsl_comments(text: str) -> str:
             end, depth = mark.end(), depth + (1 if mark[0] == "/*" else -1)
         if depth:
             break
-        kept += [
-            text[position : opening.start()],
-            " " + "\n" * text.count("\n", opening.end(), end),
-        ]
+        kept += [text[position : opening.start()], replacement(text[opening.start() : end])]
         position = end
     return "".join([*kept, text[position:]])

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2 import nodes
 from jinja2.bccache import Bucket, BytecodeCache
+from jinja2.compiler import Frame
 from jinja2.environment import TemplateModule
 from jinja2.runtime import Context, Macro
 
 from shadergen import limits
-from shadergen.expressions.sandbox import Sandbox, printed
+from shadergen.expressions.sandbox import Generator, Sandbox, printed
 from shadergen.files import Inputs
 from shadergen.languages import Language
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH
+from shadergen.render.outline import Outline, outline_of
 from shadergen.render.syntax import SYNTAX
 
 _REMEMBERED_BYTES = 16 << 20
@@ -26,6 +29,7 @@ class _Loader(jinja2.BaseLoader):
     def __init__(self, folders: list[Path], inputs: Inputs) -> None:
         self.folders = folders
         self.inputs = inputs
+        self.loaded: dict[str, str] = {}
 
     def get_source(
         self, environment: jinja2.Environment, template: str
@@ -33,6 +37,7 @@ class _Loader(jinja2.BaseLoader):
         path = self.inputs.find(template, self.folders)
         if path is None:
             raise jinja2.TemplateNotFound(template)
+        self.loaded[template] = str(path)
         return self.inputs.read(path, limits.TEMPLATE_BYTES), str(path), lambda: True
 
 
@@ -54,11 +59,21 @@ class _Compiled(BytecodeCache):
 
 
 _COMPILED = _Compiled()
+_OUTLINES: dict[str, Outline] = {}
 
 
 def _at_render_time(function: Callable[..., str]) -> Callable[..., str]:
     """A filter that Jinja does not call while it compiles, so both languages share the code."""
     return jinja2.pass_context(lambda _, /, *args, **kwargs: function(*args, **kwargs))
+
+
+class _Outliner(Generator):
+    """Outlines each template as it is compiled, which spares parsing it twice."""
+
+    def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
+        if self.filename:
+            _OUTLINES[self.filename] = outline_of(node, Path(self.filename))
+        super().visit_Template(node, frame)
 
 
 class _Context(Context):
@@ -94,8 +109,9 @@ class Environment(Sandbox):
     def __init__(
         self, language: Language, folders: list[Path], inputs: Inputs, *extensions: type
     ) -> None:
+        self._loader = _Loader(folders, inputs)
         super().__init__(
-            loader=_Loader(folders, inputs),
+            loader=self._loader,
             trim_blocks=True,
             lstrip_blocks=True,
             keep_trailing_newline=True,
@@ -105,6 +121,8 @@ class Environment(Sandbox):
             extensions=extensions,
             bytecode_cache=None if extensions else _COMPILED,
         )
+        if not extensions:
+            self.code_generator_class = _Outliner
         syntax = SYNTAX[language]
         spellings: dict[str, Callable[..., str]] = {
             "type": syntax.type,
@@ -118,6 +136,11 @@ class Environment(Sandbox):
         self._stateful = False
         self._results: dict[tuple[Macro, bytes], str] = {}
         self._remembered = 0
+
+    def outlines(self) -> dict[str, Outline]:
+        """The outline of each template that has been compiled, by its name."""
+        loaded = self._loader.loaded.items()
+        return {name: _OUTLINES[file] for name, file in loaded if file in _OUTLINES}
 
     def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
         """A plain dictionary: Jinja copies its usual ChainMap, slowly, at every import."""

@@ -18,9 +18,10 @@ _GUARD = re.compile(
 )
 _CONDITIONAL = re.compile(r"\s*#\s*(if|ifdef|ifndef|endif)\b")
 _UNDEF = re.compile(r"\s*#\s*undef\s+(\w+)")
-# `#line` would hide the true place of an error, and the rest have no work left to do.
+_LINE = re.compile(r"\s*#\s*line\b")
+# These have no work left to do.
 _DROPPED = re.compile(
-    r"\s*#\s*(line\b|pragma\s+once\b|"
+    r"\s*#\s*(pragma\s+once\b|"
     r"extension\s+(GL_GOOGLE_include_directive|GL_ARB_shading_language_include)\b)"
 )
 
@@ -31,7 +32,8 @@ class Inliner:
     """Gathers `lines` from files, with the files that they include in place.
 
     Only the preprocessor knows which lines are in force, so a mistake becomes an `#error`. `read`
-    gives a file's text, and `blank` removes a text's comments without moving its lines.
+    gives a file's text, and `blank` removes a text's comments without moving its lines. Without
+    `keep_line`, `#line` is dropped, since glslang would then hide the true place of an error.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class Inliner:
         inputs: Inputs,
         read: Callable[[Path], str],
         blank: Callable[[str], str],
+        keep_line: bool,
     ) -> None:
         self.folders = folders
         self.roots = roots
@@ -48,6 +51,7 @@ class Inliner:
         self.lines: list[Line] = []
         self._read = read
         self._blank = blank
+        self._keep_line = keep_line
         self._guards: dict[Path, str] = {}
         self._defined: set[str] = set()
         self._size = 0
@@ -90,7 +94,7 @@ class Inliner:
         """Act on a directive, and return what is left of its line."""
         if include := _INCLUDE.match(code):
             self._include(include[1] or include[2] or "", where, stack, certain)
-        if include or _DROPPED.match(code):
+        if include or _DROPPED.match(code) or (_LINE.match(code) and not self._keep_line):
             # A comment that starts here must still do so.
             return line.replace(code.strip(), "", 1).strip() if code.strip() in line else ""
         if undefined := _UNDEF.match(code):

@@ -18,6 +18,7 @@ from shadergen.render.source import Source
 
 PREPROCESSED_LINES = 200_000
 
+_C_DIRECTIVE = re.compile(r"\s*#\s*(?:if|el|endif|define|undef)")
 _WGSL_DIRECTIVES = re.compile(r"(?:\s*+(?:enable|requires|diagnostic)\b[^;]*+;)++[ \t]*+(?=\n|\Z)")
 
 
@@ -66,6 +67,7 @@ class PlainFile:
             inputs,
             read,
             without_wgsl_comments if language == Language.WGSL else without_comments,
+            keep_line=language == Language.WGSL,
         )
         parts = []
         for part in (*self.prelude, self.path):
@@ -109,6 +111,25 @@ class PlainGlsl:
         self._head, self._body = _text(head), _text(body)
         self._head_places = [where for _, where in head]
         self._body_places = [where for _, where in body]
+
+    @property
+    def files(self) -> set[Path]:
+        """This file, its preludes, and all that it includes in any branch."""
+        return {where.path for where in self._body_places}
+
+    def files_in_force(self, defines: Mapping[str, str]) -> set[Path]:
+        """The files of which some code is left, once the conditions have been evaluated."""
+        from shadergen.render.c_preprocessor import preprocess
+
+        code, lines, continued = without_comments(self._body), [], False
+        for line, where in zip(code.split("\n"), self._body_places, strict=False):
+            kept = continued or bool(_C_DIRECTIVE.match(line))
+            lines.append((line if kept else ";" * bool(line.strip()), where))
+            continued = kept and line.endswith("\\")
+        built_in = dict.fromkeys(re.findall(r"\bGL_\w+", code), "1")
+        built_in |= {"VULKAN": "100", "__VERSION__": "450"}
+        left = preprocess(lines, built_in | dict(defines), self._path)
+        return {where.path for line, (_, where) in zip(left, lines, strict=True) if line}
 
     def source(self, defines: Mapping[str, str]) -> Source:
         whole = Location(self._path)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.languages import SOURCE_LANGUAGES, Dialect, Language
 from shadergen.pack.manifest import Value
 from shadergen.render.adopted import AdoptedFiles
+from shadergen.render.naga_differences import unambiguous
 from shadergen.render.source import Source
 from shadergen.render.templates import Templates
 from shadergen.render.translated import Translator
@@ -71,9 +74,16 @@ class Renderer:
         if language == Language.GLSL and self.translates(step):
             wgsl = self._written(step, Language.WGSL, tunables, "glsl")
             return self._translator.translate(wgsl, step)
-        return self._written(
-            step, language, tunables, dialect or next(iter(wgsl_dialects(step)), None)
-        )
+        dialect = dialect or next(iter(wgsl_dialects(step)), None)
+        source = self._written(step, language, tunables, dialect)
+        if language == Language.WGSL and Dialect.NAGA in wgsl_dialects(step):
+            return replace(source, text=unambiguous(source.text))
+        return source
+
+    def comparisons(self) -> dict[Path, list[tuple[str, str, int]]]:
+        """What each template that has been rendered compares with a string, and at which line."""
+        outlines = (each for own in self._templates.values() for each in own.outlines().values())
+        return {outline.path: outline.comparisons for outline in outlines}
 
     def stage(self, step: ResolvedPass) -> str:
         """The stage of a pass's GLSL. Only a plain file can be other than compute."""

@@ -19,6 +19,7 @@ from shadergen.render.directives import missing_directives
 from shadergen.render.environment import Environment
 from shadergen.render.errors import template_error
 from shadergen.render.origins import Tracer, unmarked
+from shadergen.render.outline import Outline, check_blocks
 from shadergen.render.source import Source
 from shadergen.render.tidy import kept_lines, tidy
 from shadergen.spec.load import OpSpec
@@ -82,6 +83,9 @@ class Templates:
                 raise ShadergenError(error.diagnostics[0].message, name.where) from None
         return self._paths[name]
 
+    def outlines(self) -> dict[str, Outline]:
+        return self._jinja.outlines()
+
     def _whole(self, step: ResolvedPass) -> Location:
         return Location(self.path_of(step.shader) or step.shader.where.path)
 
@@ -120,6 +124,7 @@ class Templates:
     def _source(self, step: ResolvedPass, context: dict[str, Any]) -> Source | ShadergenError:
         try:
             raw = self._expand(self._jinja, step, context)
+            check_blocks(self.outlines())
         except (Exception, *LIMIT_ERRORS) as error:
             return template_error(error, self._whole(step), self._op, context)
         text = self._laid_out(raw, step)

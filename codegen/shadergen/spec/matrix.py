@@ -247,15 +247,16 @@ def check_tunable(name: Text, value: Value | None, listed: list[Value]) -> Value
 
 
 def variant_names(op: OpSpec) -> VariantNames:
-    """What `--set` may name (an axis with its values, a tunable with None), and `--where` too."""
+    """What `--set` may name (an axis with its values, a tunable with None), and what `--where`
+    may (a derived value with None)."""
     settable: dict[str, list[str] | None] = {
         str(name): None for kernel in op.kernels for name in kernel.spec.tunables
     }
     settable |= {str(name): list(map(spell_value, values)) for name, values in op.spec.axes.items()}
     scopes = [op.spec, *(kernel.spec for kernel in op.kernels)]
-    return settable, [
-        *settable,
-        "kernel",
-        *_variant_values(op),
-        *(str(name) for scope in scopes for name in scope.derive),
-    ]
+    named: dict[str, list[str] | None] = {"kernel": [str(kernel.name) for kernel in op.kernels]}
+    for listed in (op.spec.axes, *(kernel.spec.tunables for kernel in op.kernels)):
+        for name, values in listed.items():
+            named[str(name)] = [*(named.get(name) or ()), *map(spell_value, values)]
+    derived = [*_variant_values(op), *(str(name) for scope in scopes for name in scope.derive)]
+    return settable, named | dict.fromkeys(derived)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
 from shadergen.dtypes import DTYPES
+from shadergen.expressions.expression import Expression
+from shadergen.migration import upgrade_notes
 from shadergen.pack.manifest import spell_value, view_attributes
 from shadergen.spec import schema
 from shadergen.spec.adoption import macro_mistake, placeholders, prelude_of
@@ -26,7 +28,8 @@ def check_names(
     for named in spec.variants:
         names.build_time(list(named.constants.values()))
     for name, attribute in spec.attributes.items():
-        names.dtype(attribute.type)
+        if attribute.type != "bool":
+            names.dtype(attribute.type)
         names.declare(name, "an attribute")
     for name, tensor in spec.inputs.items():
         names.declare(name, "an input")
@@ -43,6 +46,11 @@ def check_names(
             raise ShadergenError("`aliasIf` needs `alias`", output.alias_if.where)
         names.build_time(output.alias_if)
     names.let(spec)
+    for size in (size for tensor in spec.inputs.values() for size in tensor.shape):
+        for unknown in (each for each in Expression(size).names if each not in names.roles):
+            message = f"no input defines `{unknown}`{suggest(unknown, names.roles)}"
+            advice = "a dimension is defined by standing alone in the shape of some input"
+            raise ShadergenError(message, size.where, [advice, *upgrade_notes(unknown)])
     names.tensors([*spec.inputs.values(), *spec.outputs.values()], spec.encodings)
     for name, tensor in (spec.outputs | spec.inputs).items():
         for each in view_attributes(name) if tensor.view is not None else ():

@@ -10,7 +10,7 @@ from shadergen.expressions.expression import Expression
 from shadergen.expressions.formula import Formula
 from shadergen.expressions.lowering import has_floats
 from shadergen.expressions.tree import Tree
-from shadergen.pack.manifest import Field, Params, ScalarType, view_attributes
+from shadergen.pack.manifest import AttributeType, Field, Params, view_attributes
 from shadergen.rounding import round_up
 from shadergen.spec import schema
 from shadergen.spec.binding_layout import BindingLayout
@@ -24,7 +24,7 @@ _Entry = tuple[str, str, Tree | float | None, Formula | None]
 def param_fields(
     step: schema.Pass,
     scope: Scope,
-    attributes: Mapping[str, ScalarType],
+    attributes: Mapping[str, AttributeType],
     bound: Iterable[ResolvedTensor],
 ) -> list[Field]:
     """The spec's params and then, for a template, the offset and stride of each view it binds."""
@@ -49,7 +49,7 @@ def params_block(fields: list[Field], layout: BindingLayout, binding: int) -> Pa
 
 
 def _declared(
-    step: schema.Pass, scope: Scope, attributes: Mapping[str, ScalarType]
+    step: schema.Pass, scope: Scope, attributes: Mapping[str, AttributeType]
 ) -> Iterator[_Entry]:
     floats = [name for name, kind in attributes.items() if kind == "f32"]
     for name, entry in step.params.items():
@@ -59,7 +59,9 @@ def _declared(
         source, expression = param.value, Expression(param.value)
         given = scope.scalar_type(param.type) if param.type else None
         kind = given or attributes.get(source, "u32")
-        if source in attributes and (kind == "f32" or attributes[source] != "f32"):
+        if attributes.get(source) == "bool":
+            yield str(name), given or "u32", str(source), None
+        elif source in attributes and (kind == "f32" or attributes[source] != "f32"):
             yield str(name), kind, str(source), None
         elif all(used in scope.values for used in expression.names):
             yield str(name), kind, _constant(source, kind, scope), None

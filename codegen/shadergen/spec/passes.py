@@ -11,7 +11,7 @@ from shadergen.dtypes import DTYPES
 from shadergen.expressions.formula import integer_trees
 from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
-from shadergen.pack.manifest import Access, ScalarType
+from shadergen.pack.manifest import Access, AttributeType
 from shadergen.spec import schema
 from shadergen.spec.adoption import adopted_pass, macros_of, prelude_of
 from shadergen.spec.binding_layout import BindingLayout
@@ -60,6 +60,7 @@ class ResolvedPass:
     subgroup_size: int | None = None
     translate: bool = False
     zero_workgroup_memory: bool = True
+    guard_division: bool = True
     target_env: str | None = None
     dialects: Sequence[str] | None = None
     generated: bool = False
@@ -97,7 +98,7 @@ def resolve_pass(
     config: VariantConfig,
     outer: Scope,
     tensors: Tensors,
-    attributes: Mapping[str, ScalarType],
+    attributes: Mapping[str, AttributeType],
     layout: BindingLayout,
 ) -> ResolvedPass:
     scope = Scope(derive(step, outer.values), outer)
@@ -148,6 +149,7 @@ def resolve_pass(
         subgroup_size=subgroup_size(config.kernel.spec, outer),
         translate=bool(inherited("translate")),
         zero_workgroup_memory=inherited("zero_workgroup_memory") is not False,
+        guard_division=inherited("guard_division") is not False,
         target_env=target_env and str(target_env),
         dialects=inherited("dialects"),
     )

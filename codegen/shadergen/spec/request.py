@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shadergen.diagnostics import ShadergenError, suggest
+from shadergen.diagnostics import Diagnostic, ShadergenError, suggest
 
-VariantNames = tuple[dict[str, list[str] | None], list[str]]
+VariantNames = tuple[dict[str, list[str] | None], dict[str, list[str] | None]]
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class VariantRequest:
     where: str | None = None
     everything: bool = False
 
-    def check(self, offered: Sequence[VariantNames]) -> None:
-        """Check that each name and value means something to at least one op."""
+    def check(self, offered: Sequence[VariantNames]) -> list[Diagnostic]:
+        """Check that each name and value means something to at least one op. Returns warnings."""
         for name, words in self.settings:
             offers = [settable[name] for settable, _ in offered if name in settable]
             if not offers:
@@ -33,11 +33,18 @@ class VariantRequest:
                 if None not in offers and not _is_listed(word, listed):
                     tail = suggest(word, listed) or f"; it has {', '.join(listed)}"
                     raise ShadergenError(f"--set: the axis `{name}` has no value `{word}`{tail}")
-        if self.where:
-            from shadergen.expressions.expression import Expression
+        if not self.where:
+            return []
+        from shadergen.expressions.comparisons import suspect_where
+        from shadergen.expressions.expression import Expression
 
-            names = {name for _, names in offered for name in names}
-            Expression(self.where).check_names(names, " in --where; put a string in quotes")
+        named = [pair for _, names in offered for pair in names.items()]
+        Expression(self.where).check_names(dict(named), " in --where; put a string in quotes")
+        values: dict[str, set[str]] = {}
+        for name, own in (*named, *self.settings):
+            values.setdefault(name, set()).update(own or ())
+        derived = {name for name, own in named if own is None}
+        return suspect_where(self.where, {n: v for n, v in values.items() if n not in derived})
 
 
 def _is_listed(word: str, listed: list[str]) -> bool:

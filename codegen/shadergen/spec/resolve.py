@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from shadergen.diagnostics import ShadergenError
 from shadergen.expressions.tree import Tree
 from shadergen.features import subgroup_size_feature
-from shadergen.pack.manifest import Condition, ScalarType, spell_values
+from shadergen.pack.manifest import AttributeType, Condition, spell_values
 from shadergen.spec import schema
 from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.device import matrix_features
@@ -29,7 +29,7 @@ class ResolvedVariant:
 
     config: VariantConfig
     dimensions: list[str]
-    attributes: dict[str, ScalarType]
+    attributes: dict[str, AttributeType]
     requires: list[Condition]
     when: list[Tree]
     let: dict[str, Tree]
@@ -43,7 +43,7 @@ def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | N
     """The variant, or None where its `requires` can hold for no call at all."""
     spec, kernel = config.op.spec, config.kernel.spec
     scope = Scope(config.values)
-    attributes = {str(name): scope.scalar_type(a.type) for name, a in spec.attributes.items()}
+    attributes = {str(name): scope.attribute_type(a.type) for name, a in spec.attributes.items()}
     inputs = [tensor for tensor in spec.inputs.values() if scope.holds(tensor.condition)]
     sizes = {size for tensor in inputs for size in tensor.shape}
     dimensions = [name for name in config.op.dimensions if name in sizes]

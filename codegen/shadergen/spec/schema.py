@@ -61,8 +61,8 @@ class Output(Argument, kw_only=True):
 class Attribute(Section, kw_only=True):
     """A run-time scalar. With no default, every call must give it."""
 
-    type: Annotated[Word, _doc("f32, i32, u32, i64, or a build-time value that holds one.")]
-    default: float | None = None
+    type: Annotated[Word, _doc("f32, i32, u32, i64, bool, or a build-time value that is a type.")]
+    default: float | bool | None = None
 
 
 class Requirement(Section, kw_only=True):
@@ -122,6 +122,9 @@ class Definitions(PassKeys, kw_only=True):
     translate: Annotated[bool | None, _doc("Make the GLSL from the WGSL.")] = None
     zero_workgroup_memory: Annotated[
         bool | None, _doc("Whether translated GLSL zeroes workgroup memory, as WGSL does.")
+    ] = None
+    guard_division: Annotated[
+        bool | None, _doc("Whether translated GLSL defines an unsigned division by zero.")
     ] = None
     target_env: Annotated[TargetEnv | None, _doc("The Vulkan to compile GLSL for.")] = None
     dialects: Annotated[
@@ -194,7 +197,7 @@ class Case(Section, kw_only=True):
 
     name: Word
     where: Annotated[Expr | None, _doc("The variants that it applies to.")] = None
-    call: Annotated[dict[Word, float], _doc("Its dimensions and attributes.")]
+    call: Annotated[dict[Word, float | bool], _doc("Its dimensions and attributes.")]
     data: Annotated[dict[Word, Data], _doc("Inputs, repeated to size; others are random.")] = {}
     expect: Annotated[dict[Word, Data], _doc("Outputs, known to four digits.")] = {}
     tolerance: Tolerance | None = None
@@ -204,7 +207,7 @@ class Benchmark(Section, kw_only=True):
     """A call to time."""
 
     name: Word
-    call: Annotated[dict[Word, float], _doc("Its dimensions and attributes.")]
+    call: Annotated[dict[Word, float | bool], _doc("Its dimensions and attributes.")]
     axes: Annotated[dict[Word, list[Value]], _doc("Values to time in this case alone.")] = {}
     bytes: Annotated[Expr | None, _doc("The least traffic; else all inputs and outputs.")] = None
     flops: Annotated[Expr | None, _doc("Its floating-point operations.")] = None
@@ -224,7 +227,9 @@ class Benchmarks(Section, kw_only=True):
 class Tests(Section, kw_only=True):
     """How `shadergen test` exercises the op."""
 
-    calls: Annotated[list[dict[Word, float]], _doc("Calls from which to vary the sizes.")] = []
+    calls: Annotated[
+        list[dict[Word, float | bool]], _doc("Calls from which to vary the sizes.")
+    ] = []
     random: Annotated[dict[Word, Uniform], _doc("The range of an input's values.")] = {}
     inputs: Annotated[Word | None, _doc("FILE.py:FUNCTION, which makes some inputs.")] = None
     tolerance: Tolerance | None = None

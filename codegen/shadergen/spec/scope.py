@@ -12,7 +12,7 @@ from shadergen.expressions.expression import Expression
 from shadergen.expressions.formula import Formula
 from shadergen.expressions.lowering import lower, lower_formula
 from shadergen.expressions.tree import Tree, kind_of, names_in
-from shadergen.pack.manifest import DType, ScalarType
+from shadergen.pack.manifest import AttributeType, DType, ScalarType
 from shadergen.spec.namespace import OTHER_TYPES
 
 
@@ -47,6 +47,10 @@ class Scope:
                 kept[str(name)] = tree
             self._named[name] = str(name) if name in kept else tree
         return kept
+
+    def meaning(self, name: str) -> Tree:
+        """What a run-time name stands for, with every `let` written out."""
+        return self._written_out[name]
 
     def value(self, source: Text) -> Any:
         return Expression(source).value(self.values)
@@ -87,6 +91,9 @@ class Scope:
         if kind not in SCALAR_TYPES:
             raise ShadergenError(f"an attribute or param cannot be {kind}; use f32", name.where)
         return kind
+
+    def attribute_type(self, name: Text) -> AttributeType:
+        return "bool" if name == "bool" else self.scalar_type(name)
 
 
 def used_lets(lets: dict[str, Tree], uses: Iterable[Tree]) -> dict[str, Tree]:

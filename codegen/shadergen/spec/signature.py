@@ -71,7 +71,7 @@ def _plain(value: Any) -> Any:
 
 
 def _attribute(
-    name: Text, spec: schema.Spec, kinds: set[manifest.ScalarType]
+    name: Text, spec: schema.Spec, kinds: set[manifest.AttributeType]
 ) -> manifest.Attribute:
     if "f32" in kinds and len(kinds) > 1:
         raise ShadergenError(f"`{name}` must be a float in all variants or in none", name.where)
@@ -79,7 +79,11 @@ def _attribute(
     for kind in sorted(kinds):
         if default is not None and (default - default != 0 or not fits(default, kind)):
             raise ShadergenError(f"the default of `{name}` does not fit {kind}", name.where)
-    if default is not None and "f32" in kinds:
+    if default is not None and "bool" in kinds:
+        default = bool(default)
+    elif isinstance(default, bool):
+        raise ShadergenError(f"the default of `{name}` must be a number", name.where)
+    elif default is not None and "f32" in kinds:
         default = float(default)
     widest = next(iter(kinds)) if len(kinds) == 1 else "i64"
     return manifest.Attribute(widest, default)

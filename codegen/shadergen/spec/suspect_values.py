@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
 
-from jinja2 import nodes
-
-from shadergen.diagnostics import Diagnostic, Text, suggest
+from shadergen.diagnostics import SUSPECT_VALUE, Diagnostic, Location, Text
+from shadergen.dtypes import DTYPES
+from shadergen.expressions.comparisons import compared, never_equal
 from shadergen.expressions.expression import Expression
+from shadergen.files import library_folder
 from shadergen.pack.manifest import Value
 from shadergen.spec import schema
 from shadergen.spec.load import KernelSpec, OpSpec
-
-SUSPECT_VALUE = "suspect-value"
 
 _FALSE_WORDS = ("no", "off", "n", "false")
 _TRUE_WORDS = ("yes", "on", "y", "true")
 
 _Choices = Mapping[str, tuple[Text, list[Value]]]
+# Names, each with a string that it is compared with, and the line.
+_Comparisons = Sequence[tuple[str, str, int]]
 
 
-def suspect_values(op: OpSpec) -> list[Diagnostic]:
+def suspect_values(op: OpSpec, templates: Mapping[Path, _Comparisons]) -> list[Diagnostic]:
+    """`templates` has what each of the op's templates compares with a string."""
     found: list[Diagnostic] = []
+    everywhere: dict[str, tuple[Text, list[Value]]] = {}
     for kernel in op.kernels:
         listed = op.spec.axes | kernel.spec.tunables
         choices = {str(name): (name, values) for name, values in listed.items()}
         found += _boolean_words(choices)
         for source in filter(None, _expressions(op.spec, kernel)):
             found += _never_equal(source, choices)
+        for name, (declared, values) in choices.items():
+            everywhere.setdefault(name, (declared, []))[1].extend(values)
+    for path, comparisons in templates.items():
+        found += _in_template(path, comparisons, everywhere)
     return list(dict.fromkeys(found))
 
 
@@ -78,29 +87,23 @@ def _never_equal(source: Text, choices: _Choices) -> Iterator[Diagnostic]:
     """Comparisons of an axis or tunable with a string that it never is."""
     if '"' not in source and "'" not in source:
         return
-    for name, word in _compared(Expression(source).root.node):
+    for name, word, _ in compared(Expression(source).root.node):
         if name not in choices or word in choices[name][1]:
             continue
         declared, values = choices[name]
         words = [value for value in values if isinstance(value, str)]
         # An included rule may speak of values that this spec has dropped.
         if declared.where.path == source.where.path or word.lower() in map(str.lower, words):
-            message = f"`{name}` is never `{word}`{suggest(word, words)} ({SUSPECT_VALUE})"
-            yield Diagnostic(message, source.where)
+            yield never_equal(name, word, words, source.where)
 
 
-def _compared(root: nodes.Expr) -> Iterator[tuple[str, str]]:
-    """Each name and string that `==`, `!=`, `in` or `not in` holds against each other."""
-    for test in (root, *root.find_all(nodes.Compare)):
-        if not isinstance(test, nodes.Compare):
-            continue
-        left, operator, right = test.expr, test.ops[0].op, test.ops[0].expr
-        if operator in ("eq", "ne"):
-            pairs = [(left, right), (right, left)]
-        else:
-            items = right.items if isinstance(right, nodes.List | nodes.Tuple) else []
-            pairs = [(left, item) for item in items]
-        for name, word in pairs:
-            is_word = isinstance(word, nodes.Const) and isinstance(word.value, str)
-            if isinstance(name, nodes.Name) and is_word:
-                yield name.name, word.as_const()
+def _in_template(path: Path, found: _Comparisons, choices: _Choices) -> Iterator[Diagnostic]:
+    """A template may serve several ops, and name values that only another has. So it is suspect
+    only for a string that looks like a misspelling."""
+    is_shipped = path.is_relative_to(library_folder() / "templates")
+    for name, word, line in found:
+        if name in choices and word not in choices[name][1]:
+            words = [value for value in choices[name][1] if isinstance(value, str)]
+            near = not is_shipped and word not in DTYPES and get_close_matches(word, words, 1, 0.75)
+            if near or word.lower() in map(str.lower, words):
+                yield never_equal(name, word, words, Location(path, line))

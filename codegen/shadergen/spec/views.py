@@ -62,7 +62,7 @@ def view_conditions(name: str, axis: int, shape: Sequence[Tree], unit: int) -> I
     """What a call's view must meet. Shaders reach the buffer `unit` elements at a time."""
     view, row = make_view(name, axis, shape), product(shape[axis + 1 :])
     yield Condition([">=", view.stride, row], f"the rows of `{name}` overlap")
-    past = f"the view of `{name}` ends past 32-bit indexing"
+    past = f"`{name}` ends past 32-bit indexing"
     yield Condition(["<=", span(view, shape), MOST_ELEMENTS], past)
     if unit > 1:
         starts, steps = (["==", ["%", each, unit], 0] for each in (view.offset, view.stride))
