@@ -16,13 +16,13 @@ jobs:
   shaders:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ${{ env.SHADERGEN_TOOLCHAIN_DIR }}
           key: shadergen-${{ runner.os }}-${{ runner.arch }}-validators-${{ env.SHADERGEN_URL }}

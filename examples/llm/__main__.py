@@ -38,6 +38,8 @@ def main(
 ) -> None:
     """Stream a language model's answer to PROMPT."""
     try:
+        if not prompt:
+            raise ModelError("the prompt is empty")
         checkpoint = Checkpoint(path or download())
         vocabulary = Vocabulary(checkpoint)
         ids = vocabulary.encode(prompt if raw else vocabulary.chat(prompt))

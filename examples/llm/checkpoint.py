@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,12 +40,15 @@ class Checkpoint:
         self.width = self._size("llama.embedding_length")
         self.hidden = self._size("llama.feed_forward_length")
         self.layers = self._size("llama.block_count")
+        if self.layers > len(self._reader.tensors):
+            count = len(self._reader.tensors)
+            raise ModelError(f"{path} has {count} tensors, too few for {self.layers} layers")
         self.context = self._size("llama.context_length")
         self.heads = self._size("llama.attention.head_count")
         self.kv_heads = self._size("llama.attention.head_count_kv", self.heads)
         self.head_size = self._size("llama.attention.key_length", self.width // self.heads)
         self.rotary_size = self._size("llama.rope.dimension_count", self.head_size)
-        self.epsilon: float = self.field("llama.attention.layer_norm_rms_epsilon")
+        self.epsilon = self._number("llama.attention.layer_norm_rms_epsilon")
         self.weights = self._weights()
         self.vocabulary = len(self.weights["token_embd"].data)
         self.frequencies = self._frequencies()
@@ -52,7 +56,10 @@ class Checkpoint:
     def field(self, key: str, default: Any = None) -> Any:
         """A value of the file's metadata. Without a default, it must be there."""
         if field := self._reader.get_field(key):
-            return field.contents()
+            try:
+                return field.contents()
+            except UnicodeDecodeError:
+                raise ModelError(f"{self.path}: `{key}` is not UTF-8") from None
         if default is None:
             raise ModelError(f"{self.path} has no `{key}`")
         return default
@@ -62,6 +69,12 @@ class Checkpoint:
         if not isinstance(size, int) or size < 1:
             raise ModelError(f"{self.path}: `{key}` is {size!s:.40}, not a positive integer")
         return size
+
+    def _number(self, key: str, default: float | None = None) -> float:
+        number = self.field(key, default)
+        if not isinstance(number, int | float) or not 0 <= number < math.inf:
+            raise ModelError(f"{self.path}: `{key}` is {number!s:.40}, not a number from 0 up")
+        return number
 
     def _shapes(self, vocabulary: int) -> dict[str, list[int]]:
         """Every tensor that a Llama has."""
@@ -109,11 +122,18 @@ class Checkpoint:
         scaling = self.field("llama.rope.scaling.type", "linear")
         if scaling not in ("none", "linear"):
             raise ModelError(f"{self.path} scales positions by `{scaling}`; only `linear` is run")
-        stretch = self.field("llama.rope.scaling.factor", 1.0) if scaling == "linear" else 1.0
+        # The factor has an older name, and 0 stands for none.
+        factor = self._number(
+            "llama.rope.scaling.factor", self._number("llama.rope.scale_linear", 0)
+        )
+        stretch = np.array(factor if factor and scaling == "linear" else 1.0)
         if "rope_freqs" in self.weights:  # Llama 3.1 and later stretch each pair by its own factor
             stretch = stretch * self.weights["rope_freqs"].as_f32()
-        exponents = np.arange(0, self.rotary_size, 2) / self.rotary_size
-        return np.asarray(self.field("llama.rope.freq_base", 10000.0) ** -exponents / stretch)
+        if not (base := self._number("llama.rope.freq_base", 10000.0)):
+            raise ModelError(f"{self.path}: `llama.rope.freq_base` is 0")
+        if not (stretch > 0).all():
+            raise ModelError(f"{self.path}: `rope_freqs.weight` has a factor that is not positive")
+        return np.asarray(base ** -(np.arange(0, self.rotary_size, 2) / self.rotary_size) / stretch)
 
 
 def _open(path: Path) -> gguf.GGUFReader:

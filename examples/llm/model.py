@@ -62,12 +62,22 @@ class Model:
 
     def stream(self) -> Iterator[int]:
         """The token that was picked last, and then those that follow it."""
+        self._check_logits()
         while self.position < self.context:
             # A step finds its token on the device, so it can run while the host waits for that.
             token = self._ids[:1].start_read()
             self.decode()
-            yield int(token()[0])
+            # A row of NaNs picks token 0, and stays in the caches, so the next logits have it too.
+            if not (picked := int(token()[0])):
+                self._check_logits()
+            yield picked
+        self._check_logits()
         yield self.picked()
+
+    def _check_logits(self) -> None:
+        if not np.isfinite(self.logits.read()).all():
+            path = self.checkpoint.path
+            raise ModelError(f"{path} gives logits that are not finite, so a weight is damaged")
 
     def prefill(self, tokens: Sequence[int]) -> None:
         """Queue programs that read tokens in batches, and pick the likeliest one to follow them."""
@@ -126,8 +136,8 @@ class Model:
         q, k, v = qkv[:, :heads], qkv[:, heads:-kv_heads], qkv[:, -kv_heads:]
         rotary = {"cos_sin": self._cos_sin, "interleaved": True}
         program.add("kv_append", q=q, k=k, v=v, start=self._start, y=rotated, **caches, **rotary)
-        scale = self.checkpoint.head_size**-0.5
-        program.add("attention", q=rotated, start=self._start, scale=scale, y=y, **caches)
+        how = {"scale": self.checkpoint.head_size**-0.5, "halfPrecision": True}
+        program.add("attention", q=rotated, start=self._start, y=y, **caches, **how)
         return y.reshape(count, -1)
 
     def _gated(self, program: Program, layer: Layer, x: Tensor) -> Tensor:
@@ -160,6 +170,7 @@ class Model:
                 x=x,
                 gamma=gamma,
                 epsilon=self.checkpoint.epsilon,
+                halfPrecision=True,
                 w=piece.tensor,
                 weights=piece.format,
                 w_up=None if up is None else up[index].tensor,

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
+import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import jinja2.sandbox
 from gguf import TokenType
@@ -44,24 +47,47 @@ class Vocabulary:
         if rule not in ("llama", *_PRE_TOKENIZERS):
             known = ", ".join(["llama", *_PRE_TOKENIZERS])
             raise ModelError(f"{checkpoint.path} has the tokenizer `{rule}`; there are {known}")
-        self._tokens: list[str] = field("tokenizer.ggml.tokens")
+        self._tokens: list[str] = _listed(checkpoint, "tokens", str, 1)
+        if len(self._tokens) != checkpoint.vocabulary:
+            counts = f"{len(self._tokens)} tokens and {checkpoint.vocabulary} embeddings"
+            raise ModelError(f"{checkpoint.path} has {counts}")
         ids = {token: index for index, token in enumerate(self._tokens)}
         parts = _sentencepiece(checkpoint, ids) if kind == "llama" else _bpe(checkpoint, ids, rule)
         tokenizer = Tokenizer.from_str(json.dumps({"version": "1.0", "added_tokens": [], **parts}))
-        types = dict(enumerate(field("tokenizer.ggml.token_type")))
+        types = dict(
+            zip(
+                range(len(self._tokens)),
+                _listed(checkpoint, "token_type", int, len(self._tokens)),
+                strict=False,
+            )
+        )
         whole = [i for i in types if types[i] in (TokenType.CONTROL, TokenType.USER_DEFINED)]
         tokenizer.add_tokens([AddedToken(self._tokens[i], normalized=False) for i in whole])
         self._tokenizer = tokenizer.compile()
-        self._bos: int = field("tokenizer.ggml.bos_token_id")
-        self._eos: int = field("tokenizer.ggml.eos_token_id")
+        self._bos, self._eos = self._id("bos"), self._id("eos")
         self._adds_bos: bool = field("tokenizer.ggml.add_bos_token", rule in ("llama", "llama-bpe"))
-        self._ends = {self._eos, *(i for i in whole if types[i] == TokenType.CONTROL)}
+        self._ends = {self._eos, self._id("eot", self._eos), self._id("eom", self._eos)}
+        self._ends.update(i for i in whole if types[i] == TokenType.CONTROL)
+
+    def _id(self, name: str, default: int | None = None) -> int:
+        found = self._checkpoint.field(key := f"tokenizer.ggml.{name}_token_id", default)
+        if not isinstance(found, int) or not 0 <= found < len(self._tokens):
+            count = len(self._tokens)
+            raise ModelError(
+                f"{self._checkpoint.path}: `{key}` is {found!s:.40}, of {count} tokens"
+            )
+        return found
 
     def chat(self, message: str) -> str:
         """A user's message as the model was trained to see it, if the file says how that is."""
         if not (template := self._checkpoint.field("tokenizer.chat_template", "")):
             return message
-        jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+        jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        # What Hugging Face gives a template, since they are written for it.
+        jinja.globals.update(strftime_now=time.strftime, raise_exception=_raise)
+        jinja.filters["tojson"] = functools.partial(json.dumps, ensure_ascii=False)
         try:
             return jinja.from_string(template).render(
                 messages=[{"role": "user", "content": message}],
@@ -69,11 +95,13 @@ class Vocabulary:
                 bos_token=self._tokens[self._bos],
                 eos_token=self._tokens[self._eos],
             )
-        except jinja2.TemplateError as error:
+        except Exception as error:  # a template is a program, and may raise anything
             path = self._checkpoint.path
             raise ModelError(f"{path}: its chat template fails ({error}); try --raw") from None
 
     def encode(self, text: str) -> list[int]:
+        if re.search("[\ud800-\udfff]", text):
+            raise ModelError("the prompt is not UTF-8")
         ids = list(self._tokenizer.encode(text).ids)
         return [self._bos, *ids] if self._adds_bos and ids[:1] != [self._bos] else ids
 
@@ -84,9 +112,30 @@ class Vocabulary:
             yield decoder.step(token) or ""
 
 
+def _raise(message: str) -> NoReturn:
+    raise jinja2.TemplateError(message)
+
+
+def _listed(checkpoint: Checkpoint, name: str, kind: type, least: int) -> list[Any]:
+    """One of the tokenizer's lists, which must have at least so many values of a type."""
+    values = checkpoint.field(key := f"tokenizer.ggml.{name}")
+    if (
+        not isinstance(values, list)
+        or len(values) < least
+        or not all(isinstance(v, kind) for v in values)
+    ):
+        raise ModelError(f"{checkpoint.path}: `{key}` is too short, or of the wrong type")
+    return values
+
+
 def _bpe(checkpoint: Checkpoint, ids: dict[str, int], rule: str) -> dict[str, Any]:
     """Byte-level BPE, as in Llama 3 and SmolLM2."""
-    merges = [merge.split(" ") for merge in checkpoint.field("tokenizer.ggml.merges")]
+    merges = [merge.split(" ") for merge in _listed(checkpoint, "merges", str, 0)]
+    for pair in merges:
+        if len(pair) != 2 or not {*pair, "".join(pair)} <= ids.keys():
+            raise ModelError(
+                f"{checkpoint.path}: the merge `{' '.join(pair)}` has an unknown token"
+            )
     whole_words = rule == "llama-bpe"
     return {
         "model": {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": whole_words},
@@ -97,7 +146,7 @@ def _bpe(checkpoint: Checkpoint, ids: dict[str, int], rule: str) -> dict[str, An
 
 def _sentencepiece(checkpoint: Checkpoint, ids: dict[str, int]) -> dict[str, Any]:
     """SentencePiece's BPE, as in Llama 2 and Mistral. The best-scoring token merges first."""
-    scores = checkpoint.field("tokenizer.ggml.scores")
+    scores = _listed(checkpoint, "scores", float, checkpoint.vocabulary)
     ranked = sorted(ids, key=lambda token: -scores[ids[token]])
     halves = ((token[:cut], token[cut:]) for token in ranked for cut in range(1, len(token)))
     merges = [pair for pair in halves if pair[0] in ids and pair[1] in ids]

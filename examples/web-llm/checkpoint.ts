@@ -54,12 +54,15 @@ export class Checkpoint {
     this.width = this.size("llama.embedding_length");
     this.hidden = this.size("llama.feed_forward_length");
     this.layers = this.size("llama.block_count");
+    if (this.layers > header.tensorInfos.length) {
+      throw new Error(`${file.name} has ${header.tensorInfos.length} tensors, too few for ${this.layers} layers`);
+    }
     this.context = this.size("llama.context_length");
     this.heads = this.size("llama.attention.head_count");
     this.kvHeads = this.size("llama.attention.head_count_kv", this.heads);
     this.headSize = this.size("llama.attention.key_length", this.width / this.heads);
     this.rotarySize = this.size("llama.rope.dimension_count", this.headSize);
-    this.epsilon = this.field("llama.attention.layer_norm_rms_epsilon");
+    this.epsilon = this.number("llama.attention.layer_norm_rms_epsilon");
     this.findWeights();
   }
 
@@ -76,10 +79,16 @@ export class Checkpoint {
     if (scaling !== "none" && scaling !== "linear") {
       throw new Error(`${this.file.name} scales positions by \`${scaling}\`; only \`linear\` is run`);
     }
-    const stretch = scaling === "linear" ? this.field("llama.rope.scaling.factor", 1) : 1;
-    const base = this.field("llama.rope.freq_base", 10000);
+    // The factor has an older name, and 0 stands for none.
+    const factor = this.number("llama.rope.scaling.factor", this.number("llama.rope.scale_linear", 0));
+    const stretch = (scaling === "linear" && factor) || 1;
+    const base = this.number("llama.rope.freq_base", 10000);
+    if (!base) throw new Error(`${this.file.name}: \`llama.rope.freq_base\` is 0`);
     // Llama 3.1 and later stretch each pair by its own factor.
     const factors = new Float32Array((await this.weights.rope_freqs?.data.arrayBuffer()) ?? []);
+    if (!factors.every((each) => each > 0)) {
+      throw new Error(`${this.file.name}: \`rope_freqs.weight\` has a factor that is not positive`);
+    }
     const frequency = (pair: number) => base ** ((-2 * pair) / this.rotarySize) / stretch / (factors[pair] ?? 1);
     return Array.from({ length: this.rotarySize / 2 }, (_, pair) => frequency(pair));
   }
@@ -88,6 +97,12 @@ export class Checkpoint {
     const size = Number(this.field(key, fallback));
     if (Number.isInteger(size) && size > 0) return size;
     throw new Error(`${this.file.name}: \`${key}\` is ${size}, not a positive integer`);
+  }
+
+  private number(key: string, fallback?: number): number {
+    const number = Number(this.field(key, fallback));
+    if (number >= 0 && number < Infinity) return number;
+    throw new Error(`${this.file.name}: \`${key}\` is ${number}, not a number from 0 up`);
   }
 
   /** Every tensor that a Llama has. */

@@ -33,6 +33,7 @@ async function load(file: File): Promise<void> {
 }
 
 async function respond({ model, vocabulary }: NonNullable<typeof loaded>): Promise<void> {
+  if (!message.value) throw new Error("the prompt is empty");
   const prompt = vocabulary.encode(chat.checked ? vocabulary.chat(message.value) : message.value);
   const tokens: number[] = [];
   let began = 0;

@@ -16,6 +16,8 @@ const MOST_CONTEXT = 4096;
 // `attention` chooses its kernel by the size of the cache that it is given, and needs one dispatch
 // less for up to this many keys. So early tokens get a program that sees only that much of it.
 const SHORT_CONTEXT = 512;
+// Some systems reset a GPU after two seconds of one submission, so a prompt gets one for each layer.
+const CALLS_A_SUBMISSION = 6;
 
 type Program = Prepared[];
 
@@ -44,7 +46,7 @@ export class Model {
   private readonly cosSin: GPUBuffer;
   private readonly caches: { k_cache: GPUBuffer; v_cache: GPUBuffer }[];
   private readonly activations: Record<string, GPUBuffer> = {};
-  /** Each run copies its token to the first of these, while the page may still be reading the other. */
+  /** Each run copies its token and its logit to the first of these, while the page may still be reading the other. */
   private readonly readbacks: GPUBuffer[];
   /** The decode step, by how much of the caches it sees. */
   private readonly steps = new Map<number, Program>();
@@ -76,7 +78,7 @@ export class Model {
     this.cosSin = upload(device, new Float32Array(table.flat()).buffer);
     [this.ids, this.start] = [allocate(device, 4 * BATCH), allocate(device, 4)];
     const usage = GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ;
-    this.readbacks = [0, 1].map(() => device.createBuffer({ size: 4, usage }));
+    this.readbacks = [0, 1].map(() => device.createBuffer({ size: 8, usage }));
     this.logits = allocate(device, 4 * rowsOf(weights.output));
     const [q, qkv] = [heads * headSize, (heads + 2 * kvHeads) * headSize];
     const rows = { x: width, residual: width, qkv, q, attended: q, hidden, gate: hidden, up: hidden };
@@ -93,7 +95,7 @@ export class Model {
       const ids = new Int32Array(prompt.slice(position, position + BATCH));
       const program = await this.prepare(ids.length, this.reach(position + ids.length));
       this.device.queue.writeBuffer(this.ids, 0, ids);
-      this.run(program, position);
+      this.run(program, position, CALLS_A_SUBMISSION);
       program.forEach((call) => call.destroy());
     }
     for (let position = prompt.length; position < this.context; position++) {
@@ -111,23 +113,31 @@ export class Model {
     return end <= SHORT_CONTEXT ? Math.min(this.context, SHORT_CONTEXT) : this.context;
   }
 
-  private run(program: Program, position: number): void {
+  private run(program: Program, position: number, callsAtOnce = Infinity): void {
     this.device.queue.writeBuffer(this.start, 0, new Int32Array([position]));
-    const commands = this.device.createCommandEncoder();
-    const pass = commands.beginComputePass();
-    for (const call of program) call.record(pass);
-    pass.end();
-    commands.copyBufferToBuffer(this.ids, 0, this.readbacks.reverse()[0], 0, 4);
-    this.device.queue.submit([commands.finish()]);
+    for (let first = 0; first < program.length; first += callsAtOnce) {
+      const commands = this.device.createCommandEncoder();
+      const pass = commands.beginComputePass();
+      for (const call of program.slice(first, first + callsAtOnce)) call.record(pass);
+      pass.end();
+      if (first + callsAtOnce >= program.length) {
+        const [readback] = this.readbacks.reverse();
+        commands.copyBufferToBuffer(this.ids, 0, readback, 0, 4);
+        commands.copyBufferToBuffer(this.activations.hidden, 0, readback, 4, 4);
+      }
+      this.device.queue.submit([commands.finish()]);
+    }
   }
 
   /** The token that the last run picks. */
   private async picked(): Promise<number> {
     const [readback] = this.readbacks;
     await readback.mapAsync(GPUMapMode.READ);
-    const [token] = new Int32Array(readback.getMappedRange());
+    const bytes = readback.getMappedRange();
+    const [token, logit] = [new Int32Array(bytes)[0], new Float32Array(bytes)[1]];
     readback.unmap();
-    return token;
+    if (Number.isFinite(logit)) return token;
+    throw new Error(`${this.checkpoint.file.name} gives logits that are not finite, so a weight is damaged`);
   }
 
   /** The program that reads T ids, and replaces the first by the likeliest next one. */
@@ -145,7 +155,7 @@ export class Model {
     /** One `matmul` for each piece of w, which fills its own columns of y. */
     function multiply(M: number, K: number, x: GPUBuffer, w: Matrix, y: GPUBuffer, fused: Fused): void {
       const { gamma, up, residual, xOffset } = fused;
-      const form = { hasGamma: !!gamma, hasUp: !!up, hasResidual: !!residual, epsilon };
+      const form = { hasGamma: !!gamma, hasUp: !!up, hasResidual: !!residual, epsilon, halfPrecision: true };
       w.forEach(({ first, rows: N, format, buffer }, index) => {
         const views = { xOffset, yOffset: first, yStride: rowsOf(w) };
         const residualView = residual && { residualOffset: first, residualStride: rowsOf(w) };
@@ -164,7 +174,7 @@ export class Model {
       const views = { kOffset: heads * D, vOffset: (heads + kvHeads) * D, qStride: stride, kStride: stride, vStride: stride };
       const append = kvAppend.plan({ ...sizes, ...views, P: this.context, R, interleaved: true }, limits);
       add(append, { q: qkv, k: qkv, v: qkv, cos_sin: this.cosSin, start, ...caches, y: q });
-      add(attention.plan({ ...sizes, scale: D ** -0.5 }, limits), { q, start, ...caches, y: attended });
+      add(attention.plan({ ...sizes, scale: D ** -0.5, halfPrecision: true }, limits), { q, start, ...caches, y: attended });
       multiply(T, heads * D, attended, layer.output, residual, { residual: x });
       const gamma = layer.feedForwardNorm;
       if (layer.gate[0].format === layer.up[0].format) {

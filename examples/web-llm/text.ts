@@ -36,17 +36,28 @@ export class Vocabulary {
     if (!known.includes(rule)) {
       throw new Error(`${checkpoint.file.name} has the tokenizer \`${rule}\`; there are ${known.join(", ")}`);
     }
-    this.tokens = checkpoint.field("tokenizer.ggml.tokens");
+    this.tokens = listed(checkpoint, "tokens", "string", 1);
+    const { rows } = checkpoint.weights.token_embd;
+    if (this.tokens.length !== rows) {
+      throw new Error(`${checkpoint.file.name} has ${this.tokens.length} tokens and ${rows} embeddings`);
+    }
     const vocab = Object.fromEntries(this.tokens.map((token, id) => [token, id]));
-    const types = checkpoint.field<number[]>("tokenizer.ggml.token_type");
+    const types = listed<number>(checkpoint, "token_type", "number", rows).slice(0, rows);
     const whole = [...types.keys()].filter((id) => types[id] === CONTROL || types[id] === USER_DEFINED);
     const added_tokens = whole.map((id) => ({ id, content: this.tokens[id], normalized: false }));
     const parts = kind === "llama" ? sentencePiece(checkpoint, vocab) : bpe(checkpoint, vocab, rule);
     this.tokenizer = new Tokenizer({ added_tokens, post_processor: null, ...parts }, {});
-    this.bos = checkpoint.field("tokenizer.ggml.bos_token_id");
-    this.eos = checkpoint.field("tokenizer.ggml.eos_token_id");
+    [this.bos, this.eos] = [this.id("bos"), this.id("eos")];
     this.addsBos = checkpoint.field("tokenizer.ggml.add_bos_token", rule === "llama" || rule === "llama-bpe");
-    this.ends = new Set([this.eos, ...whole.filter((id) => types[id] === CONTROL)]);
+    const ends = [this.eos, this.id("eot", this.eos), this.id("eom", this.eos)];
+    this.ends = new Set([...ends, ...whole.filter((id) => types[id] === CONTROL)]);
+  }
+
+  private id(name: string, fallback?: number): number {
+    const key = `tokenizer.ggml.${name}_token_id`;
+    const id = Number(this.checkpoint.field(key, fallback));
+    if (id in this.tokens) return id;
+    throw new Error(`${this.checkpoint.file.name}: \`${key}\` is ${id}, of ${this.tokens.length} tokens`);
   }
 
   /** A user's message as the model was trained to see it, if the file says how that is. */
@@ -75,9 +86,22 @@ export class Vocabulary {
   }
 }
 
+/** One of the tokenizer's lists, which must have at least so many values of a type. */
+function listed<T>(checkpoint: Checkpoint, name: string, type: string, least: number): T[] {
+  const key = `tokenizer.ggml.${name}`;
+  const values = checkpoint.field<T[]>(key);
+  if (Array.isArray(values) && values.length >= least && values.every((each) => typeof each === type)) return values;
+  throw new Error(`${checkpoint.file.name}: \`${key}\` is too short, or of the wrong type`);
+}
+
 /** Byte-level BPE, as in Llama 3 and SmolLM2. */
 function bpe(checkpoint: Checkpoint, vocab: Record<string, number>, rule: string): object {
-  const merges = checkpoint.field<string[]>("tokenizer.ggml.merges");
+  const merges = listed<string>(checkpoint, "merges", "string", 0);
+  for (const merge of merges) {
+    const pair = merge.split(" ");
+    if (pair.length === 2 && [...pair, pair.join("")].every((token) => Object.hasOwn(vocab, token))) continue;
+    throw new Error(`${checkpoint.file.name}: the merge \`${merge}\` has an unknown token`);
+  }
   return {
     model: { type: "BPE", vocab, merges, ignore_merges: rule === "llama-bpe" },
     normalizer: null,
@@ -88,7 +112,7 @@ function bpe(checkpoint: Checkpoint, vocab: Record<string, number>, rule: string
 
 /** SentencePiece's BPE, as in Llama 2 and Mistral. The best-scoring token merges first. */
 function sentencePiece(checkpoint: Checkpoint, vocab: Record<string, number>): object {
-  const scores = checkpoint.field<number[]>("tokenizer.ggml.scores");
+  const scores = listed<number>(checkpoint, "scores", "number", checkpoint.weights.token_embd.rows);
   const merges = Object.keys(vocab)
     .sort((a, b) => scores[vocab[b]] - scores[vocab[a]])
     .flatMap((token) => token.split("").map((_, cut) => [token.slice(0, cut), token.slice(cut)]))

@@ -120,3 +120,30 @@ def test_text_survives_its_tokens_and_ends_at_a_control_token(tmp_path, rule):
     assert "".join(vocabulary.stream(start, tokens)) == f" {text}"
     assert (start[0] == 1) == rule.startswith("llama")
     assert vocabulary.encode(vocabulary.chat("a")).count(1) == 1
+
+
+def test_the_rotary_factor_is_read_as_llama_cpp_reads_it(tmp_path):
+    def fastest(**rope):
+        fields = {
+            f"llama.rope.{key.replace('factor', 'scaling.factor')}": v for key, v in rope.items()
+        }
+        return Checkpoint(tiny.write(tmp_path / "model.gguf", fields=fields)).frequencies[0]
+
+    assert [fastest(scale_linear=4.0), fastest(factor=0.0)] == [0.25, 1]
+    assert fastest(factor=2.0, scale_linear=4.0) == 0.5
+
+
+def test_a_template_may_tell_the_time_and_break_and_an_answer_ends_at_eot(tmp_path):
+    template = "{% for m in messages %}{{ strftime_now('%%') }}{% break %}!{% endfor %}"
+    fields = {"tokenizer.chat_template": template, "tokenizer.ggml.eot_token_id": 70}
+    vocabulary = Vocabulary(Checkpoint(tiny.write(tmp_path / "model.gguf", fields=fields)))
+    assert vocabulary.chat("a") == "%"
+    assert len(list(vocabulary.stream([69], [68, 70, 69]))) == 1
+
+
+def test_text_that_is_empty_or_not_utf_8_is_refused(command, tmp_path):
+    path = tiny.write(tmp_path / "model.gguf", fields=tiny.vocabulary("llama"))
+    assert "the prompt is empty" in command(path, "--raw", "").stderr
+    assert "the prompt is not UTF-8" in command(path, "caf\udce9").stderr
+    path.write_bytes(path.read_bytes().replace(b"<spare1>", b"<spare\xff>"))
+    assert "`tokenizer.ggml.tokens` is not UTF-8" in command(path, "a").stderr

@@ -9,6 +9,7 @@ from gguf import TokenType
 SHAPE = dataclasses.replace(SHAPES["tiny"], context=64)
 CONTROL = ["<unk>", "<s>", "</s>"]
 TEMPLATE = "{{ bos_token }}{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}bot:"
+RAISES = "{{ raise_exception('no system role') }}"
 # Several of these cross the edge of a word by one rule and not by another.
 MERGES = [
     *("t h", "th e", "Ġ the", "i n", "Ġ a", "e r", "Ġ Ġ", "ĠĠ Ġ", "Ċ Ċ", ". Ċ", "' s", "' S"),
@@ -99,6 +100,15 @@ def write_faulty(folder):
         "the tokenizer `tekken`": {"fields": {"tokenizer.ggml.pre": "tekken"}},
         "its chat template fails": {"fields": {"tokenizer.chat_template": "{% if %}"}},
         "`llama.attention.head_count` is 0": {"fields": {"llama.attention.head_count": 0}},
+        "too few for 2147483648 layers": {"fields": {"llama.block_count": 2**31}},
+        "`llama.rope.freq_base` is 0": {"fields": {"llama.rope.freq_base": 0.0}},
+        "bos_token_id` is 999": {"fields": {"tokenizer.ggml.bos_token_id": 999}},
+        "eos_token_id` is 999": {"fields": {"tokenizer.ggml.eos_token_id": 999}},
+        "321 tokens and 320 embeddings": {"fields": {"tokenizer.ggml.tokens": ["a"] * 321}},
+        "scores` is too short": {"fields": vocabulary("llama") | {"tokenizer.ggml.scores": [0.0]}},
+        "the merge `t what`": {"fields": {"tokenizer.ggml.merges": ["t what"]}},
+        "no system role": {"fields": {"tokenizer.chat_template": RAISES}},
+        "not finite": {"weights": good | {"output_norm.weight": (bias[0] + np.nan, "f32")}},
     }
     faults = {
         write(folder / f"{index}.gguf", **{"weights": good} | options): message
