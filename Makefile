@@ -1,18 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Python compiles only the modules that are used, and the tests start it hundreds of times.
+PIP := $(BIN)/pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: pack test test-all lint toolchain clean
 
 pack: toolchain
 	$(BIN)/shadergen build specs/
 
-# The tests start Python hundreds of times, so compile the package first, even where
-# PYTHONDONTWRITEBYTECODE is set.
 test: lint toolchain
-	$(BIN)/python -m compileall -q codegen
 	$(BIN)/pytest -n auto --dist worksteal -m "not heavy"
 
-# Adds the slow tests: every variant of the library, packaging, Chromium and the Rust consumer.
+# Adds the slow tests: a pairwise sample of the library, packaging, Chromium and the Rust consumer.
 test-all: test
 	tests/install-heavy.sh
 	$(BIN)/pytest -n auto --dist worksteal -m heavy
@@ -26,14 +26,16 @@ lint: .venv/dev
 toolchain: .venv/base
 	$(BIN)/shadergen toolchain install $(TOOLCHAIN_FLAGS)
 
-.venv/base: pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[run,toolchain]"
+
+.venv/base: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable ".[run,toolchain]"
 	touch $@
 
-.venv/dev: .venv/base
-	$(BIN)/pip install --quiet --editable ".[run,toolchain,dev]"
-	touch $@
+.venv/dev: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable ".[run,toolchain,dev]"
+	touch .venv/base $@
 
 clean:
 	rm -rf .venv .shadergen-cache

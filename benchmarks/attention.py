@@ -48,7 +48,8 @@ def attention(T: int, keys: int, capacity: int, D: int = 128, portable: bool = F
     call = {"T": T, "heads": 32, "kvHeads": 8, "D": D, "capacity": capacity}
     name = f"{T} x {keys} of {capacity}, D {D}{', portable' * portable}"
     rounds = max(5, min(256, (1 << 18) // (keys * T)))
-    return Work(name, "attention", call | {"scale": D**-0.5, "window": 0}, rounds, keys, portable)
+    call |= {"scale": D**-0.5, "window": 0, "halfPrecision": True}
+    return Work(name, "attention", call, rounds, keys, portable)
 
 
 TOKEN = {"T": 1, "heads": 32, "kvHeads": 8, "D": 128, "P": 8, "R": 128, "capacity": 8}

@@ -164,7 +164,7 @@ def no_op(folder: Path, jobs: int) -> Iterator[Result]:
     pairs = [(build(folder, jobs), measure(imports, folder)) for _ in range(NO_OP_RUNS + 1)][1:]
     ours, theirs = (statistics.median(c.cpu for c in side) for side in zip(*pairs, strict=True))
     figure = f"{ours / theirs:.2f} ({ours:.2f} s of CPU, against {theirs:.2f})"
-    yield Result("no-op build / importing click, jinja2, yaml", figure, "2.5", ours <= 2.5 * theirs)
+    yield Result("no-op build / importing click, jinja2, yaml", figure, "2", ours <= 2 * theirs)
     validated = sum(json.loads(cost.output)["validated"] for cost, _ in pairs)
     yield Result("shaders validated by a no-op build", str(validated), "0", validated == 0)
 

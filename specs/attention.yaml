@@ -13,8 +13,11 @@ description: |
   may turn the result of any query of its KV head to NaN. If `start` is negative, or `start + T` is
   more than `capacity`, all of y is NaN.
 
-  The `matrices` kernel rounds q and the probabilities to f16 (`roundsToF16` in the tolerance below),
-  so it needs q to lie within ±65,504. The offsets and strides of views must be multiples of 4.
+  A call that says `halfPrecision`, or has f16 activations, allows q and the probabilities to be rounded
+  to f16, which the kernel `matrices` does (`roundsToF16` in the tolerance). q may still have any size.
+  A score then moves by at most `d = abs(scale) * sum((abs(q) / 2^11 + max(abs(q)) / 2^19) * abs(k))`, over
+  the head, and y by at most `(exp(2 * d) - 1 + 2^-10) * max(abs(v))`. So the error grows with the scores:
+  the tolerance below is for q, k and v within ±1. The offsets and strides of views must be multiples of 4.
 
 axes:
   dtype: [f32, f16]
@@ -25,6 +28,7 @@ onRequest:
 attributes:
   scale: {type: f32}
   window: {type: u32, default: 0}
+  halfPrecision: {type: bool, default: false}
 inputs:
   q: {dtype: dtype, shape: [T, heads, D], view: true}
   k_cache: {dtype: f16, shape: [capacity, kvHeads, D], packed: true}
@@ -44,6 +48,7 @@ let:
   reach: min(capacity, window + (0 if causal else T)) if window > 0 else capacity
 
 translate: true
+guardDivision: false
 zeroWorkgroupMemory: false
 kernels:
   - include: attention/kernels.yaml
@@ -98,6 +103,14 @@ tests:
     - name: scores far below zero
       call: {T: 2, heads: 1, kvHeads: 1, D: 8, capacity: 70, scale: 1}
       data: {start: [68], q: [1024], k_cache: [-60000]}
+    - name: q past f16, beside an ordinary row
+      where: dtype == "f32"
+      call: {T: 3, heads: 1, kvHeads: 1, D: 8, capacity: 40, scale: 1}
+      data: {q: {fill: [0.5], at: {0: 1e5, 17: -1e30}}}
+    - name: q under f16, with a scale to match
+      where: dtype == "f32"
+      call: {T: 2, heads: 1, kvHeads: 1, D: 8, capacity: 40, scale: 1e10}
+      data: {q: [1e-10, -2e-10, 3e-11]}
     - name: a scale of zero
       call: {T: 3, heads: 1, kvHeads: 1, D: 8, capacity: 9, scale: 0}
     - name: more tiles than splits
@@ -132,7 +145,7 @@ benchmarks:
     - name: one query, 256 keys
       call: {T: 1, heads: 32, kvHeads: 8, D: 128, capacity: 256, scale: 0.088}
     - name: 2048 queries
-      call: {T: 2048, heads: 32, kvHeads: 8, D: 128, capacity: 2048, scale: 0.088}
+      call: {T: 2048, heads: 32, kvHeads: 8, D: 128, capacity: 2048, scale: 0.088, halfPrecision: true}
       data: {start: [0]}
       flops: 2 * T * T * heads * D
       quick: {T: 48, capacity: 48}

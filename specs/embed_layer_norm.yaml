@@ -47,6 +47,7 @@ requires:
 let: {rows: B * S, width: H}
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:

@@ -33,6 +33,7 @@ let:
   slices: ceilDiv(H, sliceValues)
 template: gather_rows
 translate: true
+guardDivision: false
 reads: [w, ids]
 writes: [y]
 vectorize: {w: weightVector}

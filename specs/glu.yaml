@@ -25,6 +25,7 @@ requires:
 
 template: glu
 translate: true
+guardDivision: false
 reads: [gate, up]
 writes: [y]
 vectorize: {gate: vector, up: vector, y: vector}

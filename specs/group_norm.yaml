@@ -32,6 +32,7 @@ let:
   width: perGroup * spatial
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:
@@ -89,6 +90,14 @@ tests:
     x: {low: -1, high: 3}
   tolerance: {relative: 4e-6, absolute: 4e-6}
   cases:
+    - name: squares past f32, in parts of unlike size
+      where: dtype == "f32"
+      call: {batch: 1, channels: 1, spatial: 20000, groups: 1}
+      data: {x: {fill: [2e19, -2e19, 1e19, 0], at: {9000: 3e22, 19999: -1e21}}}
+    - name: squares under f32
+      where: dtype == "f32"
+      call: {batch: 1, channels: 2, spatial: 4, groups: 1, epsilon: 0}
+      data: {x: [2e-36, -2e-36, 1e-36, 0]}
     - name: output used as scratch
       where: activation == "none"
       call: {batch: 1, channels: 1, spatial: 4, groups: 1}

@@ -47,6 +47,7 @@ let:
 
 template: kv_append
 translate: true
+guardDivision: false
 reads: [q, k, v, cos_sin, start]
 writes: [y, k_cache, v_cache]
 vectorize:

@@ -3,8 +3,7 @@ summary: Normalise each row to mean 0 and variance 1.
 description: |
   ONNX LayerNormalization over the last axis: `y = (x - mean) / sqrt(variance + epsilon) * gamma + beta`.
   Values are measured from their mean, and its rounding is corrected, so neither a large mean nor
-  outliers cancel their digits. A constant row gives exactly `beta`. The squares are summed in f32,
-  so `sqrt(sum((x - mean)²))` must stay under 1.8e19.
+  outliers cancel their digits. A constant row gives exactly `beta`. A row may hold any finite values.
 include: norm/plain.yaml
 derive: {centred: true}
 reference: layer_norm.py:reference
@@ -50,6 +49,18 @@ tests:
       call: {rows: 1, width: 4}
       data: {x: [9e18, -9e18], gamma: [1], beta: [0]}
       expect: {y: [1, -1]}
+    - name: squares past f32, and under it
+      where: dtype == "f32"
+      call: {rows: 3, width: 4, epsilon: 0}
+      data: {x: [2e19, -2e19, 1e19, 0, 3e38, -3e38, -3e38, -3e38, 2e-36, -2e-36, 1e-36, 0]}
+    - name: the largest constant row gives beta
+      where: dtype == "f32"
+      call: {rows: 1, width: 12}
+      data: {x: [3.4e38]}
+      tolerance: {relative: 0, absolute: 0}
+    - name: an outlier in a long row
+      call: {rows: 1, width: 50001}
+      data: {x: {fill: [0.3, -1.1, 0.7, 1.9, -0.2, -1.4, 0.1], at: {0: 3000}}}
     - name: NaN stays in its row
       call: {rows: 3, width: 8}
       data: {x: {fill: [1, 2, 4], at: {13: .nan}}}

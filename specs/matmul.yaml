@@ -6,13 +6,16 @@ description: |
   [weight formats](../weights.md). K is any size for f32, f16 and bf16. The other formats need whole
   blocks, and a view of x whose offset and stride are multiples of 4.
 
-  Sums are f32. One kernel, `matrices`, rounds x and w to f16, and `rounds` in the tolerance is true for
-  it alone. It serves calls of over 16 rows on a device with cooperative matrices, unless the weights
-  are f32 or bf16. The weights must be within f16's range, but x need not be, since the kernel scales
-  each row of x first. [Performance](../performance.md#which-kernel-serves-a-call) says which kernel serves which call.
+  Sums are f32, and with f32 activations so is every product. A call that says `halfPrecision`, or has
+  f16 activations, allows x and w to be rounded to f16, which matrix units need. Each product is then
+  within 2^-9 of itself, or of its block's largest weight times x. Such a call gets the kernel
+  `matrices` (`rounds` in the tolerance) if it has over 16 rows, the device has cooperative matrices, and
+  the weights are neither f32 nor bf16. [Performance](../performance.md#which-kernel-serves-a-call) says
+  which kernel serves which call.
 
-  Where x or w holds an infinity, a result that would be infinite may be NaN. With `gamma`, the
-  length of a row of x, `sqrt(sum(x²))`, must stay under 1.8e19, as for [rms_norm](rms_norm.md).
+  Neither x nor w need be within f16's range, and with `gamma` x may be any finite row. Weights past
+  65,504 on matrix units, and rows whose squares leave f32's range, are right but far slower.
+  Where x or w holds an infinity, a result that would be infinite may be NaN.
 
 include: weights/formats.yaml
 axes:
@@ -33,6 +36,7 @@ derive:
 
 attributes:
   epsilon: {type: f32, default: 1e-5}
+  halfPrecision: {type: bool, default: false}
 inputs:
   x: {dtype: dtype, shape: [M, K], view: true}
   w: {dtype: weights, shape: [N, K], packed: true}
@@ -44,6 +48,7 @@ outputs:
   y: {dtype: dtype, shape: [M, N], view: true}
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:
@@ -106,6 +111,20 @@ tests:
       data: {w: [1], x: {fill: [0], at: {0: 1e30, 9: -3, 18: 1e-30}}}
       expect: {y: [1e30, -3, 1e-30, 0]}
       tolerance: {relative: 1e-3 if rounds else 0, absolute: 0}
+    - name: f32 activations keep their digits in many rows
+      where: weights == "f16" and dtype == "f32" and plain and not rounds
+      call: {M: 17, N: 1, K: 8}
+      data: {x: [1000.2, 1000, 0, 0, 0, 0, 0, 0], w: [1, -1, 0, 0, 0, 0, 0, 0]}
+      expect: {y: [0.2]}
+    - name: weights past f16
+      where: weights == "q8_0" and dtype == "f32" and plain
+      call: {M: 17, N: 1, K: 32}
+      data: {w: {fill: [100], at: {0: 0xD0, 1: 0x63}}, x: [1]}
+      expect: {y: [3.2e6]}
+    - name: squares past f32, and under it
+      where: hasGamma and dtype == "f32"
+      call: {M: 4, N: 5, K: 256, epsilon: 0}
+      data: {x: {fill: [0], at: {0: 2e19, 1: -2e19, 2: 1e19, 256: 3e38, 511: -3e38, 600: 3e-23, 601: 4e-23, 800: 1}}}
     - name: NaN stays in its row
       where: weights == "q8_0" and plain
       call: {M: 3, N: 2, K: 32}
@@ -136,7 +155,7 @@ benchmarks:
       quick: *small
     - {name: "28672 columns, 1 row", call: {M: 1, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}
     - {name: "28672 columns, 8 rows", call: {M: 8, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}
-    - {name: "qkv, 512 rows", call: {M: 512, N: 6144, K: 4096}, axes: {hasGamma: [true], weights: &prefill [f16, q4_0, q8_0, q4_k]}, quick: &few {M: 1, N: 8, K: 256}}
-    - {name: "output, 512 rows", call: {M: 512, N: 4096, K: 4096}, axes: {hasResidual: [true], weights: *prefill}, quick: *few}
-    - {name: "gate and up, 512 rows", call: {M: 512, N: 14336, K: 4096}, axes: {hasGamma: [true], hasUp: [true], weights: *prefill}, quick: *few}
-    - {name: "down, 512 rows", call: {M: 512, N: 4096, K: 14336}, axes: {hasResidual: [true], weights: *prefill}, quick: *few}
+    - {name: "qkv, 512 rows", call: {M: 512, N: 6144, K: 4096, halfPrecision: true}, axes: {hasGamma: [true], weights: &prefill [f16, q4_0, q8_0, q4_k]}, quick: &few {M: 1, N: 8, K: 256}}
+    - {name: "output, 512 rows", call: {M: 512, N: 4096, K: 4096, halfPrecision: true}, axes: {hasResidual: [true], weights: *prefill}, quick: *few}
+    - {name: "gate and up, 512 rows", call: {M: 512, N: 14336, K: 4096, halfPrecision: true}, axes: {hasGamma: [true], hasUp: [true], weights: *prefill}, quick: *few}
+    - {name: "down, 512 rows", call: {M: 512, N: 4096, K: 14336, halfPrecision: true}, axes: {hasResidual: [true], weights: *prefill}, quick: *few}

@@ -31,6 +31,7 @@ requires:
   - {test: heads % (N - 1) == 0, message: each n-gram order needs the same number of heads}
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:

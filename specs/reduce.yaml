@@ -4,8 +4,7 @@ description: |
   The ten ONNX Reduce ops. NaN passes through every one, max and min included. An empty axis gives 0
   for sums and norms, 1 for prod, -inf for max, logsum and logsumexp, inf for min, and NaN for mean.
   In i32, sums and products wrap, and an empty max or min gives the lowest or highest i32.
-  Floats are summed in f32 with no scaling, so l2 is infinite where it would pass 1.8e19, and ignores
-  values under 1e-19, whose squares underflow.
+  A result that its type can hold does not overflow or vanish on the way.
 
 axes:
   dtype: [f32, f16, i32]
@@ -14,6 +13,13 @@ exclude:
   - dtype == "i32" and op in ["mean", "l2", "logsum", "logsumexp"]
 derive:
   accumulator: '"i32" if dtype == "i32" else "u32" if op in ["max", "min"] else "f32"'
+  # What a fold carries, where one value for each column would not do.
+  fields: >-
+    ["peak", "total"] if op == "logsumexp"
+    else ["fraction", "exponent"] if op == "prod" and dtype != "i32"
+    else ["plain", "down", "up"] if op == "l2" and dtype == "f32"
+    else ["plain", "down"] if op in ["sum", "mean", "logsum"] and dtype == "f32"
+    else []
 
 inputs:
   x: {dtype: dtype, shape: [outer, size, inner]}
@@ -21,6 +27,7 @@ outputs:
   y: {dtype: dtype, shape: [outer, inner]}
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:
@@ -41,7 +48,7 @@ kernels:
       rowLanes: workgroupSize // tileColumns
       segments: max(8, min(fill // max(1, outer * tiles), steps // (2 * depth * rowLanes)))
     scratch:
-      partials: {dtype: accumulator, shape: [outer, segments, inner, 2 if op == "logsumexp" else 1]}
+      partials: {dtype: accumulator, shape: [outer, segments, inner, "max(1, fields | length)"]}
     passes:
       - name: partial
         derive: {stage: '"partial"', along: alongRows, lanes: workgroupSize, inFlight: depth, chunk: vector}
@@ -158,11 +165,30 @@ tests:
       where: op in ["logsumexp", "max", "min", "sum", "l2"] and dtype != "i32"
       call: {outer: 3, size: 4096, inner: 1}
       data: {x: {fill: [-.inf], at: {5000: 2, 9000: .inf}}}
-    - name: the top of the range of l2
+    - name: squares past f32, and under it
       where: op == "l2" and dtype == "f32"
-      call: {outer: 1, size: 4, inner: 1}
-      data: {x: [9e18]}
-      expect: {y: [1.8e19]}
+      call: {outer: 3, size: 4, inner: 1}
+      data: {x: [3e19, 4e19, 0, 0, 3e-23, 4e-23, 0, 0, 1.8e38, 0, 0, -2.4e38]}
+      expect: {y: [5e19, 5e-23, 3e38]}
+    - name: a sum past f32
+      where: op == "mean" and dtype == "f32"
+      call: {outer: 1, size: 1000, inner: 4}
+      data: {x: [3e38, -3e38, 1e-36, 2]}
+      expect: {y: [3e38, -3e38, 1e-36, 2]}
+    - name: a sum that comes back within f32
+      where: op in ["sum", "logsum"] and dtype == "f32"
+      call: {outer: 1, size: 8, inner: 1}
+      data: {x: [3e38, 3e38, 3e38, 3e38, -3e38, -3e38, -3e38, 0]}
+    - name: a product that comes back within f32
+      where: op == "prod" and dtype != "i32"
+      call: {outer: 1, size: 24, inner: 1}
+      data: {x: [4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, 4096, -4096,
+        2e-4, 2e-4, 2e-4, 2e-4, 2e-4, 2e-4, 2e-4, 2e-4, 2e-4, 2e-4, 2e-4, 2e-4]}
+    - name: a long sum of equal values
+      where: op == "sum" and dtype == "f32"
+      call: {outer: 1, size: 500000, inner: 1}
+      data: {x: [1.1]}
+      expect: {y: [550000]}
     - name: logarithm of zero and less
       where: op == "logsum"
       call: {outer: 3, size: 4, inner: 1}

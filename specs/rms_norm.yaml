@@ -2,8 +2,8 @@ name: rms_norm
 summary: Scale each row to a root mean square of 1.
 description: |
   ONNX RMSNormalization over the last axis, with an optional shift:
-  `y = x / sqrt(mean(x²) + epsilon) * gamma + beta`. A row's squares are summed in f32, so its
-  length, `sqrt(sum(x²))`, must stay under 1.8e19. Past that the scale becomes 0.
+  `y = x / sqrt(mean(x²) + epsilon) * gamma + beta`. A row may hold any finite values: neither
+  squares that f32 cannot hold nor a long row costs it digits.
 include: norm/plain.yaml
 derive: {centred: false}
 reference: rms_norm.py:reference
@@ -18,6 +18,16 @@ tests:
       where: dtype == "f32"
       call: {rows: 1, width: 768}
       data: {x: [6.4e17], gamma: [1], beta: [0]}
+      expect: {y: [1]}
+    - name: squares past f32, and under it
+      where: dtype == "f32"
+      call: {rows: 3, width: 4, epsilon: 0}
+      data: {x: [2e19, -2e19, 1e19, 0, 3e38, -3e38, 1.5e38, 0, 2e-36, -2e-36, 1e-36, 0], gamma: [1], beta: [0]}
+      expect: {y: [1.3333, -1.3333, 0.6667, 0]}
+    - name: a long row of equal values
+      where: kernel == "streamed" and vector == 4
+      call: {rows: 1, width: 8388608}
+      data: {x: [1.1], gamma: [1], beta: [0]}
       expect: {y: [1]}
     - name: vec4 drops the tail
       call: {rows: 2, width: 5, epsilon: 1e-6}

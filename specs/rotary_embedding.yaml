@@ -36,6 +36,7 @@ let:
 
 template: rotary_embedding
 translate: true
+guardDivision: false
 reads: [x, cos, sin, position_ids]
 writes: [y]
 vectorize: {x: vector, cos: vector, sin: vector, y: vector}

@@ -24,6 +24,7 @@ requires:
   - {test: maskRows > 0 or rows == 0, message: the mask needs a row, if: hasMask}
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:

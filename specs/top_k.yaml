@@ -21,6 +21,7 @@ requires:
   - {test: k <= width, message: a row has fewer than k values}
 
 translate: true
+guardDivision: false
 zeroWorkgroupMemory: false
 kernels:
   - include: top_k/kernels.yaml

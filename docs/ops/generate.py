@@ -50,7 +50,7 @@ def page(op: OpSpec) -> list[str]:
             [
                 f"`{name}`",
                 f"`{each.type}`",
-                "required" if each.default is None else str(each.default),
+                "required" if each.default is None else str(each.default).lower(),
             ]
             for name, each in spec.attributes.items()
         ),

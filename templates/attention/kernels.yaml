@@ -41,7 +41,9 @@
     lanes: matrixSize * matrixSize // 8
   matrix: {shape: [matrixSize, matrixSize, matrixSize], input: f16, accumulator: f32}
   subgroupSize: lanes
-  requires: [D <= headSize]
+  requires:
+    - {test: halfPrecision, if: dtype == "f32", message: "it rounds to f16, which the call must allow with halfPrecision"}
+    - D <= headSize
   when: [T * heads > 512]
   let:
     tiles: ceilDiv(T * group, subgroups * matrixSize)

@@ -9,6 +9,7 @@ tunings:
 requires:
   - width % vector == 0
 translate: true
+guardDivision: false
 writes: [y]
 vectorize: {y: vector}
 params:

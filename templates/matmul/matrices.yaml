@@ -30,6 +30,7 @@ subgroupSize: lanes
 matrix: {shape: [shape, shape, shape], input: f16, accumulator: f32}
 optional: true
 requires:
+  - {test: halfPrecision, if: dtype == "f32", message: "it rounds to f16, which the call must allow with halfPrecision"}
   - K > 0 and K % sliceValues == 0
 when:
   - M > 16
@@ -55,12 +56,14 @@ passes:
     workgroups: M if N > 0 else 0
   - name: multiply
     template: matmul/matrices
-    reads: [halves, factors, w, bias, w_up, residual]
+    reads: [halves, factors, x, w, gamma, bias, w_up, residual]
     writes: [y]
-    vectorize: {halves: 4, w: weightVector, w_up: weightVector}
+    vectorize: {halves: 4, x: 4, gamma: 4, w: weightVector, w_up: weightVector}
     params:
       M: M
       N: N
+      K: K
+      epsilon: {value: epsilon, if: hasGamma}
       slices: K // sliceValues
       steps: steps
       rowTiles: ceilDiv(M, tileRows)

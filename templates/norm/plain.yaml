@@ -22,6 +22,7 @@ outputs:
   y: {dtype: dtype, shape: [rows, width], view: true, alias: x, aliasIf: inPlace}
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:

@@ -17,6 +17,7 @@ outputs:
   sum: {dtype: dtype, shape: [rows, width]}
 
 translate: true
+guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:

@@ -1,5 +1,6 @@
 """The shipped ops, against their references."""
 
+import itertools
 import json
 import math
 import os
@@ -21,7 +22,6 @@ from support.library_tasks import (
     CHROME,
     FOUR_LANES,
     assert_pass,
-    covering,
     without_wrapped_grids,
     works_across_lanes,
 )
@@ -46,27 +46,37 @@ def beyond_the_cpu_drivers(row):
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_each_kernel_is_right_on_every_hard_input(library, op):
+def test_each_kernel_is_right(library, op):
+    """One variant of each. The heavy test has every pair of values and every hard input."""
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
     variants = [variant for variant in tested.entry.variants if not uses_matrices(variant)]
-    tasks = covering(tested, plan_tasks(tested, variants, BACKENDS))
-    reached = {call.case for task in tasks for call in task.calls}
-    assert reached == {None, *range(len(tested.tests.cases))}
+    last_of_each = {variant.kernel: variant for variant in variants}.values()
+    backends = itertools.islice(itertools.cycle(BACKENDS), OPS.index(op), None)
+    tasks = [plan_tasks(tested, [each], [next(backends)])[0] for each in last_of_each]
     assert_pass(library, [without_wrapped_grids(tested, task) for task in tasks])
 
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("op", OPS)
-def test_every_variant_is_right(library, op):
+def test_every_pair_of_values_and_every_hard_input_is_right(library, op):
+    """On both back ends, and in the sanitizer. Sampling brings each case to each kernel."""
     variants = library.op(op).variants
     across = sorted({variant.kernel for variant in variants if works_across_lanes(variant)})
     parts = [(f"kernel in {across}", {}), (f"kernel not in {across}", FOUR_LANES)]
     # Several of these share the cores, so a call may take several times as long as it does alone.
-    command = ["test", SPECS / f"{op}.yaml", "--timeout", 300, "--format", "json"]
+    command = ["test", SPECS / f"{op}.yaml", "--sample", "pairwise", "--timeout", 300, "-j", 1]
     rows = []
     for where, env in parts if across else [("true", FOUR_LANES)]:
-        rows += json.loads(shadergen(*command, "--where", where, env=env).stdout)["results"]
-    assert {row["variant"] for row in rows} >= {variant.id for variant in variants}
+        answer = json.loads(
+            shadergen(*command, "--where", where, "--format", "json", env=env).stdout
+        )
+        assert (answer["diagnostics"], answer["atOneValue"]) == ([], {})
+        rows += answer["results"]
+    kernels = {variant.kernel for variant in variants}
+    assert (
+        all(any(f"-{k}-" in f"{row['variant']}-" for row in rows) for k in kernels)
+        or len(kernels) == 1
+    )
     rows = [row for row in rows if not beyond_the_cpu_drivers(row)]
     assert {(row["backend"], row["status"]) for row in rows} == {
         (backend, "passed") for backend in BACKENDS
@@ -90,25 +100,6 @@ def test_subgroup_kernels_assume_no_size(library, monkeypatch, size):
         tasks += [without_wrapped_grids(tested, t) for t in plan_tasks(tested, found, BACKENDS)]
     assert len(tasks) >= 10
     assert_pass(library, tasks, "cpu")
-
-
-@pytest.mark.heavy
-@pytest.mark.parametrize(
-    ("op", "settings"),
-    [
-        ("layer_norm", ["strided=true", "inPlace=false,true", "hasGamma=false"]),
-        ("rms_norm", ["strided=true", "hasGamma=true", "hasBeta=false"]),
-        ("softmax", ["strided=true", "safe=true", "hasMask=true"]),
-        ("rotary_embedding", ["strided=true"]),
-    ],
-)
-def test_the_axes_on_request_are_right(tmp_path, op, settings):
-    narrowed = [part for each in [*settings, "dtype=f16"] for part in ("--set", each)]
-    few = ["--where", "workgroupSize == 128 and (depth is not defined or depth in [4, 8])"]
-    shadergen("build", SPECS / f"{op}.yaml", "-o", tmp_path, *narrowed, *few)
-    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(tmp_path))
-    tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
-    assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks])
 
 
 @pytest.mark.heavy

@@ -5,6 +5,7 @@ from dataclasses import replace
 from unittest import mock
 
 from shadergen.harness.calls.boundaries import BoundarySearch
+from shadergen.harness.testing import sampling
 from shadergen.harness.testing.runner import Setup, run_tasks
 from shadergen.languages import Dialect, Language
 from shadergen.pack.plan import Target
@@ -46,12 +47,7 @@ def covering(tested, tasks):
         own = {(variant.kernel, task.backend, trait) for trait in found}
         return own | {(task.backend, axis) for axis in variant.axes.items()}
 
-    chosen, rest = [], [(task, traits(task)) for task in tasks]
-    while rest := [(task, left) for task, left in rest if left]:
-        best, gained = max(rest, key=lambda each: len(each[1]))
-        chosen.append(best)
-        rest = [(task, left - gained) for task, left in rest]
-    return chosen
+    return sampling.covering(tasks, traits)
 
 
 def assert_pass(pack, tasks, device=None):

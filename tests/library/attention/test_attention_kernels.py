@@ -13,7 +13,7 @@ from shadergen.spec.load import load
 from support import SPECS, shadergen
 from support.library_tasks import CHROME, assert_pass, covering, without_wrapped_grids
 
-LLAMA = {"heads": 32, "kvHeads": 8, "D": 128, "scale": 0.088, "window": 0}
+LLAMA = {"heads": 32, "kvHeads": 8, "D": 128, "scale": 0.088, "window": 0, "halfPrecision": True}
 
 
 def assert_right(folder, settings, where):
@@ -23,7 +23,10 @@ def assert_right(folder, settings, where):
     tested = OpUnderTest(load(SPECS / "attention.yaml"), Pack(folder))
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
     reached = {call.case for task in tasks for call in task.calls}
-    assert reached == {None, *range(len(tested.tests.cases))}
+    missed = [case for index, case in enumerate(tested.tests.cases) if index not in reached]
+    assert not missed or (
+        "dtype=f16" in settings and {c.where for c in missed} == {'dtype == "f32"'}
+    )
     assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks], "cpu")
 
 
@@ -67,4 +70,5 @@ def test_matrices_are_chosen_for_many_queries_alone(library):
     features = {name for each in variants for name in each.features_for(Language.SPIRV, None)}
     card = Target(Language.SPIRV, frozenset(features), Limits(1024, 48 << 10, 8, 128), 1 << 32)
     assert chosen(library, card, T=512, capacity=512).kernel == "matrices"
+    assert chosen(library, card, T=512, capacity=512, halfPrecision=False).kernel == "tiled"
     assert chosen(library, card, T=1, capacity=8192).kernel == "split"

@@ -49,7 +49,14 @@ def op(library):
 )
 def test_a_call_gets_the_kernel_that_suits_it(op, device, weights, sizes, kernel, tunables):
     axes = {name: axis.default for name, axis in op.axes.items()} | {"weights": weights}
-    call = dict(zip("MNK", sizes, strict=True)) | {"epsilon": 1e-5}
+    call = dict(zip("MNK", sizes, strict=True)) | {"epsilon": 1e-5, "halfPrecision": True}
     variant = select(op, axes, call, device).plan.variant
     assert variant.kernel == kernel
     assert variant.tunables.items() >= tunables.items()
+
+
+def test_f32_activations_reach_matrix_units_only_if_the_call_allows_it(op):
+    axes = {name: axis.default for name, axis in op.axes.items()} | {"weights": "f16"}
+    call = {name: each.default for name, each in op.attributes.items()}
+    call |= {"M": 512, "N": 4096, "K": 4096}
+    assert select(op, axes, call, TENSOR_CORES).plan.variant.kernel == "tiled"

@@ -60,7 +60,10 @@ def test_the_forms_reach_every_hard_input_that_the_kernel_takes(tested, tasks):
     assert tasks.keys() == FORMS.keys()
     reached = {call.case for task in tasks.values() for call in task.calls}
     missed = [case.name for index, case in enumerate(tested.tests.cases) if index not in reached]
-    assert missed == ["ragged tiles of floats"]
+    assert set(missed) == {
+        "ragged tiles of floats",
+        "f32 activations keep their digits in many rows",
+    }
 
 
 # lavapipe takes two seconds to compile each variant.
