@@ -59,11 +59,13 @@ class StoredFiles(Record):
     paths: dict[str, str] = {}
 
 
-class Tables(Record):
-    """The values that an op's variants and passes refer to by index."""
+class Values(Record):
+    """The tables whose entries hold no indices themselves."""
 
     axes: list[dict[Name, Value]] = []
     tunables: list[dict[Name, Value]] = []
+    spirv_features: list[list[Name]] = []
+    tint_features: list[list[Name]] = []
     limits: list[Limits] = []
     requires: list[Condition] = []
     when: list[Tree] = []
@@ -77,14 +79,16 @@ class Tables(Record):
     files: list[StoredFiles] = []
 
 
-_TABLES = frozenset(Tables.__struct_fields__)
+_TABLES = frozenset(Values.__struct_fields__)
 # The keys that hold an index for each item. Variants share items far more often than whole lists.
 _ITEMISED = frozenset({"requires", "when", "bindings"})
 
 
-def _stored_type(kind: type[Record], indexed: Iterable[str], **types: Any) -> Any:
+def _stored_type(
+    kind: type[Record], indexed: Iterable[str], without: str = "", **types: Any
+) -> Any:
     """A record with indices under the keys `indexed`, and with these other `types`."""
-    own = {each.name: each for each in fields(kind)}
+    own = {each.name: each for each in fields(kind) if each.name != without}
     declared: list[Any] = []
     for name, each in own.items():
         if name in types:
@@ -105,8 +109,25 @@ def _stored_type(kind: type[Record], indexed: Iterable[str], **types: Any) -> An
     )
 
 
-StoredPass = _stored_type(Pass, _TABLES)
-StoredVariant = _stored_type(Variant, _TABLES, passes=list[StoredPass])  # type: ignore[valid-type]
+Layout = _stored_type(Pass, _TABLES, without="files")
+Layout.__name__, Layout.__doc__ = "Layout", "All of a pass but its files."
+
+
+class StoredPass(Record):
+    """A pass, as an index into the table `layout` and one into `files`."""
+
+    layout: Count
+    files: Count
+
+
+class Tables(Values):
+    """The values that an op's variants and passes refer to by index."""
+
+    layout: list[Layout] = []  # type: ignore[valid-type]
+
+
+_TABLE_KEYS = dict(zip(Tables.__struct_fields__, Tables.__struct_encode_fields__, strict=True))
+StoredVariant = _stored_type(Variant, _TABLES, passes=list[StoredPass])
 StoredOp = _stored_type(Op, (), variants=list[StoredVariant], tables=Tables)  # type: ignore[valid-type]
 StoredManifest = _stored_type(Manifest, (), ops=dict[Name, StoredOp], format=Literal[2])  # type: ignore[valid-type]
 
@@ -128,12 +149,17 @@ def encode_op(name: str, op: Op) -> bytes:
                 values[key] = index_of(key, value) if value else None
         return values
 
+    def stored_pass(step: Pass) -> StoredPass:
+        values = indexed(step)
+        files = values.pop("files")
+        return StoredPass(layout=index_of("layout", Layout(**values)), files=files)
+
     variants = [
-        StoredVariant(**indexed(each) | {"passes": [StoredPass(**indexed(p)) for p in each.passes]})
+        StoredVariant(**indexed(each) | {"passes": list(map(stored_pass, each.passes))})
         for each in op.variants
     ]
     lines = {
-        "tables": {key: _a_line_each(table) for key, table in tables.items() if table},
+        "tables": {_TABLE_KEYS[key]: _a_line_each(table) for key, table in tables.items() if table},
         "variants": _a_line_each(map(msgspec.json.encode, variants)),
     }
     return msgspec.json.encode(StoredOp(**asdict(op) | lines))
@@ -188,7 +214,10 @@ class _Expander:
         self._tables["files"] = [self._files(each) for each in tables.files]
 
     def variant(self, stored: Any) -> Variant:
-        passes = [self._expanded(Pass, asdict(step)) for step in stored.passes]
+        passes = [
+            self._expanded(Pass, asdict(self._entry("layout", step.layout)) | {"files": step.files})
+            for step in stored.passes
+        ]
         return self._expanded(Variant, asdict(stored) | {"passes": passes})
 
     def _expanded(self, kind: type[R], values: dict[str, Any]) -> R:
