@@ -280,8 +280,9 @@ def test_a_prompts_products_get_a_submission_each_and_a_tokens_share_one(library
     call = {name: each.default for name, each in op.attributes.items()} | {"N": 4096, "K": 14336}
     axes = {name: axis.default for name, axis in op.axes.items()} | {"weights": "q4_0"}
     prompt, token = (select(op, axes, call | {"M": rows}, CHROME).plan for rows in (512, 1))
-    assert list(cuts([prompt] * 3)) == [False, True, True]
-    assert not any(cuts([token] * 200))
+    assert list(cuts([prompt] * 3, discrete=False)) == [False, True, True]
+    assert sum(cuts([prompt] * 100, discrete=True)) == 11
+    assert not any(cuts([token] * 200, discrete=False))
 
 
 @pytest.mark.parametrize("discrete", [False, True])

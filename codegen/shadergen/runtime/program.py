@@ -34,7 +34,9 @@ class _Recorded:
                 cleanup.callback(device.free, memory)
                 return memory
 
-            self.recording = device.record(pack, schedule(steps, allocate), timed=timed)
+            self.recording = device.record(
+                pack, schedule(steps, allocate, device.is_discrete), timed=timed
+            )
             cleanup.callback(self.recording.close)
             self.release = cleanup.pop_all().close
 

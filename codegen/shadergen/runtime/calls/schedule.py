@@ -66,14 +66,16 @@ class _Wave:
                 self._written[region.memory].add(region)
 
 
-def schedule(steps: Sequence[Step], allocate: Callable[[int], Memory]) -> list[list[Dispatch]]:
+def schedule(
+    steps: Sequence[Step], allocate: Callable[[int], Memory], discrete: bool = False
+) -> list[list[Dispatch]]:
     """Each step's dispatches. Scratch is reused only past a barrier that is needed anyway."""
     waves = list(_waves(steps))
     slots: list[_Slot] = []
     taken = [_take_slots(step.plan, own, slots) for step, own in zip(steps, waves, strict=True)]
     memories = {slot: allocate(slot.size) for slot in slots}
     sections, current = [], 0
-    starts = cuts(step.plan for step in steps)
+    starts = cuts((step.plan for step in steps), discrete)
     for step, own_waves, own_slots, cut in zip(steps, waves, taken, starts, strict=True):
         regions = step.regions | {
             name: Region(memories[slot], 0, step.plan.buffers[name].size)

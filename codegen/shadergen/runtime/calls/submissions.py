@@ -12,6 +12,8 @@ from shadergen.pack.plan import Plan
 
 # In multiply-adds: a third of a second on a small integrated GPU.
 MOST_WORK = 1 << 34
+# Even a small discrete GPU is this many times as fast, and each cut costs it about 15 µs.
+_DISCRETE_SPEED = 16
 _WORK_A_BYTE = 2
 
 
@@ -32,11 +34,11 @@ def work_of(plan: Plan) -> int:
     return max(elements * max(folded, default=1), _WORK_A_BYTE * traffic)
 
 
-def cuts(plans: Iterable[Plan]) -> Iterator[bool]:
+def cuts(plans: Iterable[Plan], discrete: bool) -> Iterator[bool]:
     """For each call, whether it starts a new submission. One call is never divided."""
-    held = 0
+    held, most = 0, MOST_WORK * (_DISCRETE_SPEED if discrete else 1)
     for plan in plans:
         work = work_of(plan) if plan.launches else 0
-        cut = bool(held and work) and held + work > MOST_WORK
+        cut = bool(held and work) and held + work > most
         held = work if cut else held + work
         yield cut

@@ -98,6 +98,7 @@ class Device(ABC):
     name: str
     driver: str
     is_cpu: bool
+    is_discrete: bool
     target: Target
     alignment: int
     unvalidated: str | None = None

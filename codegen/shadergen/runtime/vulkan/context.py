@@ -67,6 +67,7 @@ class Context:
         self.name: str = self._properties.deviceName
         self.is_cpu = _KINDS.get(self._properties.deviceType) == "cpu"
         self.is_discrete = _KINDS.get(self._properties.deviceType) == "discrete"
+        self.is_discrete = _KINDS.get(self._properties.deviceType) == "discrete"
         self.limits = self._properties.limits
         self.offer = Offer(self.instance, self.physical, version_of(self._properties))
         self.subgroup_size: int = self.offer.subgroups.subgroupSize

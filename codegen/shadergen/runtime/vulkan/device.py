@@ -37,7 +37,8 @@ class VulkanDevice(Device):
             context.instance.check()
             undo.pop_all()
         self.name, self.driver, self.target = context.name, context.driver(), context.target()
-        self.is_cpu, self.unvalidated = context.is_cpu, context.instance.unvalidated
+        self.is_cpu, self.is_discrete = context.is_cpu, context.is_discrete
+        self.unvalidated = context.instance.unvalidated
         # Vector and cooperative-matrix loads want 16 bytes, even where the device allows less.
         self.alignment = max(16, context.limits.minStorageBufferOffsetAlignment)
         self._checked = context.checked

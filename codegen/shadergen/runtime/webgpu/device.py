@@ -75,6 +75,7 @@ class WebGPUDevice(Device):
         limits = self._limits = self._device.limits
         self._workgroup_size = [limits[f"max-compute-workgroup-size-{side}"] for side in "xyz"]
         self.is_cpu = adapter.info["adapter_type"] == "CPU"
+        self.is_discrete = adapter.info["adapter_type"] == "DiscreteGPU"
         self.name = adapter.info["device"]
         self.driver = f"{adapter.info['description']}, wgpu {wgpu.__version__}"
         self.alignment = limits["min-storage-buffer-offset-alignment"]
