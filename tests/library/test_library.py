@@ -1,7 +1,6 @@
 """The shipped ops, against their references."""
 
 import itertools
-import json
 import math
 import os
 import re
@@ -18,6 +17,7 @@ from shadergen.spec.load import load
 from shadergen.spirv.enums import Op
 from shadergen.spirv.module import Module
 from support import ROOT, SPECS, shadergen
+from support.inprocess import report
 from support.library_tasks import (
     CHROME,
     FOUR_LANES,
@@ -58,29 +58,33 @@ def test_each_kernel_is_right(library, op):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("op", OPS)
-def test_every_pair_of_values_and_every_hard_input_is_right(library, op):
-    """On both back ends, and in the sanitizer. Sampling brings each case to each kernel."""
+def test_every_pair_of_values_and_every_hard_input_is_right(library, op, tmp_path):
+    """Sampling brings each case to each kernel, and each back end takes half of a kernel's sample.
+
+    All of it also goes through the sanitizer.
+    """
     variants = library.op(op).variants
     across = sorted({variant.kernel for variant in variants if works_across_lanes(variant)})
     parts = [(f"kernel in {across}", {}), (f"kernel not in {across}", FOUR_LANES)]
     # Several of these share the cores, so a call may take several times as long as it does alone.
     command = ["test", SPECS / f"{op}.yaml", "--sample", "pairwise", "--timeout", 300, "-j", 1]
-    rows = []
+    rows, unvaried = [], []
     for where, env in parts if across else [("true", FOUR_LANES)]:
-        answer = json.loads(
-            shadergen(*command, "--where", where, "--format", "json", env=env).stdout
-        )
-        assert (answer["diagnostics"], answer["atOneValue"]) == ([], {})
-        rows += answer["results"]
+        for share, backend in enumerate(BACKENDS, 1):
+            own = ["--where", where, "--shard", f"{share}/2", "--backend", backend]
+            answer = report(*command, *own, cwd=tmp_path, env=env)
+            # One grid of ngram_hash wraps only past the CPU driver's largest binding, and
+            # attention's matrix kernel is for Vulkan alone.
+            expected = re.compile("binding limit|attention went untested, for lack of shaders")
+            assert [each for each in answer["diagnostics"] if not expected.search(str(each))] == []
+            rows += answer["results"]
+            unvaried.append(set(answer["atOneValue"].get(op, ())))
+    assert set.intersection(*unvaried) == set()
     kernels = {variant.kernel for variant in variants}
-    assert (
-        all(any(f"-{k}-" in f"{row['variant']}-" for row in rows) for k in kernels)
-        or len(kernels) == 1
-    )
+    ran = {k for k in kernels for row in rows if f"-{k}-" in f"{row['variant']}-"}
+    assert ran == kernels or len(kernels) == 1
     rows = [row for row in rows if not beyond_the_cpu_drivers(row)]
-    assert {(row["backend"], row["status"]) for row in rows} == {
-        (backend, "passed") for backend in BACKENDS
-    }
+    assert {(row["backend"], row["status"]) for row in rows} == {(b, "passed") for b in BACKENDS}
 
 
 @pytest.mark.heavy

@@ -122,8 +122,8 @@ def test_faults_in_a_copy_of_the_library_fail_its_own_cases(library, tmp_path):
     shutil.copytree(SPECS, tmp_path / "specs")
     shutil.copytree(TEMPLATES, tmp_path / "templates")
     faults = {
-        "tile": [("for (; step < end;", 'for (; step{{ " + 1u" if op == "l1" }} < end;')],
-        "operators/scaled": [("State(value, value", "State(quantizeToF16(value), value")],
+        "walk": [("for (; step < end;", 'for (; step{{ " + 1u" if op == "l1" }} < end;')],
+        "operators/scaled": [("State(plain, ", "State(quantizeToF16(plain), ")],
         "operators/prod": [("IDENTITY = State(Chunk(1.0)", "IDENTITY = State(Chunk(0.0)")],
     }
     for name, changes in faults.items():
