@@ -64,6 +64,8 @@ class Values(Record):
 
     axes: list[dict[Name, Value]] = []
     tunables: list[dict[Name, Value]] = []
+    kernel: list[Name] = []
+    features: list[list[Name]] = []
     spirv_features: list[list[Name]] = []
     tint_features: list[list[Name]] = []
     limits: list[Limits] = []
