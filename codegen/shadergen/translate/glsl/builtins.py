@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from shadergen.translate.glsl import cooperative_matrices
 from shadergen.translate.glsl.code import PRIMARY, Code, call, conditional, infix, prefix, sequence
 from shadergen.translate.glsl.context import Context
 from shadergen.translate.glsl.helpers import helper
@@ -65,6 +66,8 @@ def builtin(context: Context, made: Expr, arguments: list[Code]) -> Code:
     name = made.text
     if made.operands and name not in _EXACT and scalar_of(made.operands[0].type) == F16:
         context.computes(F16)
+    if name.startswith(("subgroupMatrix", "subgroupBarrier")):
+        return cooperative_matrices.builtin(context, made, arguments)
     if name.startswith(("subgroup", "quad")):
         return _subgroup(context, made, arguments)
     if made.operands and isinstance(made.operands[0].type, types.Pointer):

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from shadergen.translate.glsl.context import Context
 from shadergen.translate.glsl.spacing import INDENT, insert, mark, separator
+from shadergen.translate.glsl.spelling import LOOP_HINTS
 from shadergen.translate.glsl.statements import StatementWriter
-from shadergen.translate.glsl.zeroing import LARGEST_CONSTRUCTED, zero_statements
+from shadergen.translate.glsl.zeroing import is_zeroed_in_steps, zero_statements
 from shadergen.translate.wgsl import statements as st
 from shadergen.translate.wgsl import types
 from shadergen.translate.wgsl.typed import Expr
@@ -65,8 +66,8 @@ class BlockWriter(StatementWriter):
             case st.Assign() | st.Evaluate() | st.Declare(value=Expr()):
                 # These are by far the commonest, so they are tested first.
                 pass
-            case st.Declare(_, _, target, _, None, lengths) if (
-                target.symbol and types.scalar_count(target.type) > LARGEST_CONSTRUCTED
+            case st.Declare(_, _, target, _, None, lengths) if target.symbol and is_zeroed_in_steps(
+                target.type
             ):
                 name = self.declare(target.symbol)
                 loops = zero_statements(self, name, target.type, lambda: self.fresh("element"))
@@ -88,7 +89,7 @@ class BlockWriter(StatementWriter):
                 return [self.block(body).lstrip(" ")]
             case st.Switch():
                 return [self._switch(statement)]
-        return [f"{step};" for step in self.simple(statement)]
+        return [f"{step};" for step in self.simple(statement, alone=True)]
 
     def _condition(self, condition: Expr) -> str:
         if condition.kind == "parentheses":
@@ -113,7 +114,10 @@ class BlockWriter(StatementWriter):
         outer, self._break_flag = self._break_flag, ""
         body = self.block(loop.body)
         self._break_flag = outer
-        return (f"while ({condition})" if loop.keyword == "while" else head) + body
+        head = f"while ({condition})" if loop.keyword == "while" else head
+        if loop.hint:
+            self.extensions.add(LOOP_HINTS)
+        return f"[[{loop.hint}]] " * bool(loop.hint) + head + body
 
     def _loop(self, body: st.Block[Expr]) -> str:
         """A `loop`, as `while (true)`.

@@ -14,7 +14,7 @@ from shadergen.translate.glsl.control_flow import BlockWriter
 from shadergen.translate.glsl.spacing import insert, mark, separator
 from shadergen.translate.glsl.specialization import is_shared_pointer
 from shadergen.translate.glsl.spelling import Spelling, can_be_const
-from shadergen.translate.glsl.zeroing import LARGEST_CONSTRUCTED, zero_statements
+from shadergen.translate.glsl.zeroing import is_zeroed_in_steps, zero_statements
 from shadergen.translate.wgsl import typed, types
 from shadergen.translate.wgsl.lexer import Tokens
 from shadergen.translate.wgsl.typed import Expr, Symbol
@@ -67,7 +67,7 @@ def write(
 def is_zeroed_by_entry(declaration: typed.Global) -> bool:
     symbol = declaration.symbol
     if symbol.space == "private" and declaration.value is None:
-        return types.scalar_count(symbol.type) > LARGEST_CONSTRUCTED
+        return is_zeroed_in_steps(symbol.type)
     return symbol.space == "workgroup"
 
 

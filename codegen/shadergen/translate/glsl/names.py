@@ -19,7 +19,8 @@ _KEYWORDS = """
 # variable of the same name would hide them.
 _CALLED = """
     atan atomicAdd atomicCompSwap atomicLoad barrier bitCount bitfieldExtract bitfieldInsert
-    bitfieldReverse clamp dotPacked4x8EXT equal faceforward findLSB findMSB floatBitsToInt
+    bitfieldReverse clamp controlBarrier coopMatLoad coopMatMulAdd coopMatStore dotPacked4x8EXT
+    equal faceforward findLSB findMSB floatBitsToInt
     floatBitsToUint greaterThan greaterThanEqual intBitsToFloat inversesqrt lessThan lessThanEqual
     max memoryBarrierBuffer min mix not notEqual packFloat2x16 packHalf2x16 packSnorm2x16
     packSnorm4x8 packUnorm2x16 packUnorm4x8 roundEven subgroupQuadBroadcast subgroupQuadSwapDiagonal
@@ -28,7 +29,7 @@ _CALLED = """
 """
 # GLSL's other built-in functions, which a variable may hide and a function may not.
 _UNCALLED = """
-    abs acos acosh all any asin asinh atanh average averageRounded ceil controlBarrier cos cosh
+    abs acos acosh all any asin asinh atanh average averageRounded ceil cos cosh
     countLeadingZeros countTrailingZeros cross degrees determinant distance dot exp exp2 floor fma
     fract frexp ftransform groupMemoryBarrier imulExtended inverse isinf isnan ldexp length log log2
     matrixCompMult max3 mid3 min3 mod modf normalize outerProduct pow radians reflect refract round

@@ -13,6 +13,9 @@ from shadergen.translate.wgsl.types import F16, F32, Array, Matrix, Scalar, Stru
 
 F16_STORAGE = "GL_EXT_shader_16bit_storage"
 F16_ARITHMETIC = "GL_EXT_shader_explicit_arithmetic_types_float16"
+LOOP_HINTS = "GL_EXT_control_flow_attributes"
+COOPERATIVE_MATRIX = {"GL_KHR_cooperative_matrix", "GL_KHR_memory_scope_semantics"}
+_USES = {"left": "A", "right": "B", "result": "Accumulator"}
 # A scalar's name, and the prefix of its vectors and matrices.
 _SCALARS = {
     types.BOOL: ("bool", "b"),
@@ -102,6 +105,10 @@ class Spelling:
             case Matrix(Vector(scalar, rows), columns):
                 self.computes(scalar)
                 return f"{_SCALARS[scalar][1]}mat{columns}" + f"x{rows}" * (rows != columns)
+            case types.SubgroupMatrix(use, scalar, columns, rows):
+                self.extensions |= COOPERATIVE_MATRIX
+                sizes = f"gl_ScopeSubgroup, {rows}, {columns}"
+                return f"coopmat<{_SCALARS[scalar][0]}, {sizes}, gl_MatrixUse{_USES[use]}>"
             case types.Atomic(scalar):
                 return _SCALARS[scalar][0]
             case Structure(name, members) if name.startswith("__"):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
-from shadergen.translate.glsl import builtins, layout, operators
+from shadergen.translate.glsl import builtins, cooperative_matrices, layout, operators
 from shadergen.translate.glsl.code import Code
 from shadergen.translate.glsl.expressions import ExpressionWriter, declared_constant
 from shadergen.translate.glsl.ordering import must_go_first
@@ -21,11 +22,14 @@ from shadergen.translate.wgsl.types import Type
 class StatementWriter(ExpressionWriter):
     """The writer of the statements that hold no block."""
 
-    def simple(self, statement: st.Statement[Expr]) -> list[str]:
-        """The steps of a statement, without semicolons, since they may head a `for`."""
+    def simple(self, statement: st.Statement[Expr], alone: bool = False) -> list[str]:
+        """The steps of a statement, without semicolons, since they may head a `for`.
+
+        `alone` says that they do not.
+        """
         match statement:
             case st.Declare():
-                return self._declaration(statement)
+                return self._declaration(statement, alone)
             case st.Assign():
                 return self._assignment(statement)
             case st.Increment():
@@ -61,7 +65,7 @@ class StatementWriter(ExpressionWriter):
             raise SourceError(message, token)
         return self.zero(type)
 
-    def _declaration(self, statement: st.Declare[Expr]) -> list[str]:
+    def _declaration(self, statement: st.Declare[Expr], alone: bool) -> list[str]:
         symbol, value = statement.target.symbol, statement.value
         assert symbol
         if value and value.root:
@@ -71,6 +75,14 @@ class StatementWriter(ExpressionWriter):
             self.protected.add(place.variable)
             return steps
         type, qualifier = symbol.type, ""
+        if alone and value and cooperative_matrices.is_load(value) and not value.writes:
+            arguments = [self.write(operand) for operand in value.operands]
+            # A name of its own, since the arguments may use the one that this declaration hides.
+            if any(symbol.name in re.findall(r"\w+", each.text) for each in arguments):
+                self.protected.add(symbol.name)
+            name = self.declare(symbol)
+            load = cooperative_matrices.load_into(self, name, value, arguments)
+            return [f"{self.variable(name, type)}; {load}"]
         if value and statement.keyword == "const":
             found = self.constant_value(symbol, value)
             if found is None:

@@ -7,12 +7,20 @@ from collections.abc import Callable, Iterator
 from shadergen.translate.glsl import layout
 from shadergen.translate.glsl.code import Code, infix
 from shadergen.translate.glsl.spacing import INDENT
-from shadergen.translate.glsl.spelling import Spelling
+from shadergen.translate.glsl.spelling import LOOP_HINTS, Spelling
 from shadergen.translate.wgsl import types
 from shadergen.translate.wgsl.types import Array, Structure, Type
 
 # A variable of more scalars is zeroed by a loop, which is shorter than its constructor.
-LARGEST_CONSTRUCTED = 64
+_LARGEST_CONSTRUCTED = 64
+
+
+def is_zeroed_in_steps(type: Type) -> bool:
+    """Whether a variable gets no initializer. An array of cooperative matrices can have none."""
+    return types.scalar_count(type) > _LARGEST_CONSTRUCTED or any(
+        lengths and isinstance(leaf, types.SubgroupMatrix)
+        for _, lengths, leaf in _leaves("", [], type)
+    )
 
 
 def zero_statements(
@@ -39,6 +47,10 @@ def zero_statements(
                 ("gl_LocalInvocationIndex", f" += {invocations}") if invocations else ("0u", "++")
             )
             loop = f"for (uint {i} = {first}; {i} < {total}; {i}{step}) {{"
+            if isinstance(leaf, types.SubgroupMatrix):
+                # The matrices stay in registers only if each index is a constant.
+                spelling.extensions.add(LOOP_HINTS)
+                loop = f"[[unroll]] {loop}"
             lines += [loop, f"{INDENT}{place} = {value};", "}"]
     return lines
 

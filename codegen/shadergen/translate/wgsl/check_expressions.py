@@ -7,7 +7,14 @@ from typing import Any
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
-from shadergen.translate.wgsl import builtins, constructors, operators, syntax, types
+from shadergen.translate.wgsl import (
+    builtins,
+    constructors,
+    operators,
+    subgroup_matrices,
+    syntax,
+    types,
+)
 from shadergen.translate.wgsl.check_types import (
     GENERATOR,
     check_depth,
@@ -123,6 +130,8 @@ class ExpressionChecker:
             made = _call_function(symbol, arguments, token)
         elif symbol is None and name in builtins.FUNCTIONS:
             made = builtins.call(name, arguments, token)
+        elif symbol is None and name in subgroup_matrices.FUNCTIONS:
+            made = subgroup_matrices.call(callee, arguments, self.type)
         elif symbol is None and name == "bitcast" and len(callee.template) == 1:
             return constructors.bitcast(self.type(callee.template[0]), arguments, token)
         else:

@@ -100,7 +100,7 @@ class StatementChecker(ExpressionChecker):
                 update = self.statement(written.update) if written.update else None
                 body = self.block(written.body)
                 self.scopes.leave()
-                return st.For(token, written.keyword, start, condition, update, body)
+                return st.For(token, written.keyword, start, condition, update, body, written.hint)
             case st.Jump():
                 return st.Jump(token, written.keyword, self._optional(written.condition))
             case st.Loop():

@@ -8,12 +8,12 @@ from typing import Protocol
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
-from shadergen.translate.wgsl import builtins, syntax, types
+from shadergen.translate.wgsl import builtins, subgroup_matrices, syntax, types
 from shadergen.translate.wgsl.typed import Expr, Stage, Symbol
 from shadergen.translate.wgsl.types import Pointer, Type
 
 GENERATOR = re.compile(r"array|vec[234]|mat[234]x[234]")
-_UNSUPPORTED = re.compile(r"texture\w+|sampler\w*|dpd[xy]\w*|fwidth\w*|subgroup_?[mM]atrix\w+")
+_UNSUPPORTED = re.compile(r"texture\w+|sampler\w*|dpd[xy]\w*|fwidth\w*")
 _SPACES = ("function", "private", "workgroup", "storage", "uniform")
 
 
@@ -67,6 +67,10 @@ def _generate(
             return types.Array(element, 0, length)
         return types.Array(element, length.value if length else 0)
     scalar = resolve(scope, first)
+    if name in subgroup_matrices.TYPES and len(template) == 3 and isinstance(scalar, types.Scalar):
+        columns, rows = (scope.integer(each, 1, Stage.CONST).value for each in template[1:])
+        made = types.SubgroupMatrix(subgroup_matrices.TYPES[name], scalar, columns, rows)
+        return made if scalar in subgroup_matrices.ELEMENTS else None
     if len(template) > 1 or not isinstance(scalar, types.Scalar):
         return None
     if name == "atomic" and scalar in types.INTEGERS:
@@ -93,11 +97,13 @@ def check_depth(type: Type, token: int) -> None:
 def is_predeclared(name: str) -> bool:
     if name in types.PREDECLARED or name in builtins.FUNCTIONS:
         return True
+    if name in subgroup_matrices.TYPES or name in subgroup_matrices.FUNCTIONS:
+        return True
     return name in ("atomic", "bitcast", "ptr") or bool(GENERATOR.fullmatch(name))
 
 
 def undefined(written: syntax.Name) -> SourceError:
     if _UNSUPPORTED.fullmatch(written.name):
-        reason = "textures, samplers, derivatives and subgroup matrices are not translated"
+        reason = "textures, samplers and derivatives are not translated"
         return SourceError(f"`{written.name}` is outside the subset: {reason}", written.token)
     return SourceError(f"no definition in scope for `{written.name}`", written.token)

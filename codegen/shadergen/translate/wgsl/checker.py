@@ -14,7 +14,7 @@ from shadergen.translate.wgsl.check_statements import StatementChecker
 from shadergen.translate.wgsl.check_types import check_depth
 from shadergen.translate.wgsl.typed import Expr, Stage, Symbol
 
-_EXTENSIONS = ("f16", "subgroups")
+_EXTENSIONS = ("f16", "subgroups", "chromium_experimental_subgroup_matrix")
 _ATTRIBUTES = {
     "fn": ("compute", "workgroup_size", "must_use"),
     "var": ("group", "binding"),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from shadergen.translate import limits
 from shadergen.translate.errors import SourceError
-from shadergen.translate.wgsl import constants, types
+from shadergen.translate.wgsl import constants, subgroup_matrices, types
 from shadergen.translate.wgsl.conversions import (
     coerce,
     coerce_scalar,
@@ -40,6 +40,8 @@ def construct(type: Type, arguments: Sequence[Expr], token: int) -> Expr:
         raise SourceError(message, token)
     if not arguments:
         return literal(type, token, constants.zero(type))
+    if isinstance(type, types.SubgroupMatrix) and len(arguments) == 1:
+        return subgroup_matrices.filled(type, arguments[0], token)
     scalar = scalar_of(type)
     if isinstance(type, Scalar | Vector | Matrix):
         if len(arguments) == 1 and types.with_scalar(arguments[0].type, scalar) == type:

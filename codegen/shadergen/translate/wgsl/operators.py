@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from shadergen.translate.errors import SourceError
-from shadergen.translate.wgsl import constants, types
+from shadergen.translate.wgsl import constants, subgroup_matrices, types
 from shadergen.translate.wgsl.conversions import (
     coerce,
     coerce_scalar,
@@ -99,6 +99,8 @@ def _result(operator: str, left: Type, right: Type) -> Type | None:
 def index(base: Expr, position: Expr) -> Expr:
     if position.type not in types.INTEGERS:
         raise SourceError(f"an index must be an integer, not `{position.type}`", position.token)
+    if isinstance(base.type, types.SubgroupMatrix):
+        return subgroup_matrices.element(base, position)
     position = concretize(position)
     base = concretize(base) if position.value is None else base
     type = base.type

@@ -25,6 +25,8 @@ _KEYWORDS = {
 _TEMPLATED = {
     *("array", "atomic", "bitcast", "ptr", "vec2", "vec3", "vec4"),
     *(f"mat{columns}x{rows}" for columns in "234" for rows in "234"),
+    *(f"subgroup_matrix_{use}" for use in ("left", "right", "result")),
+    *("subgroupMatrixLoad", "subgroupMatrixStore", "subgroupMatrixMultiply"),
 }
 # The arguments of these attributes are plain words, which refer to no declaration.
 _WORD_ATTRIBUTES = {"builtin", "diagnostic", "interpolate"}

@@ -37,15 +37,16 @@ class StatementParser(ExpressionParser):
         token = self.at
         if self.peek() not in _STARTERS:
             return self._ended(self._simple())
-        self.attributes()
+        attributes = self.attributes()
+        hint = next((each for each in ("unroll", "dont_unroll") if each in attributes), "")
         if self.peek() == "{":
             return self.block()
         if self.accept("if"):
             return self._if(token)
         if self.accept("for"):
-            return self._for(token)
+            return self._for(token, hint)
         if self.accept("while"):
-            return st.For(token, "while", None, self.expression(), None, self.block())
+            return st.For(token, "while", None, self.expression(), None, self.block(), hint)
         if self.accept("loop"):
             return st.Loop(token, self.block())
         if self.accept("continuing"):
@@ -109,7 +110,7 @@ class StatementParser(ExpressionParser):
             branches.append(st.Branch(start, condition, self.block()))
         return st.If(token, branches)
 
-    def _for(self, token: int) -> st.For[Expression]:
+    def _for(self, token: int, hint: str) -> st.For[Expression]:
         self.expect("(")
         self.locals.enter()
         start = None if self.peek() == ";" else self._simple()
@@ -122,7 +123,7 @@ class StatementParser(ExpressionParser):
         self.expect(")")
         body = self.block()
         self.locals.leave()
-        return st.For(token, "for", start, condition, update, body)
+        return st.For(token, "for", start, condition, update, body, hint)
 
     def _switch(self, token: int) -> st.Switch[Expression]:
         value = self.expression()

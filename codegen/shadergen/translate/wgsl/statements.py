@@ -87,13 +87,17 @@ class Switch(Statement[E]):
 
 
 class For(Statement[E]):
-    """A `for` loop, or a `while` loop, which has only the condition."""
+    """A `for` loop, or a `while` loop, which has only the condition.
+
+    `hint` is `unroll` or `dont_unroll`, from an attribute that no WGSL compiler has.
+    """
 
     keyword: str
     start: Statement[E] | None
     condition: E | None
     update: Statement[E] | None
     body: Block[E]
+    hint: str = ""
 
 
 class Continuing(Statement[E]):

@@ -81,6 +81,18 @@ class Atomic(Type, frozen=True):
         return f"atomic<{self.element}>"
 
 
+class SubgroupMatrix(Type, frozen=True):
+    """A matrix that a subgroup holds among its lanes. `use` is `left`, `right` or `result`."""
+
+    use: str
+    element: Scalar
+    columns: int
+    rows: int
+
+    def __str__(self) -> str:
+        return f"subgroup_matrix_{self.use}<{self.element}, {self.columns}, {self.rows}>"
+
+
 class Pointer(Type, frozen=True):
     space: str
     target: Type
@@ -140,7 +152,7 @@ def parts(type: Type) -> list[Type]:
     """The types of a struct's members, or the one type of a sequence's elements."""
     if isinstance(type, Structure):
         return [member.type for member in type.members]
-    return [type.element] if isinstance(type, SEQUENCES) else []
+    return [type.element] if isinstance(type, (*SEQUENCES, SubgroupMatrix)) else []
 
 
 @_remembered
@@ -160,7 +172,7 @@ def is_constructible(type: Type) -> bool:
     """Whether there are values of the type, as opposed to only places in memory."""
     if isinstance(type, Structure) or (isinstance(type, Array) and type.count):
         return all(is_constructible(part) for part in parts(type))
-    return isinstance(type, Scalar | Vector | Matrix)
+    return isinstance(type, Scalar | Vector | Matrix | SubgroupMatrix)
 
 
 def layout(type: Type) -> tuple[int, int]:
