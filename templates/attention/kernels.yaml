@@ -24,7 +24,6 @@
 # Many queries, on cooperative matrices. Each subgroup takes `matrixSize` queries.
 - name: matrices
   include: attention/pass.yaml
-  features: [cooperativeMatrix, f16Arithmetic]
   dialects: [glsl]
   optional: true
   tunables:
