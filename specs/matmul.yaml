@@ -8,16 +8,15 @@ description: |
 
   Sums are f32, and with f32 activations so is every product. A call that says `halfPrecision`, or has
   f16 activations, allows x and w to be rounded to f16, which matrix units need. Each product is then
-  within 2^-9 of itself, or of its block's largest weight times x. Such a call gets the kernel
-  `matrices` (`rounds` in the tolerance) if it has over 16 rows, the device has cooperative matrices, and
-  the weights are neither f32 nor bf16. [Performance](../performance.md#which-kernel-serves-a-call) says
-  which kernel serves which call.
+  within 2^-9 of itself, or of its block's largest weight times x. Such a call may get the kernel
+  `matrices` (`rounds` in the tolerance). [The product skeleton](../products.md#the-kernels) says which
+  kernel serves which call.
 
   Neither x nor w need be within f16's range, and with `gamma` x may be any finite row. Weights past
   65,504 on matrix units, and rows whose squares leave f32's range, are right but far slower.
   Where x or w holds an infinity, a result that would be infinite may be NaN.
 
-include: weights/formats.yaml
+include: gemm/op.yaml
 axes:
   dtype: [f32, f16]
   hasGamma: [false, true]
@@ -32,11 +31,12 @@ onRequest:
   - hasUp and not hasGamma
 
 derive:
+  normed: hasGamma
+  gated: hasUp
   plain: not (hasGamma or hasBias or hasUp or hasResidual)
 
 attributes:
   epsilon: {type: f32, default: 1e-5}
-  halfPrecision: {type: bool, default: false}
 inputs:
   x: {dtype: dtype, shape: [M, K], view: true}
   w: {dtype: weights, shape: [N, K], packed: true}
@@ -47,17 +47,15 @@ inputs:
 outputs:
   y: {dtype: dtype, shape: [M, N], view: true}
 
-translate: true
 guardDivision: false
-# The kernels write their workgroup memory before they read it.
-zeroWorkgroupMemory: false
 kernels:
-  - name: matrices
-    include: matmul/matrices.yaml
-  - name: matvec
-    include: matmul/matvec.yaml
-  - name: tiled
-    include: matmul/tiled.yaml
+  - include: gemm/kernels.yaml
+    template: matmul
+    reads: [x, w, gamma, bias, w_up, residual]
+    writes: [y]
+    vectorize: {x: vector, gamma: vector, w: weightVector, w_up: weightVector}
+    params:
+      epsilon: {value: epsilon, if: hasGamma}
 
 reference: weights.py:matmul
 

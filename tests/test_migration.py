@@ -167,6 +167,39 @@ def test_a_tuning_file_of_the_library_applies_whole(tmp_path):
     ]
 
 
+def test_matmuls_winners_apply_to_the_kernels_that_took_their_place(tmp_path):
+    winners = {
+        "matrices": "shape: 16, tile: small",
+        "matvec": "ragged: false, batch: 4, lanes: 32",
+        "tiled": "ragged: false",
+    }
+    entry = "- {op: matmul, axes: {weights: f16}, when: M == %d, kernel: %s, tunables: {%s}}"
+    lines = [entry % (rows, *each) for rows, each in enumerate(winners.items())]
+    write(tmp_path, {"tuning.yaml": "\n".join(["format: 1", "winners:", *lines])})
+    few = ["--set", "weights=f16", "--where", "plain and ragged", "--tuning", "tuning.yaml"]
+    assert report("build", SPECS / "matmul.yaml", *few, cwd=tmp_path)["diagnostics"] == []
+    op = Pack(tmp_path / "out").op("matmul")
+    tunables = {variant.id: variant.tunables for variant in op.variants}
+    matrices, matvec, tiled = (tunables[each.variant] for each in op.prefer)
+    assert (matrices["matrixTile"], matvec["tileRows"], tiled["tile"]) == ("64x64x128", 4, "64x128")
+
+
+@pytest.mark.parametrize(
+    ("stored", "heirs"),
+    [
+        ("matmul-matvec-q4_0-f32-hasGamma-batch8-lanes16", 1),
+        ("matmul-matrices-q4_0-f32-hasGamma-shape16-square", 1),
+        ("matmul-matrices-q4_0-f32-shape16-small", 3),
+        ("matmul-tiled-f16-f32", 2),
+        ("matmul-tiled-f16-f32-ragged", 1),
+    ],
+)
+def test_matmuls_ids_get_their_heirs(library, stored, heirs):
+    known = {variant.id for variant in library.op("matmul").variants}
+    found = lock_variants([stored], known)
+    assert len(found) == heirs and known.issuperset(found)
+
+
 def test_tune_replaces_a_winner_that_has_the_axis_strided(library_pack, tmp_path):
     stored = (SECOND / "library_tuning.yaml").read_text().replace("device:", "# device:")
     write(tmp_path, {"tuning.yaml": stored})
@@ -192,6 +225,9 @@ def test_the_settings_and_the_baseline_hide_what_they_did():
         ("test softmax.yaml --variant softmax-held-f32-strided-vector4", "leave `strided` out"),
         ("list attention.yaml --set teamHeads=8", "`teamHeads` is now `workgroupHeads`"),
         ("list attention.yaml --where crewHeads==2", "`crewHeads` is now `laneHeads`"),
+        ("list matmul.yaml --set batch=4", "`batch` is now `tileRows`"),
+        ("list matmul.yaml --set shape=8", "`matrixShape=8x8x8`"),
+        ("list matmul.yaml --set tile=tall", "`matrixTile=256x64x64`"),
     ],
 )
 def test_a_flag_value_that_is_gone_gets_its_step(command, step):

@@ -10,17 +10,28 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from shadergen.diagnostics import Diagnostic, Location, Text
 from shadergen.files import library_folder
 from shadergen.yaml_document import Items, Node, Scalar, Table
 
-T = TypeVar("T")
+Value = bool | int | float | str
 
 # The axis that gave the norms, softmax and rotary_embedding their views.
 _STRIDED = "strided"
-_RENAMED_TUNABLES = {"teamHeads": "workgroupHeads", "crewHeads": "laneHeads"}
+_RENAMED_TUNABLES = {"teamHeads": "workgroupHeads", "crewHeads": "laneHeads", "batch": "tileRows"}
+# The tunables of matmul's kernel `matrices`, which are now sizes.
+_MATRIX_TILES = {
+    "square": "128x128x64",
+    "tall": "256x64x64",
+    "small": "64x64x128",
+    "tiny": "32x32x32",
+}
+_RENAMED_VALUES: dict[tuple[str, object], tuple[str, str]] = {
+    **{("tile", old): ("matrixTile", new) for old, new in _MATRIX_TILES.items()},
+    **{("shape", side): ("matrixShape", f"{side}x{side}x{side}") for side in (8, 16)},
+}
 
 _GLSL_SKELETON = (
     "the row skeleton is now WGSL alone: write the blocks in a .wgsl.jinja that extends "
@@ -28,7 +39,14 @@ _GLSL_SKELETON = (
 )
 _UPGRADE_NOTES = {
     _STRIDED: "the norms, softmax and rotary_embedding now always take views: leave `strided` out",
-    **{old: f"attention's `{old}` is now `{new}`" for old, new in _RENAMED_TUNABLES.items()},
+    **{old: f"the tunable `{old}` is now `{new}`" for old, new in _RENAMED_TUNABLES.items()},
+    **{f"tile={old}": f"that is now `matrixTile={new}`" for old, new in _MATRIX_TILES.items()},
+    "shape": "matmul's `shape` is now `matrixShape`, as in `matrixShape=8x8x8`",
+    "weights/syntax.jinja": "a weight format is now written in WGSL alone",
+    **dict.fromkeys(
+        ("matmul/matrices.yaml", "matmul/matvec.yaml", "matmul/tiled.yaml"),
+        "matmul's kernels are now gemm/kernels.yaml; start again from `shadergen init --op matmul`",
+    ),
     "row/skeleton.glsl.jinja": _GLSL_SKELETON,
     "row/sweep.glsl.jinja": _GLSL_SKELETON,
     "row/fold.wgsl.jinja": "use `declare_sweep` and `sweep`, from row/sweep.wgsl.jinja",
@@ -41,13 +59,14 @@ _TRANSLATED_UNASKED = {
 }
 # Those that `init --op` copied into a project with neither that key nor any GLSL.
 _COPIED_WITHOUT_GLSL = {"norm/plain", "norm/skip"}
-# What the library's templates now need of a spec: values that are false unless it defines them,
+# What the library's templates now need of a spec: values that it gets unless it defines them,
 # and the axis along which x and y are views.
-_NEEDED_VALUES = {
-    "softmax": ["safe"],
-    "norm/skip": ["inPlace"],
-    "norm/group": ["inPlace"],
-    "embed/norm": ["inPlace", "readsIds"],
+_NEEDED_VALUES: dict[str, dict[str, bool | str]] = {
+    "softmax": {"safe": False},
+    "norm/skip": {"inPlace": False},
+    "norm/group": {"inPlace": False},
+    "embed/norm": {"inPlace": False, "readsIds": False},
+    "reduce/tile": {"fields": '(["peak", "total"] if op == "logsumexp" else [])'},
 }
 _VIEW_AXES = {"softmax": 0, "norm/plain": 0, "rotary_embedding": 1}
 
@@ -69,13 +88,19 @@ def manifest(stored: dict[str, Any]) -> dict[str, Any]:
     return stored | {"ops": dict(sorted((stored["ops"] | extended).items())) if whole else None}
 
 
-def chosen_values(values: Mapping[Text, T], known: Collection[str]) -> dict[Text, T]:
+def chosen_values(values: Mapping[Text, Value], known: Collection[str]) -> dict[Text, Value]:
     """The axes or tunables of a tuning file's winner, for a spec that has the names `known`."""
-    return {
-        Text(_current_name(name, known), name.where): value
-        for name, value in values.items()
-        if name != _STRIDED or name in known
-    }
+    current: dict[Text, Value] = {}
+    for name, value in values.items():
+        renamed = _RENAMED_VALUES.get((name, value))
+        if renamed and renamed[0] in known:
+            current[Text(renamed[0], name.where)] = renamed[1]
+        elif name != _STRIDED or name in known:
+            current[Text(_current_name(name, known), name.where)] = value
+        if list(values) == ["ragged"] and "matrixTile" in known:
+            # matmul's kernel `tiled` had one tile.
+            current[Text("tile", name.where)] = "64x64" if value else "64x128"
+    return current
 
 
 def _current_name(name: str, known: Collection[str]) -> str:
@@ -86,10 +111,12 @@ def _current_name(name: str, known: Collection[str]) -> str:
 def lock_condition(where: str, known: Collection[str]) -> str | None:
     """A lock file's `where`, for a pack whose axes and tunables are `known`.
 
-    It is None if it tests an axis that is gone.
+    It is None if it tests an axis or a value that is gone.
     """
     words = re.compile(r"""\w+|"[^"]*"|'[^']*'""")
-    if _STRIDED in words.findall(where) and _STRIDED not in known:
+    used = {word.strip("\"'") for word in words.findall(where)}
+    gone = {_STRIDED, *(["shape", *_MATRIX_TILES] if "matrixTile" in known else [])}
+    if used & gone - set(known):
         return None
     return words.sub(lambda word: _current_name(word[0], known), where)
 
@@ -106,9 +133,23 @@ def lock_variants(ids: Iterable[str], known: Collection[str]) -> list[str]:
         # With views, rotary_embedding is built at other depths.
         start = re.sub(r"^(rotary_embedding-.*-depth)4$", r"\1", start)
         heirs = [each for each in known if each.startswith(start)] if start != current else []
+        heirs = _matmul_heirs(stored, known) or heirs
         exact = [each for each in (stored, current) if each in known]
         found += exact[:1] or heirs or [stored]
     return sorted(set(found))
+
+
+def _matmul_heirs(stored: str, known: Collection[str]) -> list[str]:
+    """The variants that serve the calls of one of matmul's, whose ids have gained a tile."""
+    if found := re.fullmatch(r"(matmul-matrices-.*)-shape(\d+)-(\w+)", stored):
+        start, side, tile = found.groups()
+        sizes = r"\d\dx\d+x\d+" if tile == "small" else _MATRIX_TILES.get(tile)
+        pattern = f"{re.escape(start)}-{side}x{side}x{side}-{sizes}-"
+    elif stored.startswith("matmul-tiled-"):
+        pattern = rf"{re.escape(stored)}-\d+x\d+-"
+    else:
+        return []
+    return [each for each in known if re.match(pattern, each)]
 
 
 def spec(root: Node, find: Callable[[str], Path | None]) -> tuple[Node, list[Diagnostic]]:
@@ -141,11 +182,11 @@ def spec(root: Node, find: Callable[[str], Path | None]) -> tuple[Node, list[Dia
 
 def _supply_needs(edit: _SpecEdit, template: Text) -> None:
     """Fit a copy of one of the library's specs to the library's template as it is now."""
-    for name in _NEEDED_VALUES.get(template, ()):
+    for name, value in _NEEDED_VALUES.get(template, {}).items():
         if not edit.defines(name):
-            edit.set(("derive", name), False)
+            edit.set(("derive", name), value)
             what = f"`{template}` now needs `{name}`"
-            edit.warn(template.where, what, f"add `{name}: false` under `derive`")
+            edit.warn(template.where, what, f"add `{name}: {_spelt(value)}` under `derive`")
     if template not in _VIEW_AXES:
         return
     dense = [
@@ -199,8 +240,8 @@ class _SpecEdit:
         scopes = [scope for scope, _ in _scopes(self.root)]
         return any(_child(s, key, name) for s in scopes for key in ("axes", "tunables", "derive"))
 
-    def set(self, path: tuple[str, ...], value: bool | int) -> None:
-        self.root = _with(self.root, path, Scalar(self.root.where, str(value).lower(), value))
+    def set(self, path: tuple[str, ...], value: bool | int | str) -> None:
+        self.root = _with(self.root, path, Scalar(self.root.where, _spelt(value), value))
 
     def remove(self, *path: str) -> Node | None:
         if removed := self.get(*path):
@@ -209,6 +250,10 @@ class _SpecEdit:
 
     def warn(self, where: Location, what: str, step: str) -> None:
         self.warnings.append(Diagnostic(f"{what}; {step}", where, severity="warning"))
+
+
+def _spelt(value: bool | int | str) -> str:
+    return value if isinstance(value, str) else str(value).lower()
 
 
 def _with(table: Table, path: tuple[str, ...], value: Node | None) -> Table:

@@ -15,4 +15,4 @@ derive:
   # The values that one invocation loads and decodes at a time. See weights/slices.jinja.
   sliceValues: 32 if quantized else 8
   # The widest load that holds no bytes of other blocks: slices that start on 16 bytes are vectors.
-  sliceVector: 1 if weights in ["q4_0", "q5_0", "q8_0", "q6_k"] else 4
+  sliceVector: 4 if not quantized or weights in ["q4_k", "q5_k"] else 1

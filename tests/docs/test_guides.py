@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 
 from support import ROOT
 
-# These two run `test` several times over.
-LONG = ("add-a-weight-format", "write-a-fast-kernel")
+# These run `test` several times over, or on matmul's kernels.
+LONG = ("add-a-weight-format", "write-a-fast-kernel", "build-on-the-product-skeleton")
 GUIDES = [
     pytest.param(path, marks=[pytest.mark.heavy] * (path.stem in LONG))
     for path in sorted(ROOT.glob("docs/guides/*.md"))

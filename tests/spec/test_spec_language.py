@@ -95,6 +95,26 @@ def test_a_shape_binds_bare_names_and_folds_the_rest(project):
     assert shapes == [["rows", 4, 2], [["*", "rows", 5]], []]
 
 
+def test_a_kernels_pass_keys_go_to_each_of_its_passes(project):
+    project.op("""
+        inputs: {x: {dtype: f32, shape: [n]}}
+        outputs: {y: {dtype: f32, shape: [n]}}
+        scratch: {s: {dtype: f32, shape: [n]}}
+        template: t
+        reads: [x]
+        params: {n: n, m: 1}
+        workgroups: n
+        passes:
+          - {writes: [s]}
+          - {reads: [s], writes: [y], params: {m: 2, k: 3}, workgroups: 0}
+        """)
+    first, second = project.variants()[0].passes
+    assert bindings(first) == [(0, "x", "read"), (1, "s", "write")]
+    assert bindings(second) == [(0, "x", "read"), (1, "s", "read"), (2, "y", "write")]
+    assert [(f.name, f.value) for f in second.params.fields] == [("n", "n"), ("m", 2), ("k", 3)]
+    assert (first.workgroups[0], second.workgroups[0]) == ("n", 0)
+
+
 def test_if_removes_tensors_passes_params_and_preconditions(project):
     project.op("""
         axes: {more: [false, true]}

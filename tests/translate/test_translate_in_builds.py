@@ -54,10 +54,7 @@ def test_nothing_is_translated_unasked(tmp_path, own_template):
     assert advice == ([] if own_template else [True])
 
 
-def test_no_shipped_kernel_has_a_twin():
+def test_no_shipped_kernel_is_written_in_glsl():
     by_hand = {path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.glsl.jinja")}
-    twins = {name for name in by_hand if (TEMPLATES / name.replace("glsl", "wgsl")).exists()}
     documented = "lib/activation lib/float lib/fold lib/fold_once lib/grid"
-    # Each language spells matrices its own way. These two hold that, and share the kernel itself.
-    twins.remove("matmul/matrices.glsl.jinja")
-    assert twins == {f"{name}.glsl.jinja" for name in documented.split()}
+    assert by_hand == {f"{name}.glsl.jinja" for name in documented.split()}

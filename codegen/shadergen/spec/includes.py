@@ -8,6 +8,7 @@ from pathlib import Path
 from shadergen import limits, yaml_document
 from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
 from shadergen.files import Inputs, OutsideError, check_format
+from shadergen.migration import upgrade_notes
 from shadergen.yaml_document import Items, Node, Scalar, Table
 
 # Under these keys, an including file adds to a list. Under any other, it replaces the list.
@@ -100,7 +101,9 @@ def find_file(name: Text, folders: list[Path], inputs: Inputs) -> Path:
         raise ShadergenError(error.diagnostics[0].message, name.where) from None
     if path is None:
         known = names_under(folders, Path(name).suffix)
-        raise ShadergenError(f"cannot find `{name}`{suggest(name, known)}", name.where)
+        raise ShadergenError(
+            f"cannot find `{name}`{suggest(name, known)}", name.where, upgrade_notes(name)
+        )
     return path
 
 

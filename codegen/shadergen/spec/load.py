@@ -6,6 +6,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -88,8 +89,9 @@ def _find_template(folders: list[Path], inputs: Inputs, name: str) -> Path | Non
         return None
 
 
-def _take(section: msgspec.Struct, keys: Sequence[str]) -> dict[str, object]:
-    return {key: getattr(section, key) for key in keys if getattr(section, key)}
+def _take(section: msgspec.Struct, keys: Sequence[str]) -> dict[str, Any]:
+    given = {key: getattr(section, key) for key in keys}
+    return {key: value for key, value in given.items() if value not in (None, [], {})}
 
 
 def _misplaced(keys: dict[str, object], owner: str, where: Location) -> ShadergenError:
@@ -104,7 +106,7 @@ def _kernels(spec: schema.Spec) -> list[KernelSpec]:
     if len(spec.kernels) > limits.KERNELS:
         raise LimitError(f"this op is past the limit of {limits.KERNELS} kernels", spec.name.where)
     kernels = []
-    for kernel in spec.kernels or [schema.Kernel(**own)]:  # type: ignore[arg-type]
+    for kernel in spec.kernels or [schema.Kernel(**own)]:
         if kernel.name is None and len(spec.kernels) > 1:
             where = kernel.template or kernel.source or spec.name
             raise ShadergenError("each of several kernels needs a `name`", where.where)
@@ -113,14 +115,27 @@ def _kernels(spec: schema.Spec) -> list[KernelSpec]:
     return kernels
 
 
+def _inheriting(step: schema.Pass, shared: dict[str, Any]) -> schema.Pass:
+    """A pass with its kernel's keys. They merge as those of an included file do."""
+    own = _take(step, _PASS_KEYS)
+    if own.keys() & {"template", "source"}:
+        shared = {key: each for key, each in shared.items() if key not in ("template", "source")}
+    merged = shared | own
+    for key in shared.keys() & own.keys():
+        if isinstance(own[key], dict):
+            merged[key] = shared[key] | own[key]
+        elif key in ("reads", "writes"):
+            merged[key] = shared[key] + own[key]
+    return msgspec.structs.replace(step, **merged)
+
+
 def _passes(kernel: schema.Kernel, where: Location) -> dict[Text, schema.Pass]:
     own = _take(kernel, _PASS_KEYS)
-    if kernel.passes and own:
-        raise _misplaced(own, "passes", where)
     if len(kernel.passes) > limits.PASSES:
         raise LimitError(f"this kernel is past the limit of {limits.PASSES} passes", where)
     passes: dict[Text, schema.Pass] = {}
-    for index, step in enumerate(kernel.passes or [schema.Pass(**own)], 1):  # type: ignore[arg-type]
+    for index, written in enumerate(kernel.passes or [schema.Pass()], 1):
+        step = _inheriting(written, own)
         shader = step.template or step.source
         if shader is None or (step.template and step.source):
             raise ShadergenError(

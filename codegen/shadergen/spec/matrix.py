@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text
 from shadergen.expressions.bounds import LIMIT_ERRORS
 from shadergen.expressions.expression import Expression
+from shadergen.migration import upgrade_notes
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
 from shadergen.spec.adoption import VARIANT_AXIS
@@ -234,16 +236,24 @@ def check_tunable(name: Text, value: Value | None, listed: list[Value]) -> Value
     """The value, if it looks like the listed ones. It must, since it becomes shader text."""
     kinds = set(map(type, listed))
     if isinstance(value, str):
-        has_words = any(isinstance(other, str) for other in listed)
-        sound = value in listed or (has_words and bool(PLAIN_WORD.fullmatch(value)))
+        words = [other for other in listed if isinstance(other, str)]
+        sound = value in listed or any(_form_of(word).fullmatch(value) for word in words)
     elif isinstance(value, bool) or value is None:
         sound = type(value) in kinds
     else:
         sound = (float in kinds or type(value) in kinds) and abs(value) < 2**63
     if not sound or value is None:
         examples = ", ".join(map(spell_value, listed))
-        raise ShadergenError(f"`{name}` takes values like {examples}, not `{value}`", name.where)
+        message = f"`{name}` takes values like {examples}, not `{value}`"
+        raise ShadergenError(message, name.where, upgrade_notes(f"{name}={value}"))
     return value
+
+
+def _form_of(word: str) -> re.Pattern[str]:
+    """What looks like a word: as many sizes as `64x128` has, or else any plain word."""
+    size = "[1-9][0-9]{0,5}"
+    sizes = re.compile("x".join([size] * (word.count("x") + 1)))
+    return sizes if "x" in word and sizes.fullmatch(word) else PLAIN_WORD
 
 
 def variant_names(op: OpSpec) -> VariantNames:

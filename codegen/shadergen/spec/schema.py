@@ -96,7 +96,7 @@ class Matrix(Section, kw_only=True):
 
 
 class PassKeys(Section, kw_only=True):
-    """The keys of a pass, which may also stand on a kernel or an op that has only one."""
+    """The keys of a pass, which may also stand on its kernel, or on an op that has one kernel."""
 
     template: Annotated[Word | None, _doc("Finds NAME.wgsl.jinja and NAME.glsl.jinja.")] = None
     source: Annotated[Word | None, _doc("A plain shader file. It may hold {{ }}.")] = None

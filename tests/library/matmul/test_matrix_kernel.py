@@ -17,8 +17,9 @@ from shadergen.pack.reader import Pack
 from shadergen.spec.load import load
 from shadergen.toolchain import pins
 from support import SPECS
-from support.inprocess import invoke
+from support.inprocess import invoke, report
 
+SMALLEST = ["--set", "matrixShape=8x8x8", "--set", "matrixTile=32x32x32"]
 # The plain form has the hard inputs. The others bring each part of the epilogue.
 FORMS = {
     "f16": "plain",
@@ -34,7 +35,7 @@ FORMS = {
 def tested(tmp_path_factory, shared_cache):
     folder = tmp_path_factory.mktemp("matrices")
     forms = " or ".join(f'weights == "{name}" and {form}' for name, form in FORMS.items())
-    chosen = ["--set", "shape=8", "--where", f"shape == 8 and ({forms})"]
+    chosen = [*SMALLEST, "--where", f'kernel == "matrices" and ({forms})']
     invoke("build", SPECS / "matmul.yaml", "-o", "pack", *chosen, cwd=folder)
     return OpUnderTest(load(SPECS / "matmul.yaml"), Pack(folder / "pack"))
 
@@ -104,3 +105,30 @@ def test_it_is_right_on_dawn_through_vendored_typescript(tested, tasks, tmp_path
     for index, (plan, data) in enumerate(runs):
         after = {n: np.fromfile(tmp_path / f"{index}-{n}.bin", np.uint8) for n in plan.buffers}
         assert first_fault(plan, data, after.__getitem__) is None, calls[index]
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("weights", ["f16", "q4_k"])
+def test_rows_of_f16_need_no_pass_before(tmp_path, weights):
+    chosen = [*SMALLEST, "--set", "dtype=f16", "--set", f"weights={weights}", "--backend", "vulkan"]
+    chosen += ["--where", 'kernel == "matrices" and plain and not prepass']
+    (row,) = report("test", SPECS / "matmul.yaml", *chosen, cwd=tmp_path)["results"]
+    assert (row["status"], row["sanitizer"]["status"]) == ("passed", "passed")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("shape", "tile"), [("8x16x16", "16x64x32"), ("8x8x16", "16x32x32"), ("16x8x16", "64x128x32")]
+)
+def test_other_makers_shapes_need_no_new_code(tmp_path, shape, tile):
+    chosen = [
+        "--set",
+        f"matrixShape={shape}",
+        "--set",
+        f"matrixTile={tile}",
+        "--set",
+        "weights=q4_0",
+    ]
+    chosen += ["--where", 'kernel == "matrices" and hasUp', "--backend", "sanitizer"]
+    rows = report("test", SPECS / "matmul.yaml", *chosen, cwd=tmp_path)["results"]
+    assert "passed" in {row["status"] for row in rows}

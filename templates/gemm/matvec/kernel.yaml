@@ -1,0 +1,38 @@
+# The kernel for one row, or a few. A team of `lanes` invocations takes four rows of weights, and
+# multiplies them by `tileRows` rows. A lane has `depth` slices of each row in flight.
+include: gemm/kernel.yaml
+tunables:
+  ragged: [false, true]
+  tileRows: [1, 4, 8]
+  lanes: [32, 64, 16]
+onRequest:
+  - (wide or tileRows == 4) and not quantized
+exclude:
+  - tileRows > 1 and tileRows * lanes != 128
+  - tileRows == 1 and lanes == 16
+  - ragged and lanes != 64
+derive:
+  stage: '"matvec"'
+  rounds: false
+  planes: 2 if gated else 1
+  vector: 1 if ragged else 4
+  weightVector: 1 if ragged else sliceVector
+  workgroupSize: 128
+  wide: tileRows == 1 and lanes == 32
+  # Loading a window ahead hides the wait for memory. It takes registers, so fewer workgroups run at
+  # once, and with one row that pays only for the smallest slices.
+  prefetch: weights != "f32" if tileRows > 1 else weights in ["q4_0", "q5_0", "q4_k"]
+  depth: 1 if quantized or ragged else 2 if lanes == 64 else 4
+  columns: workgroupSize // lanes * 4 // planes
+requires:
+  - K > 0
+when:
+  # Groups of eight rows beat a tile that is a fifth empty, and any tile if the result is small.
+  - >-
+    M <= 16 if ragged
+    else M <= max(tileRows, 2 if quantized else 1) if tileRows < 8
+    else (M <= 96 and 5 * ceilDiv(M, 8) < 32 * ceilDiv(M, 64)) or products * M * N * planes < 65536
+  # A workgroup with more columns stages its rows for less, but leaves a narrow matrix too few workgroups.
+  - not wide or N * planes > 4096
+workgroupSize: workgroupSize
+workgroups: ["ceilDiv(M, tileRows)", "ceilDiv(N, columns)", products]

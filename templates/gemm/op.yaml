@@ -1,0 +1,13 @@
+# What every op on the product skeleton has. docs/products.md says how to write one.
+include: weights/formats.yaml
+attributes:
+  halfPrecision: {type: bool, default: false}
+derive:
+  # The fusions that reach into the main loop. See fusions/.
+  normed: false
+  gated: false
+let:
+  products: 1
+translate: true
+# The kernels write their workgroup memory before they read it.
+zeroWorkgroupMemory: false

@@ -1,0 +1,41 @@
+# The kernel for many rows, which takes any call. `tile` is rows x columns. The invocations form a grid
+# of 8 by 16, and each holds an even share of the tile's sums.
+include: gemm/tiles.yaml
+tunables:
+  ragged: [false, true]
+  tile: [96x64, 64x128, 64x64]
+  multiprocessors: [132]
+exclude:
+  - ragged and tileRows * tileColumns > 4096
+onRequest:
+  # Fetching f32 weights is what limits a wide tile, and decoding blocks what limits a narrow one.
+  - tile not in (["64x128"] if quantized else ["64x64", "96x64" if weights == "f32" else "64x128"])
+derive:
+  rounds: false
+  planes: 2 if gated else 1
+  vector: 1 if ragged else 4
+  # Neighbouring invocations read different rows of weights, so every load is slow and should be wide.
+  weightVector: 1 if ragged else 4
+  tileRows: tile.split("x")[0] | int
+  tileColumns: tile.split("x")[1] | int
+  tileDepth: max(16, sliceValues)
+  invocations: 128
+  leastDepth: 64
+  resident: 4 if tileRows * tileColumns <= 4096 else 3 if tileRows * tileColumns <= 8192 else 2
+  columns: tileColumns // planes
+requires:
+  - tileRows % 32 == 0 and tileColumns % 64 == 0
+when:
+  - quantized or tileRows * tileColumns <= 4096 or (M >= 512 and tiles >= 4 * multiprocessors)
+passes:
+  - name: multiply
+    derive: {stage: '"tiled"'}
+    writes: [partials]
+    workgroupSize: invocations
+    workgroups: tiles * splits
+  - name: combine
+    derive: {stage: '"combine"'}
+    reads: [partials]
+    params: {combineGroups: combineGroups}
+    workgroupSize: 128
+    workgroups: products * combineGroups
