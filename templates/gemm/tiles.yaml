@@ -14,7 +14,7 @@ let:
   # The steps of one split. A short row is not worth the last pass.
   span: >-
     max(1, steps) if K < 4 * leastDepth
-    else max(ceilDiv(leastDepth, tileDepth), ceilDiv(steps, thrice if isUneven and K >= 512 * thrice else once))
+    else max(ceilDiv(leastDepth, tileDepth), ceilDiv(steps, thrice if isUneven and K >= 8 * leastDepth * thrice else once))
   splits: max(1, ceilDiv(steps, span))
   # A row of partial sums has those of each matrix of weights, and then any sum of squares.
   partialWidth: planes * N + (1 if normed and not rounds else 0)

@@ -38,7 +38,8 @@ derive:
   # On Vulkan, the workgroups on one of NVIDIA's multiprocessors share 48 KiB.
   resident: max(1, 49152 // ((tileRows + tileColumns) * (2 * tileDepth + 16) + 4 * tileRows))
   columns: tileColumns // planes
-  subgroups: 8 if tileRows >= 128 and tileColumns >= 128 else 4
+  # A step that is large, and costs more than a copy to stage, is worth more invocations.
+  subgroups: 8 if min(tileRows, tileColumns) >= 128 and tileDepth >= 64 and (quantized or not prepass) else 4
   # The subgroups divide the tile into parts that are as nearly square as can be.
   subgroupRows: 4 if tileRows * subgroups >= 16 * tileColumns else 2 if tileRows * subgroups >= 4 * tileColumns else 1
   subgroupColumns: subgroups // subgroupRows

@@ -26,7 +26,7 @@ derive:
 requires:
   - tileRows % 32 == 0 and tileColumns % 64 == 0
 when:
-  - quantized or tileRows * tileColumns <= 4096 or (M >= 512 and tiles >= 4 * multiprocessors)
+  - quantized or tileRows * tileColumns <= 4096 or (M >= 512 and tiles >= 2 * multiprocessors)
 passes:
   - name: multiply
     derive: {stage: '"tiled"'}
