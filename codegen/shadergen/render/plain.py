@@ -37,7 +37,9 @@ class PlainFile:
     replace: Mapping[str, str] = field(default_factory=dict)
 
     def read(self, path: Path, inputs: Inputs) -> str:
-        text = inputs.read(path)
+        return self.replaced(inputs.read(path), path)
+
+    def replaced(self, text: str, path: Path) -> str:
         if not self.replace:
             return text
         # One pass, with the longest first, so that no replacement is replaced again.

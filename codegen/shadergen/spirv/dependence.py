@@ -156,6 +156,9 @@ class Dependence(Propagation):
         if declared := self.module.variables.get(variable):
             private = declared.storage == StorageClass.Private
             return [pointer, _AnyStore(variable)] if private else [pointer]
+        # glslang gives a function pointers, and naga values, which no call writes to.
+        if self.module.types[self.module.type_of(variable)][0] != Op.TypePointer:
+            return [pointer]
         return [pointer, self._contents(variable, self.places.of(reader))]
 
     def _contents(self, variable: int, place: Place) -> Hashable:

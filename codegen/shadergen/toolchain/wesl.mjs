@@ -31,8 +31,27 @@ const unknownNames = new Map();
 
 function parse(modulePath, src) {
   const key = `${modulePath} ${src}`;
-  if (!parsed.has(key)) parsed.set(key, wesl.parseSrcModule({ modulePath, debugFilePath: modulePath, src }));
+  if (!parsed.has(key)) {
+    parsed.set(key, withAttributeNames(wesl.parseSrcModule({ modulePath, debugFilePath: modulePath, src })));
+  }
   return parsed.get(key);
+}
+
+/** Makes a variable depend on the names in its attributes, which the linker leaves behind on import. */
+function withAttributeNames(module) {
+  let names = [];
+  (function visit(scope) {
+    for (const each of scope.contents) {
+      if (each.kind === "ref") names.push(each);
+      else if (each.kind === "partial" || each.kind === "scope") {
+        const declared = each.contents.find((inner) => inner.dependentScope === each);
+        if (declared) each.contents.push(...names.filter(({ refIdentElem }) => refIdentElem.start >= declared.declElem?.start));
+        else if (each.kind === "partial") visit(each);
+        names = [];
+      }
+    }
+  })(module.rootScope);
+  return module;
 }
 
 function prepared(modulePath, conditions) {

@@ -42,3 +42,14 @@ def test_in_a_build_and_its_pack(tmp_path):
 def test_wgsl_that_naga_cannot_compile_is_said_to_be_unlinted(tmp_path):
     answer = report("check", ".", cwd=write(tmp_path, {"a.tint.wgsl": WGSL}))
     assert any(each["remark"].startswith("not linted") for each in answer["remarks"])
+
+
+def test_a_constant_that_several_functions_pass_on_is_no_variable(tmp_path):
+    text = """
+        @group(0) @binding(0) var<storage, read_write> y: array<vec4f>;
+        fn put(i: u32) { y[0][i] = 1.0; }
+        fn far() { if (y[1].x > 0) { if (y[1].y > 0) { if (y[1].z > 0) { put(2u); } } } }
+        fn near() { if (y[2].x > 0) { put(2u); } }
+        @compute @workgroup_size(1) fn main() { far(); near(); }
+        """
+    assert report("check", ".", cwd=write(tmp_path, {"a.wgsl": text}))["diagnostics"] == []

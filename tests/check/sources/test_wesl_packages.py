@@ -55,6 +55,46 @@ def test_blocks_and_wgpus_own_words_are_understood(tmp_path):
     assert list(found) == ["blocks.wesl:5", "wgpu.wesl:4"] and "nowhere" in found["wgpu.wesl:4"]
 
 
+def test_an_imported_variable_brings_the_names_in_its_attributes(tmp_path):
+    bindings = """
+        const GROUP = 1;
+        /** A comment of
+         * two lines. */
+        @if(NEVER) fn gone() {}
+        @group(GROUP) @binding(constants::SLOT) var<uniform> a: vec4f;
+        @if(SLOT) @group(GROUP) @binding(0) var<uniform> b: vec4f;
+        """
+    user = "import package::bindings::{a, b};\nfn f() -> vec4f { return a + b; }"
+    write(tmp_path, {"bindings.wesl": bindings, "user.wesl": user})
+    assert report("check", ".", "-D", "SLOT=2", cwd=tmp_path)["diagnostics"] == []
+
+
+def test_what_a_conditional_block_declares_may_be_used_after_it(tmp_path):
+    text = """
+        fn flat() -> f32 {
+            @if(NEVER) { let a = 1u; } @else { let a = 1.0; @if(true) { let b = 2.0; } }
+            return a + b;
+        }
+        fn scoped() -> f32 {
+            let a = 1.0;
+            @if(true) { let a = 1u; let b = 1u; }
+            let b = 2.0;
+            return a + b;
+        }
+        """
+    assert report("check", ".", cwd=write(tmp_path, {"a.wesl": text}))["diagnostics"] == []
+
+
+def test_a_rule_gives_wesl_its_prelude_and_its_replacements(tmp_path):
+    rule = "{files: a.wesl, prelude: head.inc, replace: {'##TYPE##': f16}}"
+    files = {
+        "a.wesl": "fn f() -> ##TYPE## {\n    return half();\n}",
+        "head.inc": "enable f16;\nfn half() -> f16 { return 1u; }",
+        ".shadergen.yaml": f"check: {{rules: [{rule}]}}",
+    }
+    assert list(places(checked(tmp_path, files))) == ["head.inc:2"]
+
+
 def test_a_root_may_be_a_file_and_exclude_is_obeyed(tmp_path):
     files = {
         "wesl.toml": '[package]\nroot = "s/main.wesl"\nexclude = ["**/test"]',

@@ -24,7 +24,7 @@ _UNKNOWN_NAME = re.compile(
     r"(?:^|undeclared identifier: |function found: |in scope for |unresolved \w+ )"
     r"[`']([A-Z][A-Z0-9_]*)[`']"
 )
-_NOT_ENABLED = re.compile(r"\bextension\b|\benabl(e|ed|ing)\b")
+_NOT_ENABLED = re.compile(r"\bextension\b|\benabl(e|ed|ing)\b(?!`,)")
 # The profiles that allow no more than WebGPU's defaults, as Tint's device does.
 _NARROW_PROFILES = ("webgpu", "mobile")
 

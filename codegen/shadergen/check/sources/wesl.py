@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import re
 from collections import defaultdict
@@ -21,8 +22,10 @@ from shadergen.check.sources.wesl_layout import PackageLayout, Packages
 from shadergen.check.sources.wesl_package import WeslPackage
 from shadergen.check.sources.wgsl import checked_wgsl
 from shadergen.diagnostics import Diagnostic, Location, shown
+from shadergen.files import read_text
 from shadergen.languages import Language
-from shadergen.render.comments import without_wgsl_comments
+from shadergen.render.comments import blanked_wgsl, without_wgsl_comments
+from shadergen.render.plain import PlainFile
 from shadergen.render.source import Source
 from shadergen.toolchain import process
 from shadergen.toolchain.termination import unwinding_on_termination
@@ -32,6 +35,7 @@ from shadergen.validate.runner import Runner
 _WESL_SYNTAX = re.compile(
     r"^[ \t]*import\s+[\w{][^;]{0,200}?::|@if\s*\(|\b(package|super)::", re.MULTILINE
 )
+_DIRECTIVE = re.compile(r"\b(?:enable|requires|(?<!@)diagnostic)\b[^;\n]{0,200};")
 _RESERVED = ("package", "super", "constants")
 _FALSE = ("false", "0")
 
@@ -79,6 +83,7 @@ class _Linkable:
         layout: PackageLayout,
         packages: Packages,
         opened: Callable[[PackageLayout], WeslPackage],
+        replace: Mapping[str, str],
     ) -> None:
         self.own = opened(layout)
         self.ids: dict[str, str] = {}
@@ -89,7 +94,13 @@ class _Linkable:
                     layouts += [] if other in reached else [other]
                     self.ids[name] = reached.setdefault(other, name)
         parts = [(name, opened(each)) for each, name in reached.items()]
-        self.texts = {id + name: text for id, each in parts for name, text in each.texts.items()}
+        # The linker mangles a comment that stands beside a condition, so it gets none.
+        replaced = PlainFile(layout.root, replace=replace).replaced
+        self.texts = {
+            id + name: blanked_wgsl(replaced(text, each.paths[name]))
+            for id, each in parts
+            for name, text in each.texts.items()
+        }
         self.paths = {id + name: path for id, each in parts for name, path in each.paths.items()}
         self.unreadable = {id + n: why for id, each in parts for n, why in each.unreadable.items()}
         self._packages, self._layouts = packages, layouts
@@ -102,19 +113,19 @@ def link_wesl(
     files: Sequence[WeslFile], packages: Packages, runner: Runner, report: CheckReport
 ) -> list[CheckedFile]:
     """Link each file with all that it imports, once for each of its sets of macros."""
-    by_package = defaultdict(list)
+    by_package, batches = defaultdict(list), defaultdict(list)
     for file in files:
         by_package[packages.of(file.path)].append(file)
-        if file.options.prelude or file.options.replace:
-            report.remark(file.path, "checked without `prelude` and `replace`, as they are WESL")
+        replace = tuple((file.options.replace or {}).items())
+        batches[packages.of(file.path), replace].append(file)
 
     @functools.cache
     def opened(layout: PackageLayout) -> WeslPackage:
         return WeslPackage(layout, [file.path for file in by_package.get(layout, ())], report)
 
     checked_files = []
-    for layout, own in by_package.items():
-        package = _Linkable(layout, packages, opened)
+    for (layout, replace), own in batches.items():
+        package = _Linkable(layout, packages, opened, dict(replace))
         jobs = [(file, defines) for file in own for defines in file.options.defines or ({},)]
         answers = _link(package, [(file.path, defines) for file, defines in jobs], runner)
         for (file, defines), linked in zip(jobs, answers, strict=True):
@@ -122,7 +133,8 @@ def link_wesl(
             if linked.errors:
                 _report_failure(file.path, linked, package, label, report)
             else:
-                source, profile = _source(file.path, linked, package), file.options.profile
+                source = _with_prelude(_source(file.path, linked, package), file, report)
+                profile = file.options.profile
                 checked_files.append(
                     checked_wgsl(file.path, source, profile or WEBGPU, label, report)
                 )
@@ -180,6 +192,29 @@ def _source(path: Path, linked: _Linked, package: _Linkable) -> Source:
         return Location(package.paths[module], number)
 
     return Source(Language.WGSL, linked.text, origin)
+
+
+def _with_prelude(source: Source, file: WeslFile, report: CheckReport) -> Source:
+    """Linked WGSL with a prelude's directives on a line before it, and the rest after it."""
+    texts, places = [], []
+    for part in itertools.takewhile(lambda each: each != file.path, file.options.prelude):
+        text = blanked_wgsl(read_text(part) if isinstance(part, Path) else part)
+        texts.append(text)
+        lines = range(1, text.count("\n") + 2)
+        places += [Location(part, n) if isinstance(part, Path) else part.where for n in lines]
+        report.inputs.update([part] if isinstance(part, Path) else [])
+    if not texts:
+        return source
+    prelude, own = "\n".join(texts), source.text.count("\n") + 2
+    directives = " ".join(_DIRECTIVE.findall(prelude))
+
+    def origin(line: int, column: int) -> Location:
+        if 1 < line <= own or not line:
+            return source.origin(max(line - 1, 0), column)
+        return places[min(max(line - own - 1, 0), len(places) - 1)]
+
+    text = f"{directives}\n{source.text}\n{_DIRECTIVE.sub('', prelude)}"
+    return Source(Language.WGSL, text, origin)
 
 
 def _report_failure(
