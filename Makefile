@@ -9,7 +9,8 @@ unexport PYTHONDONTWRITEBYTECODE
 pack: toolchain
 	$(BIN)/shadergen build specs/
 
-test: lint toolchain
+test: .venv/dev
+	$(MAKE) --jobs 2 lint toolchain
 	$(BIN)/pytest -n auto --dist worksteal -m "not heavy"
 
 # Adds the slow tests: a pairwise sample of the library, packaging, Chromium and the Rust consumer.

@@ -100,6 +100,7 @@ def passes_on_both_back_ends(folder, *options):
     ("project", "variant"),
     [("starter", None), ("rms_norm", "rms_norm-streamed-f16-hasGamma-vector1-workgroupSize128")],
 )
+@pytest.mark.heavy
 def test_a_project_that_init_made_builds_and_passes(release, project, variant):
     few = ["--variant", variant] if variant else ["--set", "dtype=f16", "--set", "hasBias=true"]
     assert passes_on_both_back_ends(release / "init" / project, *few)
@@ -112,6 +113,7 @@ def test_a_project_that_init_made_builds_and_passes(release, project, variant):
         "rotary_embedding-f32-vector4-workgroupSize128-depth4",
     ],
 )
+@pytest.mark.heavy
 def test_a_copy_of_a_spec_with_strided_takes_views_on_the_librarys_templates(variant):
     assert passes_on_both_back_ends(SECOND, "library_specs", "--variant", variant, "--no-sanitize")
 

@@ -173,7 +173,7 @@ EDITS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.heavy)])
 def test_any_sequence_of_edits_equals_a_clean_build(project, tmp_path, seed):
     rng, flags = random.Random(seed), set()
     project.build()

@@ -9,10 +9,10 @@ from markdown_it import MarkdownIt
 
 from support import ROOT
 
-# These run `test` several times over, or on matmul's kernels.
-LONG = ("add-a-weight-format", "write-a-fast-kernel", "build-on-the-product-skeleton")
+# The others run `test` several times over.
+SHORT = ("validate-in-ci", "vendor-an-op")
 GUIDES = [
-    pytest.param(path, marks=[pytest.mark.heavy] * (path.stem in LONG))
+    pytest.param(path, marks=[pytest.mark.heavy] * (path.stem not in SHORT))
     for path in sorted(ROOT.glob("docs/guides/*.md"))
 ]
 

@@ -61,6 +61,7 @@ def test_build_options_reach_every_pass(fitted_pack):
         assert not re.search(r"\b(push_constant|readonly buffer|writeonly buffer)\b", glsl)
 
 
+@pytest.mark.heavy
 def test_cpp_on_vulkan(pack, tmp_path):
     folder = vendored_example("cpp-vulkan", pack, tmp_path)
     printed = tools.run_validated(tools.cmake_example(folder))

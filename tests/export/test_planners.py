@@ -28,18 +28,6 @@ def awkward_pack(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def sampled_pack(library_pack, tmp_path_factory):
-    """Every op of the library, with all its variants for one random choice of its axes."""
-    generator = random.Random(SEED)
-
-    def choose(op):
-        axes = generator.choice(op.variants).axes
-        return [variant for variant in op.variants if variant.axes == axes]
-
-    return subset(library_pack, tmp_path_factory.mktemp("sampled"), choose)
-
-
-@pytest.fixture(scope="module")
 def whole_pack(library_pack, tmp_path_factory):
     """Every variant of the library, with stand-ins for the shaders."""
     folder = tmp_path_factory.mktemp("whole")
@@ -81,12 +69,9 @@ def compare(folder, source, host, form, count):
 
 
 @pytest.mark.parametrize(("host", "form"), [("c", "spirv"), ("ts", "wgsl"), ("rust", "wgsl-naga")])
-@pytest.mark.parametrize(
-    ("fixture", "count"),
-    [("sampled_pack", 120), pytest.param("whole_pack", 1000, marks=pytest.mark.heavy)],
-)
-def test_every_library_op(request, library, tmp_path, fixture, count, host, form):
-    answers = compare(tmp_path, request.getfixturevalue(fixture), host, form, lambda _: count)
+@pytest.mark.heavy
+def test_every_library_op(whole_pack, library, tmp_path, host, form):
+    answers = compare(tmp_path, whole_pack, host, form, lambda _: 1000)
     assert answers.keys() == library.manifest.ops.keys()
     for name, own in answers.items():
         refused = [answer.startswith("refused") for answer in own]

@@ -1,6 +1,5 @@
 """The shipped ops, against their references."""
 
-import itertools
 import math
 import os
 import re
@@ -46,13 +45,10 @@ def beyond_the_cpu_drivers(row):
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_each_kernel_is_right(library, op):
-    """One variant of each. The heavy test has every pair of values and every hard input."""
+def test_each_op_is_right(library, op):
+    """Its most general variant. The heavy test has every pair of values and every hard input."""
     tested = OpUnderTest(load(SPECS / f"{op}.yaml"), library)
-    variants = [variant for variant in tested.entry.variants if not uses_matrices(variant)]
-    last_of_each = {variant.kernel: variant for variant in variants}.values()
-    backends = itertools.islice(itertools.cycle(BACKENDS), OPS.index(op), None)
-    tasks = [plan_tasks(tested, [each], [next(backends)])[0] for each in last_of_each]
+    tasks = plan_tasks(tested, tested.entry.variants[-1:], [BACKENDS[OPS.index(op) % 2]])
     assert_pass(library, [without_wrapped_grids(tested, task) for task in tasks])
 
 

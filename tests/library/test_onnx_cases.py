@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import onnx
+import pytest
 
 from shadergen.runtime import Runtime, ShadergenError
 from support.onnx_oracle import node_cases
@@ -114,6 +115,7 @@ def run_case(gpu, case):
         np.testing.assert_allclose(got, want, case.rtol, case.atol, strict=True)
 
 
+@pytest.mark.heavy
 def test_every_case_passes_on_both_back_ends_but_for_types_that_the_ops_lack(library_pack):
     cases = node_cases(*(kind.replace("Reduce", "Reduce*") for kind in MAPPINGS))
     assert Counter(map(family, cases)) == COUNTS

@@ -64,6 +64,7 @@ def test_naga_and_tint_each_catch_what_the_other_accepts(tmp_path):
     invoke("check", *ONLY_TINT_ACCEPTS, "--skip", "naga", cwd=tmp_path)
 
 
+@pytest.mark.heavy
 def test_the_naga_inside_wgpu_stands_in_and_says_so(project, without_naga_cli):
     invoke("build", "-o", "real", cwd=project)
     summary = invoke("build", cwd=project, env=without_naga_cli).stdout

@@ -55,6 +55,7 @@ def test_bench_reports_rates_against_a_copy_in_the_same_run(library_pack):
         assert row["shareOfCopy"] == pytest.approx(rate / copy, abs=1e-4, rel=0.2)
 
 
+@pytest.mark.heavy
 def test_every_op_has_benchmarks_that_run(library_pack):
     narrowed = ["--set", "dtype=f32,i32", "--set", "op=sum,add"]
     found = report("bench", SPECS, "--pack", library_pack, *narrowed, *VULKAN, env=FOUR_LANES)

@@ -57,6 +57,7 @@ def tasks(tested):
     }
 
 
+@pytest.mark.heavy
 def test_the_forms_reach_every_hard_input_that_the_kernel_takes(tested, tasks):
     assert tasks.keys() == FORMS.keys()
     reached = {call.case for task in tasks.values() for call in task.calls}
@@ -67,15 +68,11 @@ def test_the_forms_reach_every_hard_input_that_the_kernel_takes(tested, tasks):
     }
 
 
-# lavapipe takes two seconds to compile each variant.
-@pytest.mark.parametrize(
-    "formats",
-    [["f16", "q8_0", "q4_k"], pytest.param(["q4_0", "q5_0", "q6_k"], marks=pytest.mark.heavy)],
-)
-def test_it_is_right_on_vulkan(tested, tasks, formats):
+@pytest.mark.heavy
+def test_it_is_right_on_vulkan(tested, tasks):
     setup = Setup(tested.pack.folder, (), "cpu", 0)
-    reports = [report for _, report in run_tasks([tasks[each] for each in formats], setup, 1, 300)]
-    assert [(each.status, each.message) for each in reports] == [("passed", "")] * len(formats)
+    reports = [report for _, report in run_tasks(list(tasks.values()), setup, 1, 300)]
+    assert [(each.status, each.message) for each in reports] == [("passed", "")] * len(FORMS)
 
 
 @pytest.mark.heavy
