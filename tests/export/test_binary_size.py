@@ -46,7 +46,7 @@ def model_calls():
             yield "attention", {}, heads | {"scale": 0.1}
 
 
-def used_variants(pack):
+def used_variants(pack, half_precision):
     """The ids that a planner picks for those calls, on a device with every feature or with none."""
     variants = [variant for op in pack.manifest.ops.values() for variant in op.variants]
     every = frozenset(name for each in variants for name in each.features_for(Language.SPIRV))
@@ -57,6 +57,7 @@ def used_variants(pack):
         op = pack.op(name)
         axes = {axis: each.default for axis, each in op.axes.items()} | given
         scalars = {attribute: each.default for attribute, each in op.attributes.items()} | sizes
+        scalars["halfPrecision"] = half_precision
         used.update(select(op, axes, scalars, target).plan.variant.id for target in targets)
     return used
 
@@ -84,11 +85,18 @@ def pack(tmp_path_factory):
     return folder / "out"
 
 
-def test_the_variants_that_the_model_uses_fit_the_budget(pack, tmp_path):
-    used = [f"--variant={each}" for each in used_variants(Pack(pack))]
+def test_the_variants_that_the_model_uses_in_f32_fit_the_budget(pack, tmp_path):
+    used = [f"--variant={each}" for each in used_variants(Pack(pack), half_precision=False)]
     plain = added_bytes(pack, tmp_path, *used)
     assert added_bytes(pack, tmp_path, *used, "--compress") <= plain / 3
     assert plain <= BUDGET
+
+
+def test_those_for_matrix_units_too_fit_the_budget_if_compressed(pack, tmp_path):
+    used = [f"--variant={each}" for each in used_variants(Pack(pack), half_precision=True)]
+    assert any("-matrices-" in each for each in used)
+    plain = added_bytes(pack, tmp_path, *used)
+    assert added_bytes(pack, tmp_path, *used, "--compress") <= min(BUDGET, plain / 3)
 
 
 def test_every_variant_for_its_formats_fits_the_budget_if_compressed(pack, tmp_path):

@@ -60,7 +60,7 @@ def test_every_pair_of_values_and_every_hard_input_is_right(library, op, tmp_pat
     All of it also goes through the sanitizer.
     """
     variants = library.op(op).variants
-    across = sorted({variant.kernel for variant in variants if works_across_lanes(variant)})
+    across = sorted({v.kernel for v in variants if works_across_lanes(v) and not uses_matrices(v)})
     parts = [(f"kernel in {across}", {}), (f"kernel not in {across}", FOUR_LANES)]
     # Several of these share the cores, so a call may take several times as long as it does alone.
     command = ["test", SPECS / f"{op}.yaml", "--sample", "pairwise", "--timeout", 300, "-j", 1]

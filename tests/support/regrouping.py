@@ -2,8 +2,10 @@
 
 import array
 import hashlib
+import subprocess
 
 from shadergen.spirv.enums import Op
+from shadergen.toolchain.locate import program
 
 HEADER_WORDS, BOUND = 5, 3
 SIGNS = {Op.FAdd: 1, Op.FSub: -1}
@@ -43,14 +45,15 @@ def regrouped(code, direction):
 
 
 def regroup_pack(folder, direction):
-    """Regroup each shader of a pack that was built with `--optimize`. Returns how many changed."""
+    """Inline each shader of a pack, as a driver does, and regroup it. Returns how many changed."""
     manifest, changed = folder / "manifest.json", 0
     text = manifest.read_text("utf-8")
     for path in folder.rglob("*.spv"):
         before = path.read_bytes()
-        after = regrouped(before, direction)
+        inlined = subprocess.check_output([program("spirv-opt"), "-O", path, "-o", "-"])
+        after = regrouped(inlined, direction)
         path.write_bytes(after)
         text = text.replace(hashlib.sha256(before).hexdigest(), hashlib.sha256(after).hexdigest())
-        changed += after != before
+        changed += after != inlined
     manifest.write_text(text, "utf-8")
     return changed

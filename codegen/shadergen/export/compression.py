@@ -5,7 +5,9 @@ expand in place; templates/c/code.c.jinja has them. There are two steps.
 
 First, each operand becomes its difference from the same operand of the last instruction that
 began with the same word, and so has the same opcode and length. Ids grow steadily, so the
-differences are small, and unrolled code gives the same ones again and again.
+differences are small, and unrolled code gives the same ones again and again. Where ids are numbered
+as they appear, as `build --optimize` leaves them, an operand that was near the newest id is
+expected to be as near again, which makes most differences zero.
 
 Then the words are written as runs: a count of literal words, those words, and the length and the
 distance of a match to copy from earlier. Every number is a varint, 7 bits a byte from the lowest.
@@ -19,6 +21,8 @@ from collections.abc import Iterator, Sequence
 HEADER_WORDS = 5
 # The decoder remembers one instruction for each remainder of a first word by this prime.
 SLOTS = 509
+# How far from the newest id an operand counts as near it.
+NEAR = 8
 
 _SHORTEST_MATCH = 3
 _CANDIDATES = 8
@@ -43,18 +47,23 @@ def _differences(words: Sequence[int]) -> list[int]:
     The low four bits of an instruction's length move below its opcode, to keep that word small.
     """
     result, start = list(words), HEADER_WORDS
-    last: dict[int, int] = {}
+    last: dict[int, tuple[int, int]] = {}
+    newest = 0
     while start < len(words):
         first = words[start]
         length = first >> 16
         if not 0 < length <= len(words) - start:
             raise ValueError("an instruction of its SPIR-V has a wrong length")
-        earlier = last.get(first % SLOTS)
-        if earlier is not None and words[earlier] == first:
-            for i in range(1, length):
-                difference = (words[start + i] - words[earlier + i]) & _WORD
+        earlier, newest_then = last.get(first % SLOTS, (0, 0))
+        last[first % SLOTS], growth = (start, newest), newest - newest_then
+        for i in range(1, length):
+            if earlier and words[earlier] == first:
+                expected = words[earlier + i]
+                if (expected - newest_then + NEAR) & _WORD <= 2 * NEAR:
+                    expected += growth
+                difference = (words[start + i] - expected) & _WORD
                 result[start + i] = (difference << 1 & _WORD) ^ (_WORD if difference >> 31 else 0)
-        last[first % SLOTS] = start
+            newest += words[start + i] == newest + 1
         result[start] = (first << 4 & 0xFFFF0) | (length & 15) | (length >> 4 << 20)
         start += length
     return result

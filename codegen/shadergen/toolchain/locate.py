@@ -23,6 +23,7 @@ VARIABLES = {
     "glslc": "SHADERGEN_GLSLC",
     "glslangValidator": "SHADERGEN_GLSLANG",
     "spirv-val": "SHADERGEN_SPIRV_VAL",
+    "spirv-opt": "SHADERGEN_SPIRV_OPT",
 }
 STAND_IN = "wgpu-naga"
 

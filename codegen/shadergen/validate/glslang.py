@@ -14,6 +14,7 @@ from shadergen.toolchain.process import ToolFault
 from shadergen.validate.glslang_log import read_log
 from shadergen.validate.lint import lint
 from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
+from shadergen.validate.spirv_opt import spirv_opt
 from shadergen.validate.spirv_val import spirv_val
 
 
@@ -30,13 +31,13 @@ class _Compiled:
 
 @dataclass(frozen=True)
 class Glslang:
-    """The GLSL validator: a compiler, and spirv-val for what it writes."""
+    """The GLSL validator: a compiler, and spirv-val for what it, or the `optimizer`, writes."""
 
     compiler: Tool
     checker: Tool | None
     identity: object
     target: str
-    optimize: bool
+    optimizer: Tool | None
 
     @property
     def batch_sizes(self) -> tuple[int, int]:
@@ -44,24 +45,25 @@ class Glslang:
 
     def check(self, batch: Batch) -> list[ValidationResult]:
         everything = range(len(batch.shaders))
-        plain = self._compile(batch, everything, None)
-        # The optimiser strips names and unused bindings, so reflection reads the plain module.
-        shipped = self._compile(batch, list(plain.modules), "optimize") if self.optimize else plain
-        failures = plain.failures() | shipped.failures()
+        plain = self._compile(batch, everything)
+        shipped, failures = plain.modules, plain.failures()
+        if self.optimizer:
+            # It strips names and unused bindings, so reflection reads the plain module.
+            shipped = spirv_opt(self.optimizer, self.target, batch, shipped)
         if self.checker:
-            refused = spirv_val(self.checker, self.target, batch, shipped.modules)
+            refused = spirv_val(self.checker, self.target, batch, shipped)
             failures |= {index: [message] for index, message in refused.items()}
         results = [
             ValidationResult(failures[i])
             if i in failures
-            else self._read(batch, i, plain.modules[i], shipped.modules[i])
+            else self._read(batch, i, plain.modules[i], shipped[i])
             for i in everything
         ]
         # A lint's warning gets its line from a second module, with debug information.
         warned = [i for i in everything if i not in failures and results[i].messages]
-        for index, module in self._compile(batch, warned, "debug").modules.items():
+        for index, module in self._compile(batch, warned, "-g").modules.items():
             results[index].messages = self._read(batch, index, module, b"").messages
-        for index in shipped.modules.keys() - failures.keys():
+        for index in shipped.keys() - failures.keys():
             results[index].messages[:0] = plain.messages.get(index, [])
         return results
 
@@ -80,9 +82,8 @@ class Glslang:
             fault = ToolFault("wrote SPIR-V that cannot be read")
             raise ValidatorFault(self.compiler.name, shader, fault) from None
 
-    def _compile(self, batch: Batch, indices: Sequence[int], mode: str | None) -> _Compiled:
+    def _compile(self, batch: Batch, indices: Sequence[int], *flags: str) -> _Compiled:
         together = self.compiler.name == "glslc"
-        flags = {None: [], "debug": ["-g"], "optimize": ["-O" if together else "-Os"]}[mode]
         compiled = _Compiled()
         for group in [indices] if together and indices else [[index] for index in indices]:
             names = {index: batch.write(index, batch.shaders[index].stage) for index in group}

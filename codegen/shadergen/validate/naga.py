@@ -68,6 +68,7 @@ class NagaReflection:
 
     tool: Tool
     identity: object
+    keep_spirv: bool = False
     batch_sizes = (8, 32)
 
     def check(self, batch: Batch) -> list[ValidationResult]:
@@ -85,10 +86,11 @@ class NagaReflection:
                 if done.status:
                     results.append(ValidationResult([_message(_COLOUR.sub("", done.output))]))
                 else:
-                    module = Module(output.read_bytes())
+                    code = output.read_bytes()
+                    module, kept = Module(code), code if self.keep_spirv else b""
                     warnings = lint(module, {}, from_wgsl=True)
                     results.append(
-                        ValidationResult(warnings, b"", reflect(module, {}).for_webgpu())
+                        ValidationResult(warnings, kept, reflect(module, {}).for_webgpu())
                     )
             except ToolFault as fault:
                 raise ValidatorFault("naga", shader, fault) from None

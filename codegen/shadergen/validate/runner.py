@@ -75,13 +75,16 @@ class Runner:
     def _tint_is_small(self) -> bool:
         return self.tools.checks.profile.limits.invocations < WEBGPU.limits.invocations
 
-    def reflect_wgsl(self, shaders: Iterable[Shader]) -> dict[Shader, ValidationResult]:
+    def reflect_wgsl(
+        self, shaders: Iterable[Shader], *, keep_spirv: bool = False
+    ) -> dict[Shader, ValidationResult]:
         """The reflection of each valid shader. There are none without naga-cli."""
         unique = list(dict.fromkeys(shaders))
         if not unique or not self.reflects_wgsl:
             return {}
-        identity = ("reflection", self.tools.identity("naga"))
-        return self._run([(NagaReflection(self.tools.tool("naga"), identity), unique)])[0]
+        identity = ("reflection", self.tools.identity("naga"), keep_spirv)
+        naga = NagaReflection(self.tools.tool("naga"), identity, keep_spirv)
+        return self._run([(naga, unique)])[0]
 
     def _validator(self, role: str, target_env: str) -> Validator:
         tools, checks = self.tools, self.tools.checks
@@ -95,7 +98,8 @@ class Runner:
             return SpirvVal(tools.tool(role), identity, target_env)
         checker = None if "spirv-val" in checks.skip else tools.tool("spirv-val")
         settings = (tools.identities(Language.GLSL.validators), target_env, checks.optimize)
-        return Glslang(tools.tool(role), checker, settings, target_env, checks.optimize)
+        optimizer = tools.tool("spirv-opt") if checks.optimize else None
+        return Glslang(tools.tool(role), checker, settings, target_env, optimizer)
 
     @unwinding_on_termination()
     def _run(

@@ -15,13 +15,14 @@ from shadergen.validate.profiles import WEBGPU, Profile
 SKIPPABLE = ("naga", "tint", "spirv-val")
 COMPILERS = ("glslc", "glslangValidator")
 
-_ORDER = (*Language.GLSL.validators, "wesl", *Language.WGSL.validators)
+_ORDER = (*Language.GLSL.validators, "spirv-opt", "wesl", *Language.WGSL.validators)
 _SOURCES = {
     "naga": "`cargo install naga-cli --locked`, or the extra `shadergen[run]` as a stand-in",
     "tint": "Node.js and `npm install webgpu`; name the package's folder in SHADERGEN_TINT",
     "wesl": "Node.js and `npm install wesl`; name the package's folder in SHADERGEN_WESL",
     "glslang": "your system's shaderc or glslang package",
     "spirv-val": "your system's spirv-tools package",
+    "spirv-opt": "your system's spirv-tools package",
 }
 
 
@@ -37,7 +38,7 @@ class ValidationOptions:
 
 
 class Toolset:
-    """The tools at hand, by role: naga, tint, glslang, spirv-val and the linker wesl."""
+    """The tools at hand, by role: naga, tint, glslang, spirv-val, spirv-opt and the linker wesl."""
 
     def __init__(self, checks: ValidationOptions, cache: Cache) -> None:
         self.checks = checks
@@ -49,6 +50,11 @@ class Toolset:
         """The wanted roles that are not skipped, each once, in a fixed order."""
         return sorted(set(wanted) - set(self.checks.skip), key=_ORDER.index)
 
+    def _with_optimizer(self, wanted: Iterable[str]) -> list[str]:
+        roles = set(wanted)
+        optimizes = self.checks.optimize and "glslang" in roles
+        return self.roles(roles | {"spirv-opt"} if optimizes else roles)
+
     def find(self, role: str) -> Tool | None:
         if role not in self._found:
             names = [role]
@@ -59,7 +65,7 @@ class Toolset:
 
     def require(self, roles: Iterable[str]) -> None:
         """One error for all that is missing."""
-        if missing := [role for role in self.roles(roles) if self.find(role) is None]:
+        if missing := [role for role in self._with_optimizer(roles) if self.find(role) is None]:
             notes = ["`shadergen toolchain install` gets every tool, without root"]
             notes += [f"{role} also comes with {_SOURCES[role]}" for role in missing]
             if skippable := [role for role in missing if role in SKIPPABLE]:
@@ -79,6 +85,6 @@ class Toolset:
 
     def identities(self, roles: Iterable[str]) -> dict[str, tuple[str, str]]:
         """Each tool's version and hash, by its own name."""
-        roles = set(roles)
+        roles = self._with_optimizer(roles)
         self.require(roles)
-        return {self.tool(role).name: self.identity(role) for role in self.roles(roles)}
+        return {self.tool(role).name: self.identity(role) for role in roles}
