@@ -16,6 +16,7 @@ test: .venv/dev
 # Adds the slow tests: a pairwise sample of the library, packaging, Chromium and the Rust consumer.
 test-all: test
 	tests/install-heavy.sh
+	$(BIN)/shadergen toolchain install --gpus
 	$(BIN)/pytest -n auto --dist worksteal -m heavy
 
 lint: .venv/dev

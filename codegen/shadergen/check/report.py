@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from shadergen.diagnostics import Diagnostic, LineReader, Location, shown
+from shadergen.validate.shader import Shader, ValidationResult
 
 UNCHECKED = "unchecked"
 UNUSED_SETTING = "unused-setting"
@@ -40,6 +42,15 @@ class Finding(Diagnostic):
         return Diagnostic(self.message, self.where, notes, self.severity)
 
 
+class ValidShader(NamedTuple):
+    """A file that compiled, with one set of macros."""
+
+    path: Path
+    defines: Mapping[str, str]
+    shader: Shader
+    result: ValidationResult
+
+
 @dataclass
 class _Sighting:
     """A finding, and each file that has it, with the macros of each time that it did."""
@@ -58,6 +69,7 @@ class CheckReport:
     """
 
     files: list[Path] = field(default_factory=list)
+    valid: list[ValidShader] = field(default_factory=list)
     packs: list[Path] = field(default_factory=list)
     specs: dict[Path, int] = field(default_factory=dict)
     include_only: list[Path] = field(default_factory=list)

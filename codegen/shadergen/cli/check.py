@@ -18,26 +18,10 @@ if TYPE_CHECKING:
     from shadergen.check.report import CheckReport
 
 
-def _defines(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    from shadergen.spec.adoption import macro_mistake
-
-    defines = {}
-    for word in words:
-        name, equals, value = word.partition("=")
-        if macro_mistake(name, ""):
-            raise click.BadParameter("write it as NAME or NAME=VALUE")
-        if mistake := macro_mistake(name, value):
-            raise click.BadParameter(mistake)
-        defines[name] = value if equals else "1"
-    return defines
-
-
 @click.command("check")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @options.include
-@click.option(
-    "-D", "defines", multiple=True, metavar="NAME[=V]", callback=_defines, help="A macro."
-)
+@options.defines
 @click.option(
     "--preprocessor",
     type=click.Choice(["c", "wesl", "none"]),

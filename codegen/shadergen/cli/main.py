@@ -28,6 +28,7 @@ _COMMANDS = {
     "explain": "explain",
     "bench": "bench",
     "tune": "tune",
+    "stats": "stats",
     "vendor": "vendor",
     "diff": "diff",
     "schema": "schema",

@@ -42,6 +42,20 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+def _defines(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    from shadergen.spec.adoption import macro_mistake
+
+    defines = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if macro_mistake(name, ""):
+            raise click.BadParameter("write it as NAME or NAME=VALUE")
+        if mistake := macro_mistake(name, value):
+            raise click.BadParameter(mistake)
+        defines[name] = value if equals else "1"
+    return defines
+
+
 def format_option(*extra: str) -> Callable[[F], F]:
     def choose(context: click.Context, _: click.Parameter, value: str) -> None:
         context.ensure_object(Output).format = value
@@ -115,6 +129,9 @@ layout = together(
         "--group", type=click.IntRange(0, 3), default=0, help="The bind group, or descriptor set."
     ),
     click.option("--read-write", is_flag=True, help="Declare every storage buffer read-write."),
+)
+defines = click.option(
+    "-D", "defines", multiple=True, metavar="NAME[=V]", callback=_defines, help="A macro."
 )
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes at once. [default: cores]"

@@ -9,7 +9,7 @@ from shadergen.cli import options
 from shadergen.cli.output import Output, pass_output, table
 from shadergen.toolchain import locate, pins
 
-_TOOLS = ("naga", "tint", "wesl", "glslc", "glslangValidator", "spirv-val")
+_TOOLS = ("naga", "tint", "wesl", "glslc", "glslangValidator", "spirv-val", "spirv-opt")
 
 
 @click.group("toolchain")
@@ -26,9 +26,10 @@ def toolchain_command() -> None:
 @click.option(
     "--no-driver", is_flag=True, help="Leave out the CPU driver, which only runs shaders."
 )
+@click.option("--gpus", is_flag=True, help="Add the compilers of other GPUs, for `stats`.")
 @click.option("--require-naga-cli", is_flag=True, help="Fail if naga-cli cannot be built.")
 @pass_output
-def install(output: Output, no_driver: bool, require_naga_cli: bool) -> None:
+def install(output: Output, no_driver: bool, gpus: bool, require_naga_cli: bool) -> None:
     """Put the pinned tools in a user folder, or in SHADERGEN_TOOLCHAIN_DIR.
 
     \b
@@ -37,7 +38,7 @@ def install(output: Output, no_driver: bool, require_naga_cli: bool) -> None:
     """
     from shadergen.toolchain.install import install as install_tools
 
-    install_tools(output.line, driver=not no_driver, require_naga_cli=require_naga_cli)
+    install_tools(output.line, driver=not no_driver, gpus=gpus, require_naga_cli=require_naga_cli)
     output.line(f"the toolchain is ready in {pins.home()}")
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+
 from shadergen.diagnostics import ShadergenError
 from shadergen.extras import require_extra
 from shadergen.runtime.shared.device import Device, DeviceError
@@ -15,18 +17,26 @@ def open_device(backend: str, name: str | None = None, validate: bool = False) -
 
     Where the validation layer cannot be loaded, the device opens, and its `unvalidated` says why.
     """
-    expose()
     if backend == "webgpu":
+        expose()
         require_extra("run", "wgpu")
         from shadergen.runtime.webgpu.device import WebGPUDevice
 
         return WebGPUDevice(name)
     if backend == "vulkan":
-        require_extra("run", "vulkan")
-        try:
-            from shadergen.runtime.vulkan.device import VulkanDevice
-        except OSError:
-            note = "`shadergen toolchain install` gets one, and a driver that runs on the CPU"
-            raise DeviceError("there is no Vulkan loader", notes=[note]) from None
+        require_vulkan()
+        from shadergen.runtime.vulkan.device import VulkanDevice
+
         return VulkanDevice(name, validate)
     raise ShadergenError(f"unknown back end `{backend}`; there are `webgpu` and `vulkan`")
+
+
+def require_vulkan() -> None:
+    """Load Vulkan's loader. Call this before importing anything of that back end."""
+    expose()
+    require_extra("run", "vulkan")
+    try:
+        importlib.import_module("vulkan")
+    except OSError:
+        note = "`shadergen toolchain install` gets one, and a driver that runs on the CPU"
+        raise DeviceError("there is no Vulkan loader", notes=[note]) from None

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 from filelock import FileLock
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.extras import require_extra
-from shadergen.toolchain import locate, pins
+from shadergen.toolchain import debian, locate, pins
 from shadergen.toolchain.pins import Component
+from shadergen.toolchain.process import call
 
 # Prints one line of progress.
 Say = Callable[[str], None]
 
 
-def install(say: Say, *, driver: bool = True, require_naga_cli: bool = False) -> None:
-    """Install each tool that is missing. With `driver`, the CPU driver is among them."""
+def install(
+    say: Say, *, driver: bool = True, gpus: bool = False, require_naga_cli: bool = False
+) -> None:
+    """Install each tool that is missing.
+
+    With `driver`, the CPU driver is among them, and with `gpus` the compilers of other GPUs.
+    """
     pins.home().mkdir(parents=True, exist_ok=True)
     with FileLock(pins.home() / "lock"):
         _ensure(pins.COMPILERS, _from_conda, say)
@@ -34,6 +38,8 @@ def install(say: Say, *, driver: bool = True, require_naga_cli: bool = False) ->
         # The stand-in validates only on a device.
         if driver or standing_in:
             _ensure(pins.DRIVER, _from_conda, say)
+        if gpus:
+            _ensure(pins.GPU_COMPILERS, _from_debian, say)
     if standing_in:
         say("the naga inside wgpu stands in for naga-cli")
     elif naga is None:
@@ -56,7 +62,7 @@ def _ensure(component: Component, fetch: Callable[[Component, Say], None], say: 
 def _ensure_naga(say: Say, required: bool) -> None:
     """Build naga-cli, unless the pinned version is at hand or a build has already failed."""
     found = locate.program("naga")
-    if found and _call([str(found), "--version"]).strip() == pins.NAGA_VERSION:
+    if found and call([str(found), "--version"]).strip() == pins.NAGA_VERSION:
         return
     failed = pins.NAGA.folder / "failed"
     if failed.exists() and not required:
@@ -109,24 +115,15 @@ def _from_npm(component: Component, _: Say) -> None:
     )
     path = os.pathsep.join([*folders, os.environ.get("PATH", "")])
     options = ["--prefix", str(component.folder), "--ignore-scripts", "--no-audit", "--no-fund"]
-    _call([shutil.which("npm", path=path) or "npm", "install", *options, *component.packages], path)
+    call(
+        [shutil.which("npm", path=path) or "npm", "install", *options, *component.packages],
+        {"PATH": path},
+    )
 
 
 def _from_cargo(component: Component, _: Say) -> None:
-    _call(["cargo", "install", "--locked", "--root", str(component.folder), *component.packages])
+    call(["cargo", "install", "--locked", "--root", str(component.folder), *component.packages])
 
 
-def _call(command: Sequence[str], path: str | None = None) -> str:
-    done = subprocess.run(
-        command,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        env={**os.environ, "PATH": path} if path else None,
-        check=False,
-    )
-    if done.returncode:
-        what = f"{Path(command[0]).stem} {command[1]}"
-        raise ShadergenError(f"`{what}` failed", notes=done.stderr.splitlines()[-10:])
-    return done.stdout
+def _from_debian(component: Component, _: Say) -> None:
+    debian.unpack(dict(zip(component.packages, component.checksums, strict=True)), component.folder)

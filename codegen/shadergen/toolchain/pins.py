@@ -24,12 +24,14 @@ def home() -> Path:
 class Component:
     """Packages that are installed together, into a folder named for their versions.
 
-    The `optional` ones are left out on a platform that has no build of them.
+    The `optional` ones are left out on a platform that has no build of them. `checksums`, if
+    given, has the SHA-256 of each of `packages`.
     """
 
     name: str
     packages: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    checksums: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -60,3 +62,11 @@ NODE = Component("node", ("nodejs=22",))
 TINT = Component("tint", ("webgpu@0.6.2",))
 WESL = Component("wesl", ("wesl@0.7.31",))
 NAGA = Component("naga", (f"naga-cli@{NAGA_VERSION}",))
+GPU_COMPILERS = Component(
+    "gpus",
+    ("mesa-vulkan-drivers=26.1.6-1~bpo13+1", "mesa-drm-shim=26.1.6-1~bpo13+1"),
+    checksums=(
+        "e2d4a843b8c55ed17c1e8856805f67b553b013b6ce5f15faeec4db7d4d38ff90",
+        "0c42b1487521f09a0fbfe155c5758a419d9372336d0998e46ffb3adfe609a736",
+    ),
+)

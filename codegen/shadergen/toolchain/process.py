@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -106,6 +106,23 @@ def run(
     if fault:
         raise ToolFault(fault, output)
     return Finished(child.returncode, output)
+
+
+def call(command: Sequence[str], env: Mapping[str, str] | None = None) -> str:
+    """Run a package manager for as long as it takes, with `env` added. Returns its output."""
+    done = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env={**os.environ, **(env or {})},
+        check=False,
+    )
+    if done.returncode:
+        what = f"{Path(command[0]).stem} {command[1]}"
+        raise ShadergenError(f"`{what}` failed", notes=done.stderr.splitlines()[-10:])
+    return done.stdout
 
 
 def _watch(

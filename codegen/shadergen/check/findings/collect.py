@@ -10,7 +10,7 @@ from pathlib import Path
 from shadergen.check.findings.device_limits import check_limits
 from shadergen.check.findings.later_errors import later_errors
 from shadergen.check.findings.wgsl_lints import lint_wgsl
-from shadergen.check.report import CheckReport
+from shadergen.check.report import CheckReport, ValidShader
 from shadergen.check.settings.location import SETTINGS
 from shadergen.check.settings.rules import FileOptions
 from shadergen.check.sources.checked_file import CheckedFile
@@ -53,6 +53,8 @@ def report_results(
             diagnostic = _with_advice(said.diagnostic(checked.origin), shader)
             report.add(diagnostic, shader=checked.path, defines=checked.defines)
     for checked in valid:
+        first = checked.shaders[0]
+        report.valid.append(ValidShader(checked.path, checked.defines, first, results[first]))
         for said in (each for shader in checked.shaders for each in results[shader].messages):
             if said.warning:
                 report.add(

@@ -6,6 +6,7 @@ import contextlib
 
 import vulkan as vk
 
+from shadergen.features import VulkanSupport
 from shadergen.languages import Language
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
@@ -18,6 +19,11 @@ _KINDS = {
     vk.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: "integrated",
     vk.VK_PHYSICAL_DEVICE_TYPE_CPU: "cpu",
 }
+_STATISTICS = VulkanSupport(
+    "PipelineExecutablePropertiesFeaturesKHR",
+    ("pipelineExecutableInfo",),
+    extension="VK_KHR_pipeline_executable_properties",
+)
 OUT_OF_MEMORY = (vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory, vk.VkErrorTooManyObjects)
 
 
@@ -51,10 +57,19 @@ def require_success(result: int) -> None:
 
 
 class Context:
-    """A logical device with one compute queue. It lasts until `cleanup` closes."""
+    """A logical device with one compute queue. It lasts until `cleanup` closes.
 
-    def __init__(self, cleanup: contextlib.ExitStack, wanted: str | None, validate: bool) -> None:
-        self.cleanup = cleanup
+    With `statistics`, the driver keeps its figures for each pipeline.
+    """
+
+    def __init__(
+        self,
+        cleanup: contextlib.ExitStack,
+        wanted: str | None,
+        validate: bool,
+        statistics: bool = False,
+    ) -> None:
+        self.cleanup, self.statistics = cleanup, statistics
         self.instance = Instance(cleanup, validate)
         self.checked = Checked(self.instance)
         described = [
@@ -67,9 +82,11 @@ class Context:
         self.name: str = self._properties.deviceName
         self.is_cpu = _KINDS.get(self._properties.deviceType) == "cpu"
         self.is_discrete = _KINDS.get(self._properties.deviceType) == "discrete"
-        self.is_discrete = _KINDS.get(self._properties.deviceType) == "discrete"
         self.limits = self._properties.limits
-        self.offer = Offer(self.instance, self.physical, version_of(self._properties))
+        also = [_STATISTICS] if statistics else []
+        self.offer = Offer(self.instance, self.physical, version_of(self._properties), also)
+        if statistics and _STATISTICS.extension not in self.offer.extensions:
+            raise DeviceError(f"{self.name} has no {_STATISTICS.extension}")
         self.subgroup_size: int = self.offer.subgroups.subgroupSize
 
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(self.physical)

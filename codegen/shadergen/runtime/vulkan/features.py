@@ -77,18 +77,24 @@ class FeatureChain:
 
 
 class Offer:
-    """All of the table that a physical device has. `chain` and `extensions` turn on just that.
+    """What a device has of the table, and of `also`. `chain` and `extensions` turn on just that.
 
     So robust buffer access stays off. Engines leave it off for its cost, and a kernel must be
     right, and be timed, without it.
     """
 
-    def __init__(self, instance: Instance, physical: Any, version: tuple[int, int]) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        physical: Any,
+        version: tuple[int, int],
+        also: Iterable[VulkanSupport] = (),
+    ) -> None:
         self._physical, self._version = physical, version
         listed = vk.vkEnumerateDeviceExtensionProperties(physical, None)
         self._extensions = {each.extensionName for each in listed}
         self.subgroups = self.properties("Subgroup")
-        supports = self._supported()
+        supports = self._supported(also)
         self.chain = FeatureChain(supports)
         for support in supports:
             self.chain.turn_on(support)
@@ -118,12 +124,12 @@ class Offer:
     def _is_core(self, support: VulkanSupport) -> bool:
         return support.core is not None and support.core <= self._version
 
-    def _supported(self) -> list[VulkanSupport]:
+    def _supported(self, also: Iterable[VulkanSupport]) -> list[VulkanSupport]:
         rows = [SUBGROUP_SIZE_CONTROL, *(row.vulkan for row in FEATURES.values() if row.vulkan)]
         # A device may be asked only for the structures of its version and its extensions.
         known = [
             each
-            for each in rows
+            for each in (*rows, *also)
             if self._is_core(each)
             or each.extension in self._extensions
             or not (each.core or each.extension)

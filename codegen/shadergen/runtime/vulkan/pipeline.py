@@ -29,7 +29,7 @@ _NEED_FULL_SUBGROUPS = {
 
 def slots_of(step: Pass) -> list[tuple[int, int, int]]:
     """The set, binding and descriptor type of each buffer, then of the params if they take one."""
-    slots = [(binding.set, binding.binding, STORAGE) for binding in step.bindings]
+    slots = [(b.set, b.binding, UNIFORM if b.kind == "uniform" else STORAGE) for b in step.bindings]
     if step.params and not step.params.push_constants:
         slots.append((step.params.set, step.params.binding, UNIFORM))
     return slots
@@ -38,7 +38,9 @@ def slots_of(step: Pass) -> list[tuple[int, int, int]]:
 class Pipeline:
     """A pipeline with its layouts, which lives as long as its context."""
 
-    def __init__(self, context: Context, step: Pass, code: bytes) -> None:
+    def __init__(
+        self, context: Context, step: Pass, code: bytes, entry_point: str = "main"
+    ) -> None:
         check_workgroup_size(step, context.limits.maxComputeWorkGroupSize)
         self._context = context
         self.slots = slots_of(step)
@@ -51,7 +53,7 @@ class Pipeline:
         )
         self.layout = vk.vkCreatePipelineLayout(context.device, info, None)
         context.cleanup.callback(vk.vkDestroyPipelineLayout, context.device, self.layout, None)
-        self.handle = self._compile(step, code)
+        self.handle = self._compile(step, code, entry_point)
         context.cleanup.callback(vk.vkDestroyPipeline, context.device, self.handle, None)
         context.instance.check()
 
@@ -67,7 +69,7 @@ class Pipeline:
         self._context.cleanup.callback(vk.vkDestroyDescriptorSetLayout, device, layout, None)
         return layout
 
-    def _compile(self, step: Pass, code: bytes) -> Any:
+    def _compile(self, step: Pass, code: bytes, entry_point: str) -> Any:
         device = self._context.device
         values = b"".join(pack_scalar(each.value, each.type) for each in step.constants)
         data = vk.ffi.from_buffer(values)
@@ -90,10 +92,11 @@ class Pipeline:
                 flags=self._subgroup_flags(step, code),
                 stage=COMPUTE,
                 module=module,
-                pName="main",
+                pName=entry_point,
                 pSpecializationInfo=constants,
             )
-            wanted = vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
+            flags = vk.VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR * self._context.statistics
+            wanted = vk.VkComputePipelineCreateInfo(flags=flags, stage=stage, layout=self.layout)
             return vk.vkCreateComputePipelines(device, None, 1, wanted, None)[0]
         finally:
             vk.vkDestroyShaderModule(device, module, None)
