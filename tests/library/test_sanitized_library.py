@@ -1,6 +1,7 @@
 """The shipped ops in the sanitizer: they are clean, and no barrier can go missing unnoticed."""
 
 import array
+import math
 from dataclasses import replace
 
 import pytest
@@ -121,6 +122,11 @@ def with_barriers(tested):
     ]
 
 
+def tile_area(variant):
+    tile = variant.tunables.get("matrixTile") or variant.tunables.get("tile") or 1
+    return math.prod(map(int, str(tile).split("x")))
+
+
 def assert_caught_or_needless(outcomes):
     """A barrier may be needless in some variants, but its template line must be needed in one."""
     caught = {place for _, place, was_caught in outcomes if was_caught}
@@ -147,7 +153,9 @@ def test_every_barrier_of_every_kernel_is_caught_or_needless(library, monkeypatc
             texts = [pack.read(step.files.glsl) for step in variant.passes]
             return variant.kernel, *(text.count(b"barrier()") for text in texts)
 
-        if variants := one_for_each(with_barriers(tested), shape):
+        # A small tile has the same barriers as a large one, and is much quicker to interpret.
+        largest_first = sorted(with_barriers(tested), key=lambda variant: -tile_area(variant))
+        if variants := one_for_each(largest_first, shape):
             outcomes += mutate(tested, variants, monkeypatch)
     needless = [(variant.id, str(place)) for variant, place, caught in outcomes if not caught]
     print(

@@ -36,9 +36,14 @@ def run(*command, cwd, status=0, **variables):
     return done.stdout
 
 
+def pip(scripts, *arguments):
+    """This environment's pip, on another. Giving that one its own would take seconds."""
+    return run(sys.executable, "-m", "pip", "--python", scripts / "python", *arguments, cwd=scripts)
+
+
 def environment(folder, *requirements):
-    run(sys.executable, "-m", "venv", folder, cwd=folder.parent)
-    run(folder / "bin/pip", "install", "--quiet", "--no-compile", *requirements, cwd=folder)
+    run(sys.executable, "-m", "venv", "--without-pip", folder, cwd=folder.parent)
+    pip(folder / "bin", "install", "--quiet", "--no-compile", *requirements)
     return folder / "bin"
 
 
@@ -73,7 +78,7 @@ def test_an_install_works_outside_the_checkout(clone, tmp_path, origin):
     def shadergen(*arguments, **options):
         return run(scripts / "shadergen", *arguments, cwd=project, **options)
 
-    installed = run(scripts / "pip", "freeze", cwd=tmp_path).lower()
+    installed = pip(scripts, "freeze").lower()
     assert not [name for name in ("wgpu", "vulkan", "numpy", "rattler") if name in installed]
     run(scripts / "shadergen", "init", project, cwd=tmp_path)
     workflow = yaml.safe_load((project / ".github/workflows/shaders.yml").read_text())
@@ -95,7 +100,7 @@ def test_an_install_works_outside_the_checkout(clone, tmp_path, origin):
     empty = {"SHADERGEN_TOOLCHAIN_DIR": tmp_path / "toolchain"}
     assert "shadergen[toolchain]" in shadergen("toolchain", "install", status=1, **empty)
 
-    run(scripts / "pip", "install", "--quiet", "--no-compile", f"shadergen[run] @ {url}", cwd=clone)
+    pip(scripts, "install", "--quiet", "--no-compile", f"shadergen[run] @ {url}")
     shadergen("test")
 
 
