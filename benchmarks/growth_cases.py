@@ -16,7 +16,6 @@ from shadergen.build.resolution import resolve_op
 from shadergen.files import Inputs
 from shadergen.render.plain import PlainFile, PlainWgsl
 from shadergen.spec.load import load
-from shadergen.spec.tuning import Tuning
 from shadergen.translate import GlslOptions, wgsl_to_glsl
 
 Prepare = Callable[[Path, int], Callable[[], object]]
@@ -69,7 +68,7 @@ def spec(size: int, make: MakeText, template: MakeText = lambda _: "") -> Case:
         (folder / "t.wgsl.jinja").write_text(declarations + template(n) + main())
 
         def work() -> object:
-            op = resolve_op(load(folder / "op.yaml"), BuildOptions(), Tuning())
+            op = resolve_op(load(folder / "op.yaml"), BuildOptions())
             rendered = [render_variant(op.renderer, variant) for variant in op.variants]
             assert not op.errors and not any(variant.errors for variant in rendered)
             return rendered

@@ -77,7 +77,10 @@ def test_its_specs_profile_and_tuning_file_rebuild_a_pack_with_the_same_contract
     invoke("diff", release / "pack", out, "--fail-on", "contract", cwd=tmp_path)
     old, new = Pack(release / "pack").manifest, Pack(out).manifest
     assert new.profile_limits == old.profile_limits
-    preferred = [[each for op in side.ops.values() for each in op.prefer] for side in (old, new)]
+    preferred = [
+        [(each.when, each.variant) for op in side.ops.values() for each in op.prefer]
+        for side in (old, new)
+    ]
     assert preferred[0] == preferred[1] != []
 
 

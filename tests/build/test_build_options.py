@@ -9,11 +9,14 @@ import subprocess
 
 import pytest
 
+from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
+from shadergen.pack.selection import select
 from shadergen.spec.tuning import spell_tuning
 from shadergen.spirv.module import Module
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import program
+from shadergen.validate.profiles import PROFILES
 from support import COMMAND
 from support.projects import SCALE, Project, only
 
@@ -159,14 +162,37 @@ def test_a_tuning_file_adds_its_winners_and_prefers_them(tuned):
     project = tuned(winner(tunables={"workgroupSize": 32}), winner(when="n > 0"), absent)
     assert project.build("--tuning", "tuning.yaml")["ops"] == {"scale": 5}
     assert project.manifest()["ops"]["scale"]["prefer"] == [
-        {"when": [">", "n", 100], "variant": "scale-f16-workgroupSize32"},
-        {"when": [">", "n", 0], "variant": "scale-f16-workgroupSize64"},
+        {"when": [">", "n", 100], "variant": "scale-f16-workgroupSize32", "device": "a: GPU"},
+        {"when": [">", "n", 0], "variant": "scale-f16-workgroupSize64", "device": "a: GPU"},
     ]
     tuned(winner(tunables={"workgroupSize": 512}))
     assert list(project.build("--tuning", "tuning.yaml")["leftOut"]) == [
         "scale-f16-workgroupSize512"
     ]
     assert "prefer" not in project.manifest()["ops"]["scale"]
+
+
+@pytest.mark.parametrize(
+    ("device", "size"),
+    [("RTX 4060", 32), ("rtx-4060", 32), ("RTX 4060 Ti", 16), ("RTX", 64), (None, 64)],
+)
+def test_each_tuning_file_applies_to_the_device_that_it_names(tuned, device, size):
+    project = tuned()
+    for name, won in [("RTX 4060", 32), ("RTX 4060 Ti", 16)]:
+        winners = [winner(tunables={"workgroupSize": won})]
+        project.write({f"{won}.yaml": spell_tuning(name, winners)})
+    project.build("--tuning", "32.yaml", "--tuning", "16.yaml")
+    op = Pack(project.folder / "out").op("scale")
+    target = Target("spirv", frozenset({"f16"}), PROFILES["webgpu"].limits, 1 << 30, name=device)
+    scalars = dict.fromkeys(op.attributes, 1) | {"n": 1000}
+    chosen = select(
+        op,
+        {name: axis.default for name, axis in op.axes.items()} | {"dtype": "f16"},
+        scalars,
+        target,
+    )
+    assert chosen.plan.variant.tunables == {"workgroupSize": size}
+    assert any(why.startswith("is listed under `prefer` only for") for _, why in chosen.passed_over)
 
 
 def test_tuning_adds_nothing_for_axes_that_were_left_out(tuned):

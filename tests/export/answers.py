@@ -6,6 +6,7 @@ import struct
 from dataclasses import astuple
 from pathlib import PurePosixPath
 
+from export.calls import NAMES
 from shadergen.export.subset import SHADER_LANGUAGES
 from shadergen.expressions.tree import LARGEST, Refusal
 from shadergen.pack.manifest import Limits
@@ -34,7 +35,8 @@ def expected(pack, tables, call, form, features):
     op, device, (language, dialect) = tables.op, call.device, SHADER_LANGUAGES[form]
     offered = frozenset(each for bit, each in enumerate(features) if device.features >> bit & 1)
     limits = Limits(*astuple(device)[1:5])
-    target = Target(language, offered, limits, device.binding_bytes, device.workgroups, dialect)
+    sizes = device.binding_bytes, device.workgroups
+    target = Target(language, offered, limits, *sizes, dialect, NAMES[device.name])
     axes = {name: axis.default for name, axis in op.axes.items()} | call.axes
     scalars = {name: each.default for name, each in op.attributes.items()} | call.sizes
     scalars |= {name: value for name, value in call.attributes.items() if value is not None}

@@ -10,10 +10,16 @@ from shadergen.dtypes import DTYPES
 from shadergen.expressions.tree import LARGEST, Refusal, evaluate, leaves
 from shadergen.pack.manifest import Variant
 
+# No name, two spellings of the one in device_tuning.yaml, and two that only resemble it.
+NAMES = [None, "Carte É (TM) 40", "carte-É-tm-40", "Carte É (TM) 400", "Carte (TM) 40"]
+
 
 @dataclass(frozen=True)
 class Device:
-    """Bit i of `features` stands for item i of the test's own list, whatever the folder's bits."""
+    """Bit i of `features` stands for item i of the test's own list, whatever the folder's bits.
+
+    `name` is an index into `NAMES`.
+    """
 
     features: int
     invocations: int
@@ -22,6 +28,7 @@ class Device:
     push_constant_bytes: int
     workgroups: int
     binding_bytes: int
+    name: int = 0
 
 
 @dataclass(frozen=True)
@@ -133,8 +140,9 @@ def _device(random, variant):
         *needs,
         random.choice([1, 255, 65534, 65535]),
         random.choice([16, 4096, 2**27]),
+        random.randrange(len(NAMES)),
     ]
-    odds = [0.5, *[0.08] * 4, 0.3, 0.15]
+    odds = [0.5, *[0.08] * 4, 0.3, 0.15, 1]
     rows = zip(tight, astuple(_ROOMY), odds, strict=True)
     return Device(*(some if random.random() < chance else ample for some, ample, chance in rows))
 

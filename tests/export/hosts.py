@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from export import tools
-from export.calls import Device
+from export.calls import NAMES, Device
 from shadergen.export import c, names, rust, typescript
 
 PREFIX = "my"
@@ -26,6 +26,7 @@ _DRIVERS.globals.update(
     ts=typescript,
     rust=rust,
     constant=names.constant,
+    NAMES=NAMES,
     DEVICE=[field.name for field in dataclasses.fields(Device)],
 )
 

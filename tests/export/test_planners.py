@@ -23,7 +23,8 @@ SEED = 20261225
 @pytest.fixture(scope="module")
 def awkward_pack(tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
-    invoke("build", AWKWARD / "specs", "--tuning", AWKWARD / "tuning.yaml", cwd=folder)
+    tunings = [f"--tuning={AWKWARD / name}" for name in ("device_tuning.yaml", "tuning.yaml")]
+    invoke("build", AWKWARD / "specs", *tunings, cwd=folder)
     return folder / "out"
 
 
@@ -142,7 +143,7 @@ UNSET = {
             let none = Call::default();
             let device = ops::Device {
                 features: 0, invocations: 0, workgroup_bytes: 0, storage_buffers: 0,
-                push_constant_bytes: 0, workgroups: 0, binding_bytes: 0,
+                push_constant_bytes: 0, workgroups: 0, binding_bytes: 0, model: 0,
             };
             for call in [none, Call { rows: 0, ..none }, Call { rows: 0, cols: 4, ..none }] {
                 println!("{}", plan(&call, &device).unwrap_err());

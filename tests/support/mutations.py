@@ -11,7 +11,6 @@ from shadergen.diagnostics import ShadergenError
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand
 from shadergen.spec.signature import op_record
-from shadergen.spec.tuning import Tuning
 
 ODD_VALUES = [None, True, False, 0, -1, 1.5, 2**53, 2**64, "", "x", "rows", "f16", "../a", "a b"]
 ODD_VALUES += [
@@ -82,7 +81,7 @@ def first_and_last(op, request):
 def diagnostics_of(spec):
     """All of a build but the validators, for the first variant and the last."""
     try:
-        resolved = resolve_op(load(spec), BuildOptions(), Tuning(), first_and_last)
+        resolved = resolve_op(load(spec), BuildOptions(), (), first_and_last)
         rendered = [render_variant(resolved.renderer, variant) for variant in resolved.variants]
         if rendered:
             op_record(resolved.op, resolved.variants, [], [], None)

@@ -108,8 +108,9 @@ def test_optimisation_is_opt_in_and_changes_only_the_spirv(project, compiler):
     plain = contents(project / "out")
     invoke(*build, "--optimize", cwd=project)
     optimised = contents(project / "out")
-    manifest, module = (name for name in plain if plain[name] != optimised[name])
-    assert (manifest, module[-4:]) == ("manifest.json", ".spv")
+    record, manifest, module = (name for name in plain if plain[name] != optimised[name])
+    assert (record, manifest, module[-4:]) == ("build.json", "manifest.json", ".spv")
+    assert b"spirv-opt" in optimised[record]
     assert len(optimised[module]) < len(plain[module])
     assert len(optimised[manifest]) == len(plain[manifest])
 

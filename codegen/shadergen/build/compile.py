@@ -19,7 +19,7 @@ from shadergen.files import Inputs
 from shadergen.spec.load import load
 from shadergen.spec.matrix import expand, variant_names
 from shadergen.spec.request import VariantNames
-from shadergen.spec.tuning import Tuning, read_tuning
+from shadergen.spec.tuning import read_tuning
 from shadergen.validate.runner import Progress, Runner
 
 
@@ -66,14 +66,14 @@ def _resolve(
 ) -> tuple[list[ResolvedOp], list[VariantDiagnostic]]:
     """The ops whose specs could be read, and every mistake so far."""
     shared = Inputs()
-    tuning = read_tuning(options.tuning, shared) if options.tuning else Tuning()
+    tunings = [read_tuning(path, shared) for path in options.tuning_files]
     ops: list[ResolvedOp] = []
     errors: list[VariantDiagnostic] = []
     for path in specs:
         try:
             op = load(path, options.include)
             op.inputs.seen.update(shared.seen)
-            ops.append(resolve_op(op, options, tuning, expander))
+            ops.append(resolve_op(op, options, tunings, expander))
             errors += ops[-1].errors
         except LimitError:
             raise

@@ -21,7 +21,7 @@ class BuildOptions:
     layout: BindingLayout = field(default_factory=BindingLayout)
     checks: ValidationOptions = field(default_factory=ValidationOptions)
     include: tuple[Path, ...] = ()
-    tuning: Path | None = None
+    tuning_files: tuple[Path, ...] = ()
 
 
 class CachedWarning(msgspec.Struct):

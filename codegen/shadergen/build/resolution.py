@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from shadergen.build.grouping import VariantDiagnostic
@@ -40,16 +40,24 @@ class ResolvedOp:
 
 
 def resolve_op(
-    op: OpSpec, options: BuildOptions, tuning: Tuning, expander: Expander = expand
+    op: OpSpec, options: BuildOptions, tunings: Sequence[Tuning] = (), expander: Expander = expand
 ) -> ResolvedOp:
     configs = {config.id: config for config in _distinct(expander(op, options.request))}
-    named = [(each, config_of(op, each)) for each in tuning.winners if each.op == op.name]
-    winners = [(winner, config) for winner, config in named if isinstance(config, VariantConfig)]
-    passed_over = [warning for _, warning in named if isinstance(warning, Diagnostic)]
+    named = [
+        (tuning.device, winner, config_of(op, winner))
+        for tuning in tunings
+        for winner in tuning.winners
+        if winner.op == op.name
+    ]
+    passed_over = [warning for *_, warning in named if isinstance(warning, Diagnostic)]
     # Tuning adds kernels to the axes that the pack has anyway, and nothing that was left out.
     built = [config.axes for config in configs.values()]
-    winners = [(winner, config) for winner, config in winners if config.axes in built]
-    for _, config in winners:
+    winners = [
+        (device, winner, config)
+        for device, winner, config in named
+        if isinstance(config, VariantConfig) and config.axes in built
+    ]
+    for *_, config in winners:
         configs.setdefault(config.id, config)
     renderer, variants, errors = Renderer(op), {}, []
     validators: set[str] = set()
@@ -65,7 +73,11 @@ def resolve_op(
     if not (variants or errors or options.request.settings or options.request.where):
         message = "every variant is excluded, on request, or ruled out by `requires`"
         raise ShadergenError(message, op.name.where)
-    prefer = [_preference(winner, variants[c.id]) for winner, c in winners if c.id in variants]
+    prefer = [
+        _preference(device, winner, variants[config.id])
+        for device, winner, config in winners
+        if config.id in variants
+    ]
     tunables = {name for kernel in op.kernels for name in kernel.spec.tunables}
     retuned = any(name in tunables for name, _ in options.request.settings)
     narrowed = retuned or bool(options.request.where) or expander is not expand
@@ -82,11 +94,11 @@ def resolve_op(
     )
 
 
-def _preference(winner: Winner, variant: ResolvedVariant) -> Preference:
+def _preference(device: str | None, winner: Winner, variant: ResolvedVariant) -> Preference:
     scope = Scope(variant.config.values)
     scope.bind(variant.dimensions)
     scope.bind(name for name, kind in variant.attributes.items() if kind != "f32")
-    return Preference(scope.condition(winner.when), variant.config.id)
+    return Preference(scope.condition(winner.when), variant.config.id, device and str(device))
 
 
 def _distinct(configs: list[VariantConfig]) -> list[VariantConfig]:

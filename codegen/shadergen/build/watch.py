@@ -29,7 +29,7 @@ class BuildWatcher(Watcher):
             *(out / name for name in (*Language, "licenses")),
             Cache().folder.resolve(),
         ]
-        self.remember(filter(None, [build.options.tuning]))
+        self.remember(build.options.tuning_files)
 
     def folders(self) -> Iterable[Path]:
         options, given = self._build.options, [absolute(path) for path in self._build.specs]
@@ -37,7 +37,7 @@ class BuildWatcher(Watcher):
         with contextlib.suppress(ShadergenError):
             specs += find_specs(given)
         folders = {folder for spec in specs for folder in search_folders(spec, options.include)}
-        return folders | ({options.tuning.parent} if options.tuning else set())
+        return folders | {path.parent for path in options.tuning_files}
 
     def looks_like_input(self, path: Path) -> bool:
         return path.name.lower().endswith(_SOURCES)

@@ -26,7 +26,13 @@ if TYPE_CHECKING:
 @options.settings
 @harness_options.backends("webgpu")
 @click.option("--quick", is_flag=True, help="Small sizes and few samples: a check, not a measure.")
-@click.option("--tuning", type=options.PATH, metavar="FILE", help="Build with this tuning file.")
+@click.option(
+    "--tuning",
+    multiple=True,
+    type=options.PATH,
+    metavar="FILE",
+    help="Build with this tuning file.",
+)
 @options.device
 @harness_options.prebuilt
 @options.include
@@ -46,6 +52,7 @@ def bench_command(output: Output, /, **given: Any) -> None:
     from shadergen.harness.timing.bench import benchmark
     from shadergen.harness.timing.clocks import timed_device
     from shadergen.harness.timing.measure import QUICK, THOROUGH, measure_baseline
+    from shadergen.pack.selection import applies
 
     sampling = QUICK if given["quick"] else THOROUGH
     with output.progress() as progress, contextlib.ExitStack() as stack:
@@ -91,7 +98,16 @@ def bench_command(output: Output, /, **given: Any) -> None:
         for each in timings
         if each.walk.shortfall
     ]
-    diagnostics = [*errors, *left_out, *refusals, *dict.fromkeys(cached)]
+    untuned = [
+        Diagnostic(
+            f"the tuning for {each.device} does not apply to {device.name}", severity="warning"
+        )
+        for tested, _ in jobs
+        for each in tested.entry.prefer
+        for device in devices.values()
+        if not applies(each, device.target)
+    ]
+    diagnostics = [*errors, *left_out, *refusals, *dict.fromkeys([*cached, *untuned])]
     output.result(_lines(setups, rows), {"devices": setups, "results": rows}, diagnostics)
     if errors or not rows:
         raise SystemExit(1)

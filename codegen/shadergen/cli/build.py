@@ -38,7 +38,11 @@ from shadergen.validate.warnings import Policy
 @options.everything
 @options.profile
 @click.option(
-    "--tuning", type=options.PATH, metavar="FILE", help="Build and prefer the winners of `tune`."
+    "--tuning",
+    multiple=True,
+    type=options.PATH,
+    metavar="FILE",
+    help="Build the winners of `tune`, and prefer them on the device that it names.",
 )
 @options.layout
 @click.option(
@@ -80,7 +84,7 @@ def build_command(output: Output, /, **given: Any) -> None:
             given["target_env"],
         ),
         given["include"],
-        given["tuning"] and absolute(given["tuning"]),
+        tuple(map(absolute, given["tuning"])),
     )
     build = Build(given["specs"], given["out"], wanted, given["jobs"], force=given["force"])
     policy = Policy(given["allow"], given["deny"])

@@ -28,8 +28,8 @@ def timed_calls(
     if not loads:
         raise ShadergenError("there is nothing to time; give --call, or `benchmarks` in the spec")
     checks = ValidationOptions(profile_in_force(given["profile"]), skip=given["skip"])
-    tuning = absolute(given["tuning"]) if given.get("tuning") else None
-    wanted = BuildOptions(request, checks=checks, include=given["include"], tuning=tuning)
+    tuning = tuple(map(absolute, given.get("tuning", ())))
+    wanted = BuildOptions(request, checks=checks, include=given["include"], tuning_files=tuning)
     tested_ops = ops_under_test(ops, given["pack"], wanted, for_workloads(loads), None, progress)
     jobs = [(each, load) for each in tested_ops for load in loads if load.op == each.op.name]
     # A product of axes may hold combinations that the spec excludes. If it holds no others, the

@@ -11,6 +11,7 @@ import msgspec
 
 from shadergen.dtypes import DTYPES
 from shadergen.export import names
+from shadergen.pack.device_name import model_of, plain_name
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH
 from shadergen.pack.plan import LIMIT_NAMES, MOST_ELEMENTS, PAST_THE_BINDING_LIMIT
 from shadergen.render.syntax import GLSL
@@ -40,6 +41,7 @@ class Emitter:
             keep_trailing_newline=True,
         )
         self._environment.filters.update(filters, comment=names.comment, pascal=names.pascal)
+        self._environment.filters.update(model=_model, plain_name=plain_name)
         self._environment.globals.update(
             values,
             NOTICE=_NOTICE,
@@ -53,6 +55,10 @@ class Emitter:
 
     def __call__(self, template: str, **values: Any) -> bytes:
         return self._environment.get_template(f"{template}.jinja").render(values).encode()
+
+
+def _model(device: str | None) -> str:
+    return "0" if device is None else hex(model_of(device))
 
 
 def f32_digits(value: float) -> str:

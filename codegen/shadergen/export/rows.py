@@ -85,12 +85,16 @@ class Variant:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A variant in the order of selection. One from `prefer` is never the fallback."""
+    """A variant in the order of selection. One from `prefer` is never the fallback.
+
+    With a `device`, it is a candidate only on the device of that name.
+    """
 
     variant: str
     routine: str
     predicate: str | None
     preferred: bool = False
+    device: str | None = None
 
 
 @dataclass(frozen=True)

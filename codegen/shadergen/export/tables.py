@@ -80,7 +80,13 @@ class Tables:
         lists = []
         for values, group in groups.items():
             preferred = [
-                Candidate(own.variant, own.routine, self._predicate("prefer", [entry.when]), True)
+                Candidate(
+                    own.variant,
+                    own.routine,
+                    self._predicate("prefer", [entry.when]),
+                    True,
+                    entry.device,
+                )
                 for entry in self.op.prefer
                 if (own := group.get(entry.variant))
             ]

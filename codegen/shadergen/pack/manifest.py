@@ -259,10 +259,14 @@ class Attribute(Record):
 
 
 class Preference(Record):
-    """A variant that tuning found fastest for the calls that meet a condition."""
+    """A variant that tuning found fastest for the calls that meet a condition.
+
+    With a `device`, it holds only on the device of that name.
+    """
 
     when: Tree
     variant: str
+    device: str | None = None
 
 
 class Op(Record):

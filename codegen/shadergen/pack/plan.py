@@ -36,7 +36,7 @@ PAST_THE_BINDING_LIMIT = "ask the device for a higher limit, or split the call b
 
 @dataclass(frozen=True)
 class Target:
-    """What a planner knows of a device."""
+    """What a planner knows of a device. Its `name` decides which tuning applies."""
 
     language: Language
     features: frozenset[str]
@@ -44,6 +44,7 @@ class Target:
     binding_bytes: int
     workgroups: int = DISPATCH_FOLD_WIDTH
     dialect: Dialect | None = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)

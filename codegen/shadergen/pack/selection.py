@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from shadergen.expressions.tree import Refusal, Tree, evaluate, integers_of, spell
-from shadergen.pack.manifest import Op, Value, Variant, spell_values
+from shadergen.pack.device_name import plain_name
+from shadergen.pack.manifest import Op, Preference, Value, Variant, spell_values
 from shadergen.pack.plan import Plan, Target, plan_variant
 
 
@@ -32,16 +33,21 @@ def select(
         raise Refusal(f"the pack has no variant with {spell_values(axes)}")
     dense_views = {name: 0 for name, each in op.attributes.items() if each.view_of}
     values = dense_views | integers_of(scalars)
+    tuned = [e for e in op.prefer if e.variant in candidates and _holds(e.when, values)]
     order: list[tuple[Variant, list[Tree], str]] = [
         (candidates[entry.variant], [entry.when], "listed under `prefer` for this shape")
-        for entry in op.prefer
-        if entry.variant in candidates and _holds(entry.when, values)
+        for entry in tuned
+        if applies(entry, target)
     ]
     order += [
         (variant, variant.when, "the first that can run and whose `when` holds")
         for variant in candidates.values()
     ]
-    passed_over: list[tuple[str, str]] = []
+    passed_over = [
+        (entry.variant, f"is listed under `prefer` only for {entry.device}")
+        for entry in tuned
+        if not applies(entry, target)
+    ]
     fallback = None
     for variant, preferences, reason in order:
         try:
@@ -60,6 +66,13 @@ def select(
     headline = passed_over[-1][1]
     others = [f"{variant}: {why}" for variant, why in passed_over]
     raise Refusal(f"no variant can run this call: {headline}", notes=others)
+
+
+def applies(entry: Preference, target: Target) -> bool:
+    """Whether a tuning's winner is one for this device."""
+    if entry.device is None:
+        return True
+    return target.name is not None and plain_name(entry.device) == plain_name(target.name)
 
 
 def _holds(test: Tree, values: Mapping[str, int]) -> bool:

@@ -95,6 +95,12 @@ def test_tune_drops_what_is_wrong_and_a_build_prefers_the_winner(tmp_path):
     ]
     assert chosen == ["double-stride1-workgroupSize32", "double-stride2-workgroupSize64"]
 
+    write(tmp_path, {"other.yaml": text.replace("llvmpipe", "another")})
+    timed = report(
+        "bench", "--call", "n=1000", "--tuning", "other.yaml", *VULKAN, cwd=tmp_path, status=None
+    )
+    assert any("does not apply to llvmpipe" in each["message"] for each in timed["diagnostics"])
+
 
 @pytest.mark.parametrize(
     ("text", "message"),

@@ -110,12 +110,11 @@ def _adoption(spec: Path, options: BuildOptions) -> Adoption | None:
     from shadergen.build.resolution import resolve_op
     from shadergen.spec.includes import find_file
     from shadergen.spec.load import load
-    from shadergen.spec.tuning import Tuning
 
     op = load(spec, options.include)
     if not any(step.source for kernel in op.kernels for step in kernel.passes.values()):
         return None
-    resolved = resolve_op(op, options, Tuning())
+    resolved = resolve_op(op, options)
     if resolved.errors and not resolved.variants:
         first = resolved.errors[0].diagnostic
         raise ShadergenError(first.message, first.where, first.notes)

@@ -124,4 +124,5 @@ class Context:
             ),
             limits.maxStorageBufferRange,
             min(limits.maxComputeWorkGroupCount),
+            name=self.name,
         )

@@ -92,6 +92,7 @@ class WebGPUDevice(Device):
             min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"]),
             limits["max-compute-workgroups-per-dimension"],
             Dialect.NAGA,
+            self.name,
         )
 
     def allocate(self, size: int, *, zeroed: bool = False) -> Memory:
