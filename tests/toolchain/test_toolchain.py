@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 import time
 
 import numpy as np
@@ -122,6 +123,22 @@ def test_the_driver_installs_on_a_platform_that_has_no_validation_layers(tmp_pat
     assert pins.DRIVER.installed()
     assert (pins.DRIVER.folder / "records").read_text().split() == list(pins.DRIVER.packages)
     assert lines[-1].startswith("going without vulkan-validation-layers")
+
+
+def test_an_install_outlasts_the_thread_that_gave_its_result(tmp_path, monkeypatch):
+    left = threading.Event()
+
+    async def solve(*_, **__):
+        return []
+
+    async def install_records(*_, **__):
+        threading.Timer(0.2, left.set).start()
+
+    monkeypatch.setenv("SHADERGEN_TOOLCHAIN_DIR", str(tmp_path))
+    monkeypatch.setattr("rattler.solve", solve)
+    monkeypatch.setattr("rattler.install", install_records)
+    install._ensure(pins.COMPILERS, install._from_conda, print)
+    assert left.is_set()
 
 
 @pytest.mark.parametrize("place", ["share/vulkan/explicit_layer.d", "bin", None])

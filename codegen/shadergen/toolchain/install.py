@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
-from collections.abc import Callable
+import sys
+import time
+from collections.abc import Callable, Iterator
 
 from filelock import FileLock
 
@@ -16,6 +19,8 @@ from shadergen.toolchain.process import call
 
 # Prints one line of progress.
 Say = Callable[[str], None]
+
+_THREAD_SECONDS = 5
 
 
 def install(
@@ -101,12 +106,29 @@ def _from_conda(component: Component, say: Say) -> None:
         await rattler.install(records, component.folder, show_progress=False)
 
     try:
-        asyncio.run(fetch())
+        with _waiting_for_native_threads():
+            asyncio.run(fetch())
     except Exception as error:  # rattler's exceptions share no other base
         raise ShadergenError(
             f"could not install {', '.join(component.packages)} from conda-forge",
             notes=str(error).splitlines()[:10],
         ) from None
+
+
+@contextlib.contextmanager
+def _waiting_for_native_threads() -> Iterator[None]:
+    """End only once each thread that entered Python during the block has left it.
+
+    rattler hands over a result from a thread of its own. If Python exits while that thread is
+    still in the call, the process aborts.
+    """
+    before = set(sys._current_frames())
+    try:
+        yield
+    finally:
+        deadline = time.monotonic() + _THREAD_SECONDS
+        while sys._current_frames().keys() - before and time.monotonic() < deadline:
+            time.sleep(0.01)
 
 
 def _from_npm(component: Component, _: Say) -> None:
