@@ -60,13 +60,19 @@ def test_every_pair_of_values_and_every_hard_input_is_right(library, op, tmp_pat
     All of it also goes through the sanitizer.
     """
     variants = library.op(op).variants
-    across = sorted({v.kernel for v in variants if works_across_lanes(v) and not uses_matrices(v)})
-    parts = [(f"kernel in {across}", {}), (f"kernel not in {across}", FOUR_LANES)]
+    across = sorted({variant.kernel for variant in variants if works_across_lanes(variant)})
+    # wgpu runs no matrix kernel. Each op's own tests have those on Dawn.
+    only_matrices = all(uses_matrices(variant) for variant in variants if variant.kernel in across)
+    parts = [
+        (f"kernel in {across}", {}, ["vulkan"] if only_matrices else BACKENDS),
+        (f"kernel not in {across}", FOUR_LANES, BACKENDS),
+    ]
     # Several of these share the cores, so a call may take several times as long as it does alone.
     command = ["test", SPECS / f"{op}.yaml", "--sample", "pairwise", "--timeout", 300, "-j", 1]
     rows, unvaried = [], []
-    for where, env in parts if across else [("true", FOUR_LANES)]:
-        for share, backend in enumerate(BACKENDS, 1):
+    for where, env, backends in parts if across else [("true", FOUR_LANES, BACKENDS)]:
+        for backend in backends:
+            share = BACKENDS.index(backend) + 1
             own = ["--where", where, "--shard", f"{share}/2", "--backend", backend]
             answer = report(*command, *own, cwd=tmp_path, env=env)
             # One grid of ngram_hash wraps only past the CPU driver's largest binding, and
