@@ -97,9 +97,10 @@ def chosen_values(values: Mapping[Text, Value], known: Collection[str]) -> dict[
             current[Text(renamed[0], name.where)] = renamed[1]
         elif name != _STRIDED or name in known:
             current[Text(_current_name(name, known), name.where)] = value
-        if list(values) == ["ragged"] and "matrixTile" in known:
-            # matmul's kernel `tiled` had one tile.
-            current[Text("tile", name.where)] = "64x64" if value else "64x128"
+    if list(values) == ["ragged"] and "matrixTile" in known:
+        # matmul's kernel `tiled` had one tile.
+        [(name, ragged)] = values.items()
+        current[Text("tile", name.where)] = "64x64" if ragged else "64x128"
     return current
 
 

@@ -13,18 +13,17 @@ import msgspec
 
 from shadergen.cache import Cache, key_of
 from shadergen.diagnostics import ShadergenError
-from shadergen.rounding import ceil_div
 from shadergen.stats.messages import DEVICE, REQUEST, Compiled, Device, Job, Request
 from shadergen.toolchain import process
 from shadergen.toolchain.gpus import GPUS
 from shadergen.toolchain.termination import unwinding_on_termination
-from shadergen.validate.runner import Progress
+from shadergen.validate.runner import Progress, batched
 
 T = TypeVar("T")
 
 # A process takes as long to start as ten shaders take to compile. Mesa's shim of AMD's kernel
 # driver crashes after about 500 pipelines.
-_FEWEST_JOBS, _MOST_JOBS = 10, 100
+_BATCH_SIZES = (10, 100)
 
 
 class Compiler:
@@ -43,15 +42,13 @@ class Compiler:
         keys = [self._key(job) for job in jobs]
         known = {key: found for key in set(keys) if (found := self._cache.get(key, Compiled))}
         missing = {key: job for key, job in zip(keys, jobs, strict=True) if key not in known}
-        total, order = len(missing), list(missing)
-        count = max(ceil_div(total, _MOST_JOBS), min(processes, ceil_div(total, _FEWEST_JOBS)))
-        batches = [{key: missing[key] for key in order[start::count]} for start in range(count)]
+        batches = map(dict, batched(list(missing.items()), _BATCH_SIZES, processes))
         pool = ThreadPoolExecutor(processes)
         try:
             for future in as_completed(pool.submit(self._batch, each) for each in batches):
                 known |= future.result()
                 self.fresh += len(future.result())
-                progress(f"compiling for {self.name}", self.fresh, total)
+                progress(f"compiling for {self.name}", self.fresh, len(missing))
         except BaseException:
             self._cancel.set()
             raise

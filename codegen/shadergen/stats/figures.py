@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from shadergen.rounding import ceil_div
+
 
 @dataclass(frozen=True)
 class Figures:
@@ -46,7 +48,7 @@ def figures_of(statistics: Mapping[str, float]) -> Figures | None:
     for names in _DRIVERS:
         if {names.registers, names.occupancy, *names.spills} <= statistics.keys():
             return Figures(
-                (int(statistics[names.registers]) * names.register_bits + 31) // 32,
+                ceil_div(int(statistics[names.registers]) * names.register_bits, 32),
                 {name: int(statistics[name]) for name in names.spills if statistics[name]},
                 int(statistics[names.occupancy]),
                 names.occupancy_unit,

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -25,6 +26,7 @@ from shadergen.validate.spirv_val import SpirvVal
 from shadergen.validate.tint import Tint
 from shadergen.validate.tools import Toolset
 
+T = TypeVar("T")
 Progress = Callable[[str, int, int], None]
 
 # Starting a child takes a few descriptors, which must not run out under a low `ulimit -n`.
@@ -113,7 +115,8 @@ class Runner:
             missing = [shader for shader in shaders if shader not in by_validator[-1]]
             self.fresh.update(missing)
             batches += [
-                (validator, part, by_validator[-1]) for part in self._split(validator, missing)
+                (validator, part, by_validator[-1])
+                for part in batched(missing, validator.batch_sizes, self.jobs)
             ]
         total, done = sum(len(part) for _, part, _ in batches), 0
         cancel = threading.Event()
@@ -130,11 +133,6 @@ class Runner:
             cancel.set()
             pool.shutdown(cancel_futures=True)
         return by_validator
-
-    def _split(self, validator: Validator, shaders: list[Shader]) -> list[list[Shader]]:
-        fewest, most = validator.batch_sizes
-        count = max(ceil_div(len(shaders), most), min(self.jobs, ceil_div(len(shaders), fewest)))
-        return [shaders[start::count] for start in range(count)]
 
     def _check(
         self, validator: Validator, shaders: list[Shader], cancel: threading.Event
@@ -160,6 +158,13 @@ def _key(validator: Validator, shader: Shader) -> str:
         shader.measured,
         shader.dialect == Dialect.TINT,
     )
+
+
+def batched(items: list[T], sizes: tuple[int, int], jobs: int) -> list[list[T]]:
+    """Even batches for `jobs` processes. `sizes` are the fewest items worth one, and the most."""
+    fewest, most = sizes
+    count = max(ceil_div(len(items), most), min(jobs, ceil_div(len(items), fewest)))
+    return [items[start::count] for start in range(count)]
 
 
 def cores() -> int:
