@@ -6,9 +6,10 @@ import struct
 from dataclasses import astuple
 from pathlib import PurePosixPath
 
-from export.calls import NAMES
+from export.calls import NAMES, VENDORS
 from shadergen.export.subset import SHADER_LANGUAGES
 from shadergen.expressions.tree import LARGEST, Refusal
+from shadergen.makers import maker_of
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target, plan_variant, unlaunchable
 from shadergen.pack.selection import select
@@ -36,7 +37,8 @@ def expected(pack, tables, call, form, features):
     offered = frozenset(each for bit, each in enumerate(features) if device.features >> bit & 1)
     limits = Limits(*astuple(device)[1:5])
     sizes = device.binding_bytes, device.workgroups
-    target = Target(language, offered, limits, *sizes, dialect, NAMES[device.name])
+    maker = maker_of(*VENDORS[device.vendor][:2])
+    target = Target(language, offered, limits, *sizes, dialect, NAMES[device.name], maker)
     axes = {name: axis.default for name, axis in op.axes.items()} | call.axes
     scalars = {name: each.default for name, each in op.attributes.items()} | call.sizes
     scalars |= {name: value for name, value in call.attributes.items() if value is not None}

@@ -12,13 +12,22 @@ from shadergen.pack.manifest import Variant
 
 # No name, two spellings of the one in device_tuning.yaml, and two that only resemble it.
 NAMES = [None, "Carte É (TM) 40", "carte-É-tm-40", "Carte É (TM) 400", "Carte (TM) 40"]
+# Each vendor id and name, with the maker that it stands for.
+VENDORS = [
+    (0x10005, "llvmpipe", None),
+    (0x10DE, "H100", "nvidia"),
+    (0x1002, "Radeon", "amd"),
+    (0x8086, "Arc", "intel"),
+    (0x10005, "Apple M1", "apple"),
+    (0x4D4F4351, "Adreno", "qualcomm"),
+]
 
 
 @dataclass(frozen=True)
 class Device:
     """Bit i of `features` stands for item i of the test's own list, whatever the folder's bits.
 
-    `name` is an index into `NAMES`.
+    `name` is an index into `NAMES`, and `vendor` one into `VENDORS`.
     """
 
     features: int
@@ -29,6 +38,7 @@ class Device:
     workgroups: int
     binding_bytes: int
     name: int = 0
+    vendor: int = 0
 
 
 @dataclass(frozen=True)
@@ -141,8 +151,9 @@ def _device(random, variant):
         random.choice([1, 255, 65534, 65535]),
         random.choice([16, 4096, 2**27]),
         random.randrange(len(NAMES)),
+        random.randrange(len(VENDORS)),
     ]
-    odds = [0.5, *[0.08] * 4, 0.3, 0.15, 1]
+    odds = [0.5, *[0.08] * 4, 0.3, 0.15, 1, 1]
     rows = zip(tight, astuple(_ROOMY), odds, strict=True)
     return Device(*(some if random.random() < chance else ample for some, ample, chance in rows))
 

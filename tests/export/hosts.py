@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from export import tools
-from export.calls import NAMES, Device
+from export.calls import NAMES, VENDORS, Device
 from shadergen.export import c, names, rust, typescript
 
 PREFIX = "my"
@@ -27,6 +27,7 @@ _DRIVERS.globals.update(
     rust=rust,
     constant=names.constant,
     NAMES=NAMES,
+    VENDORS=VENDORS,
     DEVICE=[field.name for field in dataclasses.fields(Device)],
 )
 

@@ -50,6 +50,7 @@ def variant_record(variant: ValidatedVariant, needs: Needs, store: FileStore) ->
         tint_features=needs.tint_features,
         naga_features=needs.naga_features,
         optional=resolved.optional,
+        makers=resolved.makers,
     )
 
 

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from shadergen.cli.one_call import keywords_of, load_array, options_of_a_call, refuse_repeated_names
 from shadergen.cli.output import Output, table
 from shadergen.diagnostics import ShadergenError
 from shadergen.extras import require_extra
+from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
 from shadergen.pack.selection import Selection
+from shadergen.toolchain.gpus import GPUS
 
 if TYPE_CHECKING:
     from shadergen.runtime.calls.planning import Shaped
@@ -25,6 +28,9 @@ _SLICE = re.compile(r" *(-?[0-9]+)? *: *(-?[0-9]+)? *")
 
 
 @click.command("explain")
+@click.option(
+    "--gpu", type=click.Choice(list(GPUS)), help="Plan for this GPU, which need not be here."
+)
 @options_of_a_call
 def explain_command(output: Output, /, **given: Any) -> None:
     """Show the variant that a call gets, its passes, and why others were passed over.
@@ -37,17 +43,31 @@ def explain_command(output: Output, /, **given: Any) -> None:
       shadergen explain reduce --input 'x=f16[1,16384,4096]' --set op=max
     """
     require_extra("run", "numpy")
-    from shadergen.runtime.backends import open_device
     from shadergen.runtime.calls.planning import choose_plan
 
     refuse_repeated_names(given)
     op = Pack(given["pack"]).op(given["op"])
     tensors = {name: _described(source) for name, source in given["inputs"]}
-    with contextlib.closing(open_device(given["backend"], given["device"])) as device:
-        limits = device.target, device.alignment
-        selection = choose_plan(given["op"], op, tensors, keywords_of(given), *limits)
-    facts = {"device": device.name} | _facts(selection)
+    target, alignment = _device(given)
+    selection = choose_plan(given["op"], op, tensors, keywords_of(given), target, alignment)
+    facts = {"device": target.name} | _facts(selection)
     output.result(_lines(facts), facts)
+
+
+def _device(given: dict[str, Any]) -> tuple[Target, int]:
+    """What a planner knows of the chosen device, and where its bindings may start."""
+    from shadergen.cache import Cache
+    from shadergen.runtime.backends import open_device
+    from shadergen.stats.compiler import Compiler
+
+    if not given["gpu"]:
+        with contextlib.closing(open_device(given["backend"], given["device"])) as device:
+            return device.target, device.alignment
+    chosen = click.get_current_context().get_parameter_source("backend")
+    if given["device"] or (given["backend"] != "vulkan" and chosen != ParameterSource.DEFAULT):
+        raise click.UsageError("--gpu plans for Vulkan, and takes no --device or other --backend")
+    absent = Compiler(given["gpu"], None, Cache()).device
+    return absent.target, absent.alignment
 
 
 def _described(source: str) -> Shaped:

@@ -72,7 +72,7 @@ def stats_command(output: Output, /, **given: Any) -> None:
         for name in given["ops"]:
             if name not in ops:
                 raise ShadergenError(f"no pack here has the op `{name}`{suggest(name, ops)}")
-        reports = [measure(shaders.found, each, runner.jobs, progress) for each in compilers]
+        reports = [measure(shaders, each, runner.jobs, progress) for each in compilers]
     if not any(report.rows for report in reports):
         reasons = [*shaders.left_out.items(), *reports[0].unsupported.items()]
         notes = [f"{name} {reason}" for name, reason in reasons[:5]]

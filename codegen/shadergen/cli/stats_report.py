@@ -30,7 +30,7 @@ def summary(reports: Sequence[GpuReport], left_out: Mapping[str, str], *, each: 
     for report in reports:
         lines.append(f"{report.gpu}: {report.device.name}, {report.device.driver}")
         lines += _table(report.rows, each)
-        lines += _by_reason("cannot run there", report.unsupported)
+        lines += _by_reason("never selected there", report.unsupported)
         spilling = sum(bool(row.figures and row.figures.spills) for row in report.rows)
         read = sum(bool(row.figures) for row in report.rows)
         unread = f", {len(report.rows) - read:,} with no figures" if read < len(report.rows) else ""

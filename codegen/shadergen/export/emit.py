@@ -11,6 +11,7 @@ import msgspec
 
 from shadergen.dtypes import DTYPES
 from shadergen.export import names
+from shadergen.makers import APPLE_NAME, MAKERS
 from shadergen.pack.device_name import model_of, plain_name
 from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH
 from shadergen.pack.plan import LIMIT_NAMES, MOST_ELEMENTS, PAST_THE_BINDING_LIMIT
@@ -41,11 +42,15 @@ class Emitter:
             keep_trailing_newline=True,
         )
         self._environment.filters.update(filters, comment=names.comment, pascal=names.pascal)
-        self._environment.filters.update(model=_model, plain_name=plain_name)
+        self._environment.filters.update(
+            model=_model, plain_name=plain_name, maker_bits=_maker_bits
+        )
         self._environment.globals.update(
             values,
             NOTICE=_NOTICE,
             DTYPES=DTYPES,
+            MAKERS=MAKERS,
+            APPLE_NAME=APPLE_NAME,
             UNSET=_UNSET,
             PAST_THE_BINDING_LIMIT=PAST_THE_BINDING_LIMIT,
             LIMIT_NAMES=LIMIT_NAMES,
@@ -59,6 +64,12 @@ class Emitter:
 
 def _model(device: str | None) -> str:
     return "0" if device is None else hex(model_of(device))
+
+
+def _maker_bits(makers: Sequence[str]) -> str:
+    """A bit for each maker that a variant suits. Bit 0 is for a device that does not say."""
+    suited = [not makers or name in makers for name in (None, *MAKERS)]
+    return hex(sum(1 << bit for bit, suits in enumerate(suited) if suits))
 
 
 def f32_digits(value: float) -> str:

@@ -81,6 +81,7 @@ class Variant:
     limits: Limits
     tensors: str | None
     tensor_count: int
+    makers: list[str]
 
 
 @dataclass(frozen=True)

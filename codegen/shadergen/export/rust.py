@@ -22,8 +22,8 @@ _KEYWORDS = """
     |while|yield
 """
 _SHARED_TYPES = """
-    Access|Binding|Buffer|Candidate|Constant|Device|Kind|Launch|Limits|Params|Pass|Plan|Planner
-    |Refusal|Role|Scalar|Tensor|Variant|Call|Default|Option|Result|String|Vec|Some|None|Ok|Err
+    Access|Binding|Buffer|Candidate|Constant|Device|Kind|Launch|Limits|Maker|Params|Pass|Plan
+    |Planner|Refusal|Role|Scalar|Tensor|Variant|Call|Default|Option|Result|String|Vec|Some|None|Ok|Err
 """
 _KEYWORD = re.compile(_KEYWORDS, re.VERBOSE)
 _NOT_TYPE = re.compile(f"{_KEYWORDS}|{_SHARED_TYPES}", re.VERBOSE)

@@ -110,7 +110,9 @@ class Tables:
             raise ShadergenError(f"cannot vendor {variant.id}: {error}", where) from None
         listed = self.tensors.add(f"{self.name} tensors", tensors) if tensors else None
         indirect = [_storage(step.indirect, tensors) for step in variant.passes]
-        row = Variant(variant.id, passes, indirect, features, limits, listed, len(tensors))
+        row = Variant(
+            variant.id, passes, indirect, features, limits, listed, len(tensors), variant.makers
+        )
         return Candidate(
             self.variants.add(f"{variant.id} variant", row),
             self.routines.add(f"{self.name} {variant.kernel} sizes", routine),

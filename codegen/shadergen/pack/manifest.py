@@ -191,7 +191,8 @@ class Pass(Record, kw_only=True):
 class Variant(Record, kw_only=True):
     """One way to compute an op for one choice of its axes.
 
-    An `optional` variant may be past the pack's profile.
+    An `optional` variant may be past the pack's profile. One with `makers` is meant only for their
+    GPUs, though it is right on any that can run it.
     """
 
     id: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*(?![\s\S])", max_length=200)]
@@ -203,6 +204,7 @@ class Variant(Record, kw_only=True):
     tint_features: list[Name] = []
     naga_features: list[Name] = []
     optional: bool = False
+    makers: list[Name] = []
     limits: Limits
     requires: list[Condition] = []
     when: list[Tree] = []

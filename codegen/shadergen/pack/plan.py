@@ -36,7 +36,10 @@ PAST_THE_BINDING_LIMIT = "ask the device for a higher limit, or split the call b
 
 @dataclass(frozen=True)
 class Target:
-    """What a planner knows of a device. Its `name` decides which tuning applies."""
+    """What a planner knows of a device. Its `name` decides which tuning applies.
+
+    With no `maker`, it gets the variants that are meant for every GPU.
+    """
 
     language: Language
     features: frozenset[str]
@@ -45,6 +48,7 @@ class Target:
     workgroups: int = DISPATCH_FOLD_WIDTH
     dialect: Dialect | None = None
     name: str | None = None
+    maker: str | None = None
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ class Values(Record):
     features: list[list[Name]] = []
     spirv_features: list[list[Name]] = []
     tint_features: list[list[Name]] = []
+    makers: list[list[Name]] = []
     limits: list[Limits] = []
     requires: list[Condition] = []
     when: list[Tree] = []

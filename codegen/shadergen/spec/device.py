@@ -1,9 +1,10 @@
-"""The subgroup size and the cooperative-matrix shape that a kernel asks of a device."""
+"""What a kernel asks of a device: a subgroup size, a cooperative-matrix shape, and a maker."""
 
 from __future__ import annotations
 
-from shadergen.diagnostics import ShadergenError, Text
+from shadergen.diagnostics import ShadergenError, Text, suggest
 from shadergen.features import MATRIX_TYPES, matrix_feature
+from shadergen.makers import MAKERS
 from shadergen.spec import schema
 from shadergen.spec.scope import Scope
 
@@ -32,6 +33,21 @@ def matrix_features(kernel: schema.Kernel, scope: Scope) -> list[str]:
         raise ShadergenError("a matrix's `shape` is [m, n, k], in integers", matrix.input.where)
     first, total = (_type(each, scope) for each in (matrix.input, matrix.accumulator))
     return [matrix_feature(sizes[0], sizes[1], sizes[2], first, first, total, total)]
+
+
+def makers(kernel: schema.Kernel, scope: Scope) -> list[str]:
+    """The makers whose GPUs the kernel is meant for. None stands for all."""
+    source = kernel.makers
+    if isinstance(source, list):
+        return list(source)
+    names = scope.value(source)
+    if not isinstance(names, list):
+        raise ShadergenError(f"`makers` is `{names}`, and must be a list", source.where)
+    for name in map(str, names):
+        if name not in MAKERS:
+            tail = suggest(name, MAKERS) or f"; the makers are {', '.join(MAKERS)}"
+            raise ShadergenError(f"unknown maker `{name}`{tail}", source.where)
+    return [name for name in MAKERS if name in names]
 
 
 def _type(name: Text, scope: Scope) -> str:

@@ -24,7 +24,7 @@ _PASS_KEYS = schema.PassKeys.__struct_fields__
 _KERNEL_KEYS = (
     *_PASS_KEYS,
     *("tunables", "tunings", "when", "scratch", "passes"),
-    *("features", "subgroup_size", "matrix", "optional"),
+    *("features", "subgroup_size", "matrix", "optional", "makers"),
 )
 
 

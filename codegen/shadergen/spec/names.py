@@ -91,6 +91,7 @@ def _check_kernel(
     names.build_time(
         kernel.subgroup_size, kernel.optional, kernel.matrix.shape if kernel.matrix else None
     )
+    names.build_time(None if isinstance(kernel.makers, list) else kernel.makers)
     names.conditions(kernel)
     names.run_time(kernel.when)
     for name, step in passes.items():

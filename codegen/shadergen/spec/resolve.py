@@ -11,7 +11,7 @@ from shadergen.features import subgroup_size_feature
 from shadergen.pack.manifest import AttributeType, Condition, spell_values
 from shadergen.spec import schema
 from shadergen.spec.binding_layout import BindingLayout
-from shadergen.spec.device import matrix_features
+from shadergen.spec.device import makers, matrix_features
 from shadergen.spec.init_pass import init_pass
 from shadergen.spec.matrix import VariantConfig
 from shadergen.spec.passes import ResolvedPass, resolve_pass
@@ -37,6 +37,7 @@ class ResolvedVariant:
     passes: list[ResolvedPass]
     features: list[str]
     optional: bool
+    makers: list[str]
 
 
 def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | None:
@@ -86,6 +87,7 @@ def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | N
         passes=passes,
         features=features,
         optional=bool(kernel.optional) and scope.holds(kernel.optional),
+        makers=makers(kernel, scope),
     )
 
 

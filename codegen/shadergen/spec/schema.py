@@ -6,14 +6,17 @@ from msgspec import Meta, field
 
 from shadergen.features import FEATURES
 from shadergen.languages import TARGET_ENVS
+from shadergen.makers import MAKERS
 from shadergen.pack.manifest import Value
 from shadergen.spec.convert import Expr, PlainText, Section, Word
 
 if TYPE_CHECKING:
     FeatureName = str
+    MakerName = str
     TargetEnv = str
 else:
     FeatureName, TargetEnv = Literal[tuple(FEATURES)], Literal[TARGET_ENVS]
+    MakerName = Literal[tuple(MAKERS)]
 
 
 def _doc(text: str) -> Meta:
@@ -157,6 +160,7 @@ class KernelKeys(Definitions, kw_only=True):
     optional: Annotated[Expr | None, _doc("Keep it in the pack even past the profile.")] = None
     requires: Annotated[list[Expr | Requirement], _doc("Where it is correct.")] = []
     when: Annotated[list[Expr], _doc("Where it is fast.")] = []
+    makers: Annotated[list[MakerName] | Expr, _doc("Whose GPUs it is meant for; else all.")] = []
     scratch: dict[Word, Tensor] = {}
     passes: list[Pass] = []
 

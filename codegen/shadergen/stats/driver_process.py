@@ -23,7 +23,8 @@ def _serve(request: Request, cleanup: contextlib.ExitStack) -> None:
 
     with Checked():
         context = Context(cleanup, request.device, validate=False, statistics=True)
-    _write(DEVICE, Device(context.name, context.driver(), context.target()))
+    alignment = context.limits.minStorageBufferOffsetAlignment
+    _write(DEVICE, Device(context.name, context.driver(), context.target(), alignment))
     for index, job in enumerate(request.jobs):
         constants = {str(each.id): each.value for each in job.step.constants}
         try:

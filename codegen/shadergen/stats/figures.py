@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 
-from shadergen.rounding import ceil_div
+from shadergen.rounding import round_up
+
+Statistics = Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -23,34 +28,60 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class _Names:
-    """A driver's names for the figures, and the size of what it calls a register."""
+class _Driver:
+    """The statistics that show a spill, and how the others follow from what a driver says."""
 
-    registers: str
-    register_bits: int
     spills: tuple[str, ...]
-    occupancy: str
+    registers: Callable[[Statistics], float]
+    occupancy: Callable[[Statistics], float]
     occupancy_unit: str
 
 
 _DRIVERS = (
     # RADV. It spills scalar registers into vector ones, which touches no memory.
-    _Names("VGPRs", 32, ("Spilled VGPRs", "Scratch size"), "Subgroups per SIMD", "waves a SIMD"),
-    # Honeykrisp, for Apple's GPUs.
-    _Names("GPRs", 16, ("Spills", "Scratch"), "Threads", "threads a core"),
-    # Turnip, for Adreno. It counts no spills, but does count the stores to private memory.
-    _Names("Registers used", 128, ("STP Count",), "Max Waves Per Core", "waves a core"),
+    _Driver(
+        ("Spilled VGPRs", "Scratch size"),
+        itemgetter("VGPRs"),
+        itemgetter("Subgroups per SIMD"),
+        "waves a SIMD",
+    ),
+    # Honeykrisp, for Apple's GPUs. It counts registers of 16 bits.
+    _Driver(
+        ("Spills", "Scratch"), lambda s: s["GPRs"] / 2, itemgetter("Threads"), "threads a core"
+    ),
+    # Turnip, for Adreno. It counts vectors of four registers, and stores to private memory.
+    _Driver(
+        ("STP Count",),
+        lambda s: s["Registers used"] * 4,
+        itemgetter("Max Waves Per Core"),
+        "waves a core",
+    ),
+    # ANV, for Intel's GPUs. It counts a thread's registers in eights of words, before it schedules.
+    # The number of threads is fixed, so their width is what varies.
+    _Driver(
+        ("Spills", "Scratch Memory Size"),
+        lambda s: s["Max live registers"] * 8 / s["Max dispatch width"],
+        itemgetter("Max dispatch width"),
+        "lanes a thread",
+    ),
+    # NVIDIA's gives no occupancy. A multiprocessor has four files, each of 512 registers a lane.
+    _Driver(
+        ("Local Memory Size",),
+        itemgetter("Register Count"),
+        lambda s: 4 * min(16, 512 // round_up(max(1, int(s["Register Count"])), 8)),
+        "warps an SM",
+    ),
 )
 
 
-def figures_of(statistics: Mapping[str, float]) -> Figures | None:
+def figures_of(statistics: Statistics) -> Figures | None:
     """The figures, or None for a driver whose names are not known."""
-    for names in _DRIVERS:
-        if {names.registers, names.occupancy, *names.spills} <= statistics.keys():
+    for driver in _DRIVERS:
+        with contextlib.suppress(KeyError):
             return Figures(
-                ceil_div(int(statistics[names.registers]) * names.register_bits, 32),
-                {name: int(statistics[name]) for name in names.spills if statistics[name]},
-                int(statistics[names.occupancy]),
-                names.occupancy_unit,
+                math.ceil(driver.registers(statistics)),
+                {name: int(statistics[name]) for name in driver.spills if statistics[name]},
+                int(driver.occupancy(statistics)),
+                driver.occupancy_unit,
             )
     return None

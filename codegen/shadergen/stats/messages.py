@@ -31,11 +31,12 @@ class Request(msgspec.Struct):
 
 
 class Device(msgspec.Struct):
-    """The device that was opened."""
+    """The device that was opened. Its bindings start at a multiple of `alignment`."""
 
     name: str
     driver: str
     target: Target
+    alignment: int
 
 
 class Compiled(msgspec.Struct):

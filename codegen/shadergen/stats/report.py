@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shadergen.diagnostics import Diagnostic, Location, counted
 from shadergen.pack.plan import Target, exceeded_limit
+from shadergen.pack.selection import left_to_other_makers
 from shadergen.stats.compiler import Compiler
 from shadergen.stats.figures import Figures, figures_of
 from shadergen.stats.messages import Compiled, Device
-from shadergen.stats.shaders import ComputeShader, Source
+from shadergen.stats.shaders import ComputeShader, Shaders, Source
 from shadergen.validate.runner import Progress
 
 _NAMED_IN_NOTES = 5
@@ -28,7 +29,7 @@ class Row:
 
 @dataclass(frozen=True)
 class GpuReport:
-    """`unsupported` says, by name, why the GPU cannot run a shader. `fresh` were not cached."""
+    """`unsupported` says, by name, why the GPU never gets a shader. `fresh` were not cached."""
 
     gpu: str
     device: Device
@@ -60,14 +61,19 @@ class GpuReport:
         return found
 
 
-def measure(
-    shaders: Iterable[ComputeShader], compiler: Compiler, processes: int, progress: Progress
-) -> GpuReport:
-    """Compile each shader that the GPU can run, since a planner may fall back on any of those."""
-    supported, unsupported = [], {}
-    for shader in shaders:
-        if reason := _obstacle(shader, compiler.device.target):
+def measure(shaders: Shaders, compiler: Compiler, processes: int, progress: Progress) -> GpuReport:
+    """Compile each shader that a planner could select on the GPU, even if only as a fallback."""
+    supported, unsupported, target = [], {}, compiler.device.target
+    others = {
+        (place, variant)
+        for place, op in enumerate(shaders.ops)
+        for variant in left_to_other_makers(op, target)
+    }
+    for shader in shaders.found:
+        if reason := _obstacle(shader, target):
             unsupported[shader.source.name] = reason
+        elif shader.source.variant in others:
+            unsupported[shader.source.name] = "is meant for other makers' GPUs"
         else:
             supported.append(shader)
     results = compiler.compile([each.job for each in supported], processes, progress)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from shadergen.diagnostics import ShadergenError
@@ -30,6 +31,35 @@ def unpack(checksums: Mapping[str, str], into: Path) -> None:
     Debian's signature vouches for the dependencies. They cannot be pinned, since each security
     update takes the version before it off the mirrors.
     """
+    with _apt() as (root, apt):
+        options = ["--yes", "--download-only", "--no-install-recommends"]
+        call(["apt-get", "install", *options, "-t", f"{_RELEASE}-backports", *checksums], apt)
+        archives = sorted((root / "var/cache/apt/archives").glob("*.deb"))
+        fetched = set(map(file_sha256, archives))
+        for package, checksum in checksums.items():
+            if checksum not in fetched:
+                raise _not_as_pinned(package)
+        for archive in archives:
+            call(["dpkg-deb", "--extract", str(archive), str(into)])
+
+
+def unpack_source(package: str, checksum: str, into: Path) -> None:
+    """Unpack the upstream source of a `name=version` in the backports, which has this SHA-256."""
+    with _apt(sources=True) as (root, apt):
+        call(["apt-get", "source", "--download-only", package], apt, root)
+        found = [each for each in root.glob("*.orig.tar.*") if file_sha256(each) == checksum]
+        if not found:
+            raise _not_as_pinned(package)
+        call(["tar", "--extract", "--strip-components=1", "--file", str(found[0])], folder=into)
+
+
+def _not_as_pinned(package: str) -> ShadergenError:
+    return ShadergenError(f"{package} does not have the SHA-256 that is pinned for it")
+
+
+@contextlib.contextmanager
+def _apt(*, sources: bool = False) -> Iterator[tuple[Path, dict[str, str]]]:
+    """The root of an empty system that knows Debian's packages, and apt's environment for it."""
     if not (shutil.which("apt-get") and _KEYRING.is_file()):
         raise ShadergenError(
             "the compilers of other GPUs are Debian's packages, and this system cannot fetch those",
@@ -37,17 +67,9 @@ def unpack(checksums: Mapping[str, str], into: Path) -> None:
         )
     with tempfile.TemporaryDirectory(prefix="shadergen-") as name:
         root = Path(name)
-        apt = {"APT_CONFIG": str(_configure_apt(root, _mirror()))}
+        apt = {"APT_CONFIG": str(_configure_apt(root, _mirror(), sources))}
         call(["apt-get", "update", "--error-on=any"], apt)
-        options = ["--yes", "--download-only", "--no-install-recommends"]
-        call(["apt-get", "install", *options, "-t", f"{_RELEASE}-backports", *checksums], apt)
-        archives = sorted((root / "var/cache/apt/archives").glob("*.deb"))
-        fetched = set(map(file_sha256, archives))
-        for package, checksum in checksums.items():
-            if checksum not in fetched:
-                raise ShadergenError(f"{package} does not have the SHA-256 that is pinned for it")
-        for archive in archives:
-            call(["dpkg-deb", "--extract", str(archive), str(into)])
+        yield root, apt
 
 
 def _mirror() -> str:
@@ -61,16 +83,15 @@ def _mirror() -> str:
     raise ShadergenError(f"apt has no mirror of Debian here; set {_MIRROR} to the URL of one")
 
 
-def _configure_apt(root: Path, mirror: str) -> Path:
+def _configure_apt(root: Path, mirror: str, sources: bool) -> Path:
     """Lay out a system that has nothing installed, and return its configuration file."""
     for folder in _APT_FOLDERS:
         (root / folder).mkdir(parents=True)
     (root / "status").touch()
-    sources = [
-        f"deb [signed-by={_KEYRING}] {mirror} {suite} main\n"
-        for suite in (_RELEASE, f"{_RELEASE}-backports")
-    ]
-    (root / "etc/apt/sources.list").write_text("".join(sources))
+    backports = f"{_RELEASE}-backports"
+    kind, suites = ("deb-src", [backports]) if sources else ("deb", [_RELEASE, backports])
+    lines = [f"{kind} [signed-by={_KEYRING}] {mirror} {suite} main\n" for suite in suites]
+    (root / "etc/apt/sources.list").write_text("".join(lines))
     settings = {"Dir": root, "Dir::State::status": root / "status", "APT::Architecture": "amd64"}
     configuration = root / "apt.conf"
     configuration.write_text("".join(f'{key} "{value}";\n' for key, value in settings.items()))

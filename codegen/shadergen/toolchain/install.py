@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from shadergen.diagnostics import ShadergenError
 from shadergen.extras import require_extra
-from shadergen.toolchain import debian, locate, pins
+from shadergen.toolchain import debian, intel_shim, locate, pins
 from shadergen.toolchain.pins import Component
 from shadergen.toolchain.process import call
 
@@ -45,6 +45,7 @@ def install(
             _ensure(pins.DRIVER, _from_conda, say)
         if gpus:
             _ensure(pins.GPU_COMPILERS, _from_debian, say)
+            _ensure_intel_shim(say)
     if standing_in:
         say("the naga inside wgpu stands in for naga-cli")
     elif naga is None:
@@ -83,6 +84,23 @@ def _ensure_naga(say: Say, required: bool) -> None:
             failed.touch()
         say(f"not building naga-cli: {error.diagnostics[0].message}")
         say("to try again, pass --require-naga-cli")
+
+
+def _ensure_intel_shim(say: Say) -> None:
+    """Build Intel's shim. The other GPUs work without it, so a failure is only reported."""
+    if pins.INTEL_SHIM.installed():
+        return
+    try:
+        if missing := [name for name in intel_shim.COMPILERS if not shutil.which(name)]:
+            raise ShadergenError(f"it is built from source, and there is no {missing[0]} on PATH")
+        _ensure(pins.MESA_BUILD_TOOLS, _from_conda, say)
+        _ensure(pins.INTEL_SHIM, lambda component, _: intel_shim.build(component), say)
+    except ShadergenError as error:
+        say(f"going without the compiler for Intel's GPUs: {error.diagnostics[0].message}")
+        for note in error.diagnostics[0].notes:
+            say(f"  {note}")
+    finally:
+        shutil.rmtree(pins.MESA_BUILD_TOOLS.folder, ignore_errors=True)
 
 
 def _from_conda(component: Component, say: Say) -> None:

@@ -70,3 +70,16 @@ GPU_COMPILERS = Component(
         "0c42b1487521f09a0fbfe155c5758a419d9372336d0998e46ffb3adfe609a736",
     ),
 )
+INTEL_SHIM = Component(
+    "intel-shim",
+    ("mesa=26.1.6-1~bpo13+1",),
+    checksums=("5296b88a0f1e012e2cb9ada150a2bbadf728ca81e5a4fb2ab43c83a4d2158606",),
+)
+MESA_BUILD_TOOLS = Component(
+    "mesa-build-tools",
+    (
+        *("meson==1.12.0", "ninja==1.13.2", "pkg-config==0.29.2", "mako==1.4.1"),
+        *("pyyaml==6.0.3", "packaging==26.3", "libdrm==2.4.129", "expat==2.8.5", "zlib==1.3.2"),
+        *("bison==3.8.2", "flex==2.6.4"),
+    ),
+)

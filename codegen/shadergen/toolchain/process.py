@@ -108,7 +108,9 @@ def run(
     return Finished(child.returncode, output)
 
 
-def call(command: Sequence[str], env: Mapping[str, str] | None = None) -> str:
+def call(
+    command: Sequence[str], env: Mapping[str, str] | None = None, folder: Path | None = None
+) -> str:
     """Run a package manager for as long as it takes, with `env` added. Returns its output."""
     done = subprocess.run(
         command,
@@ -117,11 +119,14 @@ def call(command: Sequence[str], env: Mapping[str, str] | None = None) -> str:
         encoding="utf-8",
         errors="replace",
         env={**os.environ, **(env or {})},
+        cwd=folder,
         check=False,
     )
     if done.returncode:
         what = f"{Path(command[0]).stem} {command[1]}"
-        raise ShadergenError(f"`{what}` failed", notes=done.stderr.splitlines()[-10:])
+        raise ShadergenError(
+            f"`{what}` failed", notes=(done.stderr or done.stdout).splitlines()[-10:]
+        )
     return done.stdout
 
 

@@ -28,6 +28,7 @@ kernels:
     tunables: {workgroupSize: [256, 64]}
     derive: {sides: "[workgroupSize]"}
     when: [rows // (cols - 2) > 1, shift < 100]
+    makers: '["nvidia", "apple"] if workgroupSize == 256 else []'
     requires: [cols % 4 == 0]
     template: touch
     reads: [x, extra, state]
@@ -44,6 +45,7 @@ kernels:
 
   - name: twice
     when: [rows > 1000]
+    makers: [amd, intel, qualcomm]
     let:
       parts: min(rows, 8) if cols < 64 else ceilDiv(rows, cols - 64)
     scratch:

@@ -8,6 +8,7 @@ import vulkan as vk
 
 from shadergen.features import VulkanSupport
 from shadergen.languages import Language
+from shadergen.makers import maker_of
 from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.runtime.shared.device import DeviceError, OutOfMemoryError, choose
@@ -125,4 +126,5 @@ class Context:
             limits.maxStorageBufferRange,
             min(limits.maxComputeWorkGroupCount),
             name=self.name,
+            maker=maker_of(self._properties.vendorID, self.name),
         )

@@ -14,6 +14,7 @@ from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from shadergen.features import FEATURES, subgroup_size_feature
 from shadergen.languages import Dialect, Language
+from shadergen.makers import maker_of
 from shadergen.pack.manifest import Limits, Pass
 from shadergen.pack.plan import Target
 from shadergen.pack.reader import Pack
@@ -93,6 +94,7 @@ class WebGPUDevice(Device):
             limits["max-compute-workgroups-per-dimension"],
             Dialect.NAGA,
             self.name,
+            maker_of(int(adapter.info["vendor_id"]), self.name),
         )
 
     def allocate(self, size: int, *, zeroed: bool = False) -> Memory:
