@@ -10,7 +10,8 @@
     workgroupSize: [256, 128]
     depth: [2, 1]
   tunings:
-    - {workgroupSize: 256, depth: 2}
+    - {workgroupSize: 256}
+  makers: '["nvidia", "amd", "apple", "qualcomm"] if depth > 1 else []'
   derive: {workgroupHeads: 1, laneHeads: 1, splitsKeys: false, roundsToF16: false}
   requires:
     - D <= headSize
@@ -38,6 +39,7 @@
   derive:
     roundsToF16: true
     lanes: matrixSize * matrixSize // 8
+  makers: '["nvidia"] if headSize > 128 else []'
   matrix: {shape: [matrixSize, matrixSize, matrixSize], input: f16, accumulator: f32}
   subgroupSize: lanes
   requires:
@@ -68,6 +70,8 @@
     - {headSize: 128, workgroupHeads: 4, laneHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
     - {headSize: 128, workgroupHeads: 8, laneHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
     - {headSize: 256, workgroupHeads: 4, laneHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+    - {headSize: 256, workgroupHeads: 2, laneHeads: 2, workgroupSize: 128, depth: 1, grid: 384}
+  makers: '["nvidia", "amd", "qualcomm"] if laneHeads > 2 else []'
   exclude:
     - laneHeads > workgroupHeads
     - laneHeads * depth * workgroupSize > 512
@@ -121,19 +125,23 @@
         splits: splits
       workgroups: ["ceilDiv(D // 4, mergeLanes)", heads, T]
 
-# Many queries, on any device. Each invocation takes `4 * depth` queries.
+# Many queries, on any device. Each invocation takes `4 * depth` queries. With the depth 1 it keeps
+# within 128 registers, so a head of 256 takes two workgroups, which each find all its scores.
 - name: tiled
   include: attention/pass.yaml
   tunables:
     headSize: [64, 128, 256]
     depth: [2, 1]
-  tunings:
-    - {depth: 2}
-  derive: {roundsToF16: false}
+  derive:
+    roundsToF16: false
+    lean: depth == 1
+    valueSize: min(headSize, 128) if lean else headSize
+    valueParts: headSize // valueSize
+  makers: '[] if lean else ["nvidia"] if headSize > 128 else ["nvidia", "amd"]'
   requires: [D <= headSize]
   let:
     tiles: ceilDiv(T * group, 32 * depth)
   template: attention/tiled
   workgroupSize: 128
   params: {tiles: tiles}
-  workgroups: tiles * kvHeads
+  workgroups: tiles * kvHeads * valueParts

@@ -51,7 +51,9 @@ def used_variants(pack, half_precision):
     variants = [variant for op in pack.manifest.ops.values() for variant in op.variants]
     every = frozenset(name for each in variants for name in each.features_for(Language.SPIRV))
     limits = Limits(1024, 49152, 32, 128)
-    targets = [Target(Language.SPIRV, each, limits, 2**32, 65535) for each in (every, frozenset())]
+    targets = [
+        Target(Language.SPIRV, each, limits, 2**32, maker="nvidia") for each in (every, frozenset())
+    ]
     used = set()
     for name, given, sizes in model_calls():
         op = pack.op(name)

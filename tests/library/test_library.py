@@ -37,7 +37,7 @@ def uses_matrices(variant):
 def beyond_the_cpu_drivers(row):
     """Only a matrix kernel may be skipped, and only for what lavapipe or wgpu cannot give it."""
     lacking = (
-        r"needs the feature `matrix16x16x16|has WGSL only for tint"
+        r"needs the feature `matrix(16|8)x(16|8)x16|has WGSL only for tint"
         r"|needs [\d,]+ bytes of workgroup memory"
     )
     skipped = row["status"] == "skipped" and "-matrices-" in row["variant"]
@@ -138,7 +138,7 @@ def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(librar
     variants = [variant for op in library.manifest.ops.values() for variant in op.variants]
     assert {f for v in variants if not uses_matrices(v) for f in v.spirv_features} == set()
     files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
-    assert 0 < len(files) <= 1600
+    assert 0 < len(files) <= 2600
     opcodes = {opcode for f in files.values() for opcode in Module(library.read(f)).opcodes}
     assert not opcodes & {Op.SMod, Op.SRem}
 

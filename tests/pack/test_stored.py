@@ -39,8 +39,11 @@ def test_writing_a_manifest_loses_nothing(tmp_path):
 
 def test_the_librarys_manifest_is_small_and_repeats_no_entry(library_pack):
     data = (library_pack / "manifest.json").read_bytes()
-    assert len(data) <= 1_200_000
-    for op in json.loads(data)["ops"].values():
+    ops = json.loads(data)["ops"].values()
+    variants = sum(len(op["variants"]) for op in ops)
+    assert variants <= 2500 and len(data) <= 2_000_000
+    assert len(data) <= 950 * variants
+    for op in ops:
         for table in op["tables"].values():
             assert len(set(map(json.dumps, table))) == len(table)
 

@@ -2,7 +2,9 @@
 
 import pytest
 
+from shadergen.toolchain import intel_shim, pins
 from shadergen.toolchain.gpus import GPUS
+from shadergen.toolchain.install import install
 from support import write
 from support.glsl_tools import compile_glsl
 from support.inprocess import invoke, report
@@ -105,6 +107,46 @@ def test_a_gpu_gets_only_the_variants_that_it_can_run(library_pack, tmp_path):
         {"c.comp": "needs 40,000 bytes of workgroup memory, of 32,768 allowed"},
         {},
     ]
+
+
+def test_no_variant_that_the_library_can_select_spills(library_pack, tmp_path):
+    gpus = [f"--gpu={name}" for name in GPUS]
+    answer = report("stats", library_pack, *gpus, "--deny", "spills", cwd=tmp_path)
+    assert answer["leftOut"] == {}
+    assert all(len(each["shaders"]) > 1500 for each in answer["gpus"])
+
+
+def test_a_variant_for_other_makers_is_left_out_only_where_another_stands_in(tmp_path):
+    template = f"{{% if vectors == 2 %}}\n{holding(2)}{{% else %}}\n{holding(100)}{{% endif %}}\n"
+    spec = SPEC.replace("axes:\n  vectors: [2, 100]", "tunables:\n  vectors: [100, 2]")
+    spec += """translate: true\nmakers: '["amd"] if vectors == 100 else []'\n"""
+    write(tmp_path, {"specs/hold.yaml": spec, "templates/hold.wgsl.jinja": template})
+    invoke("build", "specs", cwd=tmp_path)
+    for gpu, vectors, status in (("apple-m1", 2, 0), ("rdna3", 100, 1)):
+        invoke("stats", "out", "--gpu", gpu, "--deny", "spills", cwd=tmp_path, status=status)
+        chosen = report("explain", "hold", "--gpu", gpu, cwd=tmp_path)["variant"]
+        assert chosen == f"hold-vectors{vectors}"
+    invoke("build", "specs", "--set", "vectors=100", cwd=tmp_path)
+    invoke("stats", "out", "--gpu", "apple-m1", "--deny", "spills", cwd=tmp_path, status=1)
+    assert "no other can run" in invoke("explain", "hold", "--gpu", "apple-m1", cwd=tmp_path).stdout
+
+
+def test_without_a_c_compiler_only_intel_is_missing(tmp_path, monkeypatch):
+    home = tmp_path / "toolchain"
+    home.mkdir()
+    for each in pins.home().iterdir():
+        if each.is_dir() and each != pins.INTEL_SHIM.folder:
+            (home / each.name).symlink_to(each)
+    monkeypatch.setenv("SHADERGEN_TOOLCHAIN_DIR", str(home))
+    monkeypatch.setattr(intel_shim, "COMPILERS", ("no-such-cc",))
+    said = []
+    install(said.append, gpus=True)
+    assert any("Intel" in line and "no no-such-cc on PATH" in line for line in said)
+    write(tmp_path / "own", {"a.comp": SCALE.replace("SIZE", "64")})
+    options = {"cwd": tmp_path / "own", "env": {"SHADERGEN_TOOLCHAIN_DIR": home}}
+    invoke("stats", ".", "--gpu", "rdna3", **options)
+    absent = invoke("stats", ".", "--gpu", "intel-lunar-lake", **options, status=1)
+    assert "the compiler for Intel's GPUs is not installed" in absent.stderr
 
 
 def test_every_loose_file_is_compiled_or_named_with_the_reason(tmp_path):

@@ -66,7 +66,7 @@ _DRIVERS = (
     ),
     # NVIDIA's gives no occupancy. A multiprocessor has four files, each of 512 registers a lane.
     _Driver(
-        ("Local Memory Size",),
+        ("Local Memory Size", "Stack Size"),
         itemgetter("Register Count"),
         lambda s: 4 * min(16, 512 // round_up(max(1, int(s["Register Count"])), 8)),
         "warps an SM",
@@ -78,9 +78,11 @@ def figures_of(statistics: Statistics) -> Figures | None:
     """The figures, or None for a driver whose names are not known."""
     for driver in _DRIVERS:
         with contextlib.suppress(KeyError):
+            # NVIDIA's driver leaves other bits above a size's lowest 32.
+            sizes = {name: int(statistics[name]) % 2**32 for name in driver.spills}
             return Figures(
                 math.ceil(driver.registers(statistics)),
-                {name: int(statistics[name]) for name in driver.spills if statistics[name]},
+                {name: size for name, size in sizes.items() if size},
                 int(driver.occupancy(statistics)),
                 driver.occupancy_unit,
             )

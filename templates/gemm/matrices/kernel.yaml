@@ -2,9 +2,9 @@
 # `matrixShape` is a matrix's M x N x K, and `matrixTile` the rows x columns x depth of a workgroup's step.
 include: gemm/tiles.yaml
 tunables:
-  matrixShape: [16x16x16, 8x8x8]
-  matrixTile: [16x64x64, 32x128x64, 128x128x64, 256x64x64, 32x64x64, 64x64x64, 32x32x32]
-  multiprocessors: [132]
+  matrixShape: [16x16x16, 8x16x16, 8x8x16, 8x8x8]
+  matrixTile: [16x64x64, 32x128x64, 128x128x32, 128x128x64, 256x64x64, 128x64x64, 16x32x256, 32x64x128, 32x64x64, 64x64x64, 64x128x64, 32x32x32]
+  multiprocessors: [132, 32]
   # Whether a pass before rounds the rows to f16. Rows that are f16 already can do without.
   prepass: [true, false]
 exclude:
@@ -16,7 +16,11 @@ onRequest:
   - prepass and inHalves
   - matrixShape == "8x8x8" or matrixTile == "32x32x32"
   # Decoding costs the same for any rows, so the block formats get a tile for each small count.
-  - matrixTile in (["32x64x64"] if quantized else ["16x64x64", "32x128x64", "64x64x64"])
+  - matrixTile == "128x128x32" and weights not in ["q4_0", "q4_k", "q5_k"]
+  - matrixM == 16 and matrixTile in (["16x32x256", "32x64x128", "32x64x64"] if quantized else ["16x64x64", "32x128x64", "64x64x64"])
+  # Intel's matrices have a tile of their own.
+  - (matrixM == 16) == (matrixTile == "64x128x64")
+  - multiprocessors != (132 if matrixM == 16 and matrixTile != "128x64x64" else 32)
   # These formats cost the most to fetch, and a tall tile shares that cost among more rows.
   # With a gate, q6_k has too few registers for it.
   - matrixTile == ("128x128x64" if weights in ["q5_0", "q8_0"] or (weights == "q6_k" and not gated) else "256x64x64")
@@ -38,14 +42,20 @@ derive:
   # On Vulkan, the workgroups on one of NVIDIA's multiprocessors share 48 KiB.
   resident: max(1, 49152 // ((tileRows + tileColumns) * (2 * tileDepth + 16) + 4 * tileRows))
   columns: tileColumns // planes
-  # A step that is large, and costs more than a copy to stage, is worth more invocations.
-  subgroups: 8 if min(tileRows, tileColumns) >= 128 and tileDepth >= 64 and (quantized or not prepass) else 4
-  # The subgroups divide the tile into parts that are as nearly square as can be.
-  subgroupRows: 4 if tileRows * subgroups >= 16 * tileColumns else 2 if tileRows * subgroups >= 4 * tileColumns else 1
-  subgroupColumns: subgroups // subgroupRows
   # Devices with matrices of 16 rows run subgroups of 32. Intel's and lavapipe's are as wide as a matrix.
   lanes: 32 if matrixM == 16 else matrixN
+  # A step that is large, and costs more than a copy to stage, is worth more invocations.
+  subgroups: >-
+    4 if matrixK == 8 else 256 // lanes if lanes < 32
+    else 8 if tileDepth > 64 or (min(tileRows, tileColumns) >= 128 and tileDepth >= 64 and (quantized or not prepass))
+    else 4
+  # The subgroups share a deep step's depth. Any other they divide into parts that are nearly square.
+  subgroupLayers: subgroups if tileDepth >= 256 else 2 if tileDepth >= 128 else 1
+  parts: subgroups // subgroupLayers
+  subgroupRows: min(parts, 4 if tileRows * parts >= 16 * tileColumns else 2 if tileRows * parts >= 4 * tileColumns else 1)
+  subgroupColumns: parts // subgroupRows
   invocations: lanes * subgroups
+makers: '["nvidia"] if tileRows + tileColumns >= 256 or tileDepth > 64 else ["amd"] if matrixTile == "128x64x64" else []'
 dialects: [tint, glsl]
 subgroupSize: lanes
 matrix: {shape: [matrixM, matrixN, matrixK], input: f16, accumulator: f32}
@@ -53,7 +63,7 @@ optional: true
 requires:
   # The matrices must cover the tile, and the invocations share its loads and stores evenly.
   - tileRows % (subgroupRows * matrixM) == 0 and tileColumns % (subgroupColumns * matrixN) == 0
-  - tileDepth % max(matrixK, sliceValues) == 0 and invocations % (tileDepth // 8) == 0
+  - tileDepth % max(subgroupLayers * matrixK, sliceValues) == 0 and invocations % (tileDepth // 8) == 0
   - tileRows * tileDepth % (8 * invocations) == 0 and tileColumns * tileDepth % (sliceValues * invocations) == 0
   - invocations % columns == 0 and matrixM * columns % invocations == 0
   - {test: halfPrecision, if: dtype == "f32", message: "it rounds to f16, which the call must allow with halfPrecision"}
@@ -63,6 +73,11 @@ when:
   - M <= tileRows or tileRows > 32 or not quantized
   # A large tile is twice as fast, once it has enough workgroups and each has enough to do.
   - tileRows < 128 or (2 * M > tileRows and tiles * splits > 64 and (splits == 1 or span >= 8))
+  # Two workgroups of a shallow one share a multiprocessor, which pays if none of them is left alone.
+  - tileRows < 128 or tileDepth >= 64 or ceilDiv(tiles, multiprocessors) % 2 == 0
+  # A deep step is for a result so small that each workgroup has a multiprocessor, and little to do.
+  - tileDepth < 256 or (multiprocessors // 2 < tiles <= multiprocessors and 4 < steps <= 10)
+  - tileDepth != 128 or (tiles * splits <= multiprocessors and span <= 5)
 scratch:
   rounded: {dtype: u32, shape: [products, M, steps * tileDepth // 2 + 4], if: prepass}
 passes:

@@ -1,21 +1,23 @@
 # The kernel for many rows, which takes any call. `tile` is rows x columns. The invocations form a grid
-# of 8 by 16, and each holds an even share of the tile's sums.
+# of 8 by 16, and each holds an even share of the tile's sums. A `lean` variant keeps within 128 registers.
 include: gemm/tiles.yaml
 tunables:
   ragged: [false, true]
+  lean: [false, true]
   tile: [96x64, 64x128, 64x64]
-  multiprocessors: [132]
+  multiprocessors: [132, 32]
 exclude:
-  - ragged and tileRows * tileColumns > 4096
+  - (ragged or lean) and tileRows * tileColumns > 4096
 onRequest:
   # Fetching f32 weights is what limits a wide tile, and decoding blocks what limits a narrow one.
-  - tile not in (["64x128"] if quantized else ["64x64", "96x64" if weights == "f32" else "64x128"])
+  - not lean and tile not in (["64x128"] if quantized else ["64x64", "96x64" if weights == "f32" else "64x128"])
+  - multiprocessors != (32 if lean else 132)
 derive:
   rounds: false
   planes: 2 if gated else 1
   vector: 1 if ragged else 4
   # Neighbouring invocations read different rows of weights, so every load is slow and should be wide.
-  weightVector: 1 if ragged else 4
+  weightVector: 1 if ragged or (lean and weights == "q6_k") else 4
   tileRows: tile.split("x")[0] | int
   tileColumns: tile.split("x")[1] | int
   tileDepth: max(16, sliceValues)
@@ -23,10 +25,13 @@ derive:
   leastDepth: 64
   resident: 4 if tileRows * tileColumns <= 4096 else 3 if tileRows * tileColumns <= 8192 else 2
   columns: tileColumns // planes
+makers: '[] if lean else ["nvidia", "amd"]'
 requires:
   - tileRows % 32 == 0 and tileColumns % 64 == 0
 when:
-  - quantized or tileRows * tileColumns <= 4096 or (M >= 512 and tiles >= 2 * multiprocessors)
+  - >-
+    quantized or tileRows * tileColumns <= 4096 or (
+    M >= 512 and tiles >= 2 * multiprocessors if tileRows > 64 else N * planes >= 128 and 3 * tiles >= 2 * multiprocessors)
 passes:
   - name: multiply
     derive: {stage: '"tiled"'}

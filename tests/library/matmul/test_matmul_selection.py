@@ -12,7 +12,12 @@ from shadergen.pack.selection import select
 from shadergen.validate.profiles import PROFILES
 
 BROWSER = Target(
-    Language.WGSL, frozenset(), PROFILES["mobile"].limits, 1 << 32, dialect=Dialect.TINT
+    Language.WGSL,
+    frozenset(),
+    PROFILES["mobile"].limits,
+    1 << 32,
+    dialect=Dialect.TINT,
+    maker="nvidia",
 )
 MATRICES = {"cooperativeMatrix", "matrix16x16x16_f16_f32", "subgroupSize32", "vulkanMemoryModel"}
 TENSOR_CORES = dataclasses.replace(
@@ -21,6 +26,14 @@ TENSOR_CORES = dataclasses.replace(
     features=frozenset({"f16", "f16Arithmetic", "subgroups", *MATRICES}),
     limits=Limits(1024, 49152, 16, 256),
     dialect=None,
+)
+UNKNOWN, APPLE = (dataclasses.replace(BROWSER, maker=maker) for maker in (None, "apple"))
+RADEON = dataclasses.replace(TENSOR_CORES, maker="amd", limits=Limits(1024, 32768, 16, 128))
+LUNAR_LAKE = dataclasses.replace(
+    TENSOR_CORES,
+    maker="intel",
+    features=TENSOR_CORES.features - {"matrix16x16x16_f16_f32"}
+    | {"matrix8x16x16_f16_f32", "subgroupSize16"},
 )
 
 
@@ -49,7 +62,14 @@ def op(library):
         (TENSOR_CORES, "q4_0", (64, 4096, 4096), "matrices", {"matrixTile": "64x64x64"}),
         (TENSOR_CORES, "q4_0", (512, 4096, 4096), "matrices", {"matrixTile": "128x128x64"}),
         (TENSOR_CORES, "q8_0", (512, 4096, 4096), "matrices", {"matrixTile": "256x64x64"}),
-        (TENSOR_CORES, "f16", (196, 256, 2304), "matrices", {"matrixTile": "32x64x64"}),
+        (TENSOR_CORES, "f16", (196, 256, 2304), "matrices", {"matrixTile": "16x32x256"}),
+        (TENSOR_CORES, "f16", (128, 768, 3072), "matrices", {"matrixTile": "32x64x64"}),
+        (TENSOR_CORES, "q4_0", (512, 6144, 4096), "matrices", {"matrixTile": "128x128x32"}),
+        (UNKNOWN, "q4_0", (1, 4096, 4096), "matvec", {"tileRows": 1, "lean": True}),
+        (APPLE, "q4_k", (8, 4096, 4096), "matvec", {"tileRows": 4, "lean": True}),
+        (APPLE, "q4_k", (64, 4096, 4096), "tiled", {"tile": "64x64", "lean": True}),
+        (RADEON, "q4_0", (512, 4096, 4096), "matrices", {"matrixTile": "128x64x64"}),
+        (LUNAR_LAKE, "q4_0", (512, 4096, 4096), "matrices", {"matrixShape": "8x16x16"}),
         (TENSOR_CORES, "bf16", (512, 4096, 4096), "tiled", {}),
         (TENSOR_CORES, "f32", (512, 4096, 4096), "tiled", {}),
     ],
@@ -69,7 +89,7 @@ def test_f32_activations_reach_matrix_units_only_if_the_call_allows_it(op):
     assert select(op, axes, call, TENSOR_CORES).plan.variant.kernel == "tiled"
 
 
-@pytest.mark.parametrize(("sizes", "splits"), [((49, 512, 4608), 18), ((4096, 4096, 4096), 0)])
+@pytest.mark.parametrize(("sizes", "splits"), [((49, 512, 4608), 8), ((4096, 4096, 4096), 0)])
 def test_k_is_split_only_where_tiles_are_few(op, sizes, splits):
     axes = {name: axis.default for name, axis in op.axes.items()} | {"weights": "f16"}
     call = dict(zip("MNK", sizes, strict=True)) | {"epsilon": 1e-5, "halfPrecision": True}
