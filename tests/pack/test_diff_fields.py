@@ -16,7 +16,7 @@ COMPARED = {
     "Axis": "default view_of",
     "Attribute": "type default view_of",
     "Variant": "id axes features limits requires when let inputs outputs scratch passes "
-    "spirv_features tint_features naga_features optional",
+    "spirv_features tint_features naga_features optional makers",
     "Tensor": "dtype shape alias encoding view bytes",
     "Pass": "name files bindings params constants overrides workgroup_size let workgroups indirect "
     "subgroup_size zero_workgroup_memory stage",
@@ -73,6 +73,7 @@ CHANGES = [
         None,
     ),
     ("variant", {"optional": True}, "body: is now `optional`", "body: is no longer `optional`"),
+    ("variant", {"makers": ["amd"]}, "body: `makers` changed", None),
     (
         "variant",
         {"features": ["subgroupSize32"]},

@@ -124,6 +124,8 @@ def _variant_differences(old: Variant, new: Variant) -> Iterator[_Difference]:
         yield "body", "`requires` is looser or reworded"
     if old.when != new.when:
         yield "body", "`when` changed"
+    if old.makers != new.makers:
+        yield "body", "`makers` changed"
     yield from _needs(old, new)
     if [step.name for step in old.passes] != [step.name for step in new.passes]:
         yield "contract", "passes changed"

@@ -36,10 +36,10 @@ def matrix_features(kernel: schema.Kernel, scope: Scope) -> list[str]:
 
 
 def makers(kernel: schema.Kernel, scope: Scope) -> list[str]:
-    """The makers whose GPUs the kernel is meant for. None stands for all."""
+    """The makers whose GPUs the kernel is meant for. An empty list stands for all."""
     source = kernel.makers
     if isinstance(source, list):
-        return list(source)
+        return [name for name in MAKERS if name in source]
     names = scope.value(source)
     if not isinstance(names, list):
         raise ShadergenError(f"`makers` is `{names}`, and must be a list", source.where)

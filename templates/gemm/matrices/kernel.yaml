@@ -69,7 +69,7 @@ requires:
   - {test: halfPrecision, if: dtype == "f32", message: "it rounds to f16, which the call must allow with halfPrecision"}
   - K > 0
 when:
-  - M > 16 or (tileRows == 16 and M > 4 and ceilDiv(M, 8) * N * planes * K > 20000000)
+  - M > 16 or (tileRows == 16 and M > 8 and ceilDiv(M, 8) * N * planes * K > 20000000)
   - M <= tileRows or tileRows > 32 or not quantized
   # A large tile is twice as fast, once it has enough workgroups and each has enough to do.
   - tileRows < 128 or (2 * M > tileRows and tiles * splits > 64 and (splits == 1 or span >= 8))
