@@ -1,11 +1,26 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+RENAMED = {"sub": "subtract", "mul": "multiply", "div": "divide", "pow": "power"}
+RENAMED |= {"min": "minimum", "max": "maximum"}
+RENAMED |= {name: f"bitwise_{name}" for name in ("and", "or", "xor")}
 
-OPERATORS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
+
+def reference(a: NDArray[Any], b: NDArray[Any], op: str) -> Any:
+    if op == "prelu":
+        return np.where(a < 0, a * b, a)
+    if a.dtype.kind == "i" and op == "div":
+        return (a - np.fmod(a, b)) // b
+    if a.dtype.kind == "i" and op == "pow":
+        return np.where(b >= 0, a ** np.maximum(b, 0), np.where(abs(a) == 1, a ** (b % 2), 0))
+    return getattr(np, RENAMED.get(op, op))(a, b)
 
 
-def reference(a: Floats, b: Floats, op: str) -> Floats:
-    y: Floats = OPERATORS[op](a, b[np.arange(len(a)) % max(1, len(b))])
-    return y
+def where(condition: NDArray[Any], a: NDArray[Any], b: NDArray[Any]) -> Any:
+    return np.where(condition, a, b)
+
+
+def clip(x: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> Any:
+    return np.minimum(np.maximum(x, low), high)

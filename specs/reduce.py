@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 import numpy as np
@@ -28,3 +29,15 @@ def reference(x: NDArray[Any], op: str) -> Any:
         "logsum": lambda: np.log(total(x)),
         "logsumexp": logsumexp,
     }[op]()
+
+
+def reduce_axes(x: NDArray[Any], op: str) -> Any:
+    kept = x.shape[:-3]
+    return reference(x.reshape(math.prod(kept), math.prod(x.shape[-3:]), 1), op).reshape(kept)
+
+
+def argmax(x: NDArray[Any], smallest: bool, last: bool) -> Any:
+    if x.size == 0:
+        return np.zeros((x.shape[0], x.shape[2]), int)
+    find = np.argmin if smallest else np.argmax
+    return x.shape[1] - 1 - find(x[:, ::-1], axis=1) if last else find(x, axis=1)

@@ -6,103 +6,22 @@ description: |
   In i32, sums and products wrap, and an empty max or min gives the lowest or highest i32.
   A result that its type can hold does not overflow or vanish on the way.
 
-axes:
-  dtype: [f32, f16, i32]
-  op: [sum, mean, prod, max, min, l1, l2, sumsquare, logsum, logsumexp]
-exclude:
-  - dtype == "i32" and op in ["mean", "l2", "logsum", "logsumexp"]
-derive:
-  accumulator: '"i32" if dtype == "i32" else "u32" if op in ["max", "min"] else "f32"'
-  # What a fold carries, where one value for each column would not do.
-  fields: >-
-    ["peak", "total"] if op == "logsumexp"
-    else ["fraction", "exponent"] if op == "prod" and dtype != "i32"
-    else ["plain", "down", "up"] if op == "l2" and dtype == "f32"
-    else ["plain", "down"] if op in ["sum", "mean", "logsum"] and dtype == "f32"
-    else []
+  Any run of neighbouring axes of a dense tensor is a `reshape` away. For others, see
+  [reduce_axes](reduce_axes.md).
+
+include: reduce/operators.yaml
 
 inputs:
-  x: {dtype: dtype, shape: [outer, size, inner]}
+  x: {dtype: dtype, shape: [outer..., size, inner]}
 outputs:
-  y: {dtype: dtype, shape: [outer, inner]}
+  y: {dtype: dtype, shape: [outer..., inner]}
 
 translate: true
 guardDivision: false
 # The kernels write their workgroup memory before they read it.
 zeroWorkgroupMemory: false
 kernels:
-  # Too few tiles to fill the device, so each is cut into segments, which a second pass folds.
-  - name: split_k
-    include: reduce/tiling.yaml
-    tunables:
-      fill: [512, 1024]   # the workgroups to aim for
-    onRequest:
-      - fill != 512
-      - workgroupSize != (128 if layout == "scalar" else 256)
-      - depth != (16 if dtype == "f16" and vector == 4 and op != "logsumexp" else 8)
-    when:
-      - outer * tiles < fill
-      - steps >= 128 * (workgroupSize // tileColumns)
-      - layout != "scalar" or (size if inner == 1 else inner) % 4 != 0
-    let:
-      rowLanes: workgroupSize // tileColumns
-      segments: max(8, min(fill // max(1, outer * tiles), steps // (2 * depth * rowLanes)))
-    scratch:
-      partials: {dtype: accumulator, shape: [outer, segments, inner, "max(1, fields | length)"]}
-    passes:
-      - name: partial
-        derive: {stage: '"partial"', along: alongRows, lanes: workgroupSize, inFlight: depth, chunk: vector}
-        template: reduce/tile
-        reads: [x]
-        writes: [partials]
-        vectorize: {x: vector, partials: 1 if along else vector}
-        params:
-          outer: outer
-          steps: steps
-          columns: columns
-          tileColumns: tileColumns
-          rowLanes: rowLanes
-          segments: segments
-          span: ceilDiv(steps, segments * depth * rowLanes) * depth * rowLanes
-        workgroups: outer * segments * tiles
-      - name: combine
-        derive: {stage: '"combine"', along: false, lanes: 128, inFlight: 4, chunk: 1}
-        let:
-          segmentLanes: min(lanes, ceilDiv(segments, inFlight))
-          innerLanes: max(1, min(inner, lanes // segmentLanes))
-        template: reduce/tile
-        reads: [partials]
-        writes: [y]
-        params:
-          outer: outer
-          steps: segments
-          columns: inner
-          tileColumns: innerLanes
-          rowLanes: segmentLanes
-          size: {value: size, if: op == "mean"}
-        workgroupSize: lanes
-        workgroups: ceilDiv(outer * ceilDiv(inner, innerLanes), lanes // (innerLanes * segmentLanes))
-
-  - name: direct
-    include: reduce/tiling.yaml
-    onRequest:
-      - workgroupSize != 128
-      - depth != (16 if dtype == "f16" and vector == 4 else 8)
-    derive: {stage: '"whole"', along: alongRows, lanes: workgroupSize, inFlight: depth, chunk: vector}
-    let:
-      rowLanes: max(1, min(lanes // tileColumns, ceilDiv(steps, 2 * depth)))
-    template: reduce/tile
-    reads: [x]
-    writes: [y]
-    vectorize: {x: vector, y: 1 if along else vector}
-    params:
-      outer: outer
-      steps: steps
-      columns: columns
-      tileColumns: tileColumns
-      rowLanes: rowLanes
-      size: {value: size, if: op == "mean"}
-    workgroups: ceilDiv(outer * tiles, lanes // (tileColumns * rowLanes))
+  - include: reduce/kernels.yaml
 
 reference: reduce.py:reference
 

@@ -15,10 +15,10 @@ onRequest: [safe]
 attributes:
   scale: {type: f32, default: 1}
 inputs:
-  x: {dtype: dtype, shape: [rows, width], view: true}
+  x: {dtype: dtype, shape: [rows..., width], view: true}
   mask: {dtype: dtype, shape: [maskRows, width], if: hasMask}
 outputs:
-  y: {dtype: dtype, shape: [rows, width], view: true}
+  y: {dtype: dtype, shape: [rows..., width], view: true}
 
 requires:
   - {test: maskRows > 0 or rows == 0, message: the mask needs a row, if: hasMask}

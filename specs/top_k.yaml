@@ -1,8 +1,8 @@
 name: top_k
-summary: The k largest values of each row, and where they are.
+summary: The k largest, or smallest, values of each row, and where they are.
 description: |
-  ONNX TopK on the last axis, largest first. Of equal values, the one with the lowest index comes
-  first. -0 equals 0, and NaN is larger than any number. With `k` = 1 this is an argmax, and
+  ONNX TopK on the last axis, largest first or, with `smallest`, smallest first. Of equal values, the
+  one with the lowest index comes first. -0 equals 0, and NaN is larger than any number. With `k` = 1 this is an argmax, and
   `indices` can be given to [gather_rows](gather_rows.md) as its `ids`.
 
 axes:
@@ -10,14 +10,14 @@ axes:
 
 attributes:
   k: {type: u32}
+  smallest: {type: bool, default: false}
 inputs:
-  x: {dtype: dtype, shape: [rows, width], view: true}
+  x: {dtype: dtype, shape: [rows..., width], view: true}
 outputs:
-  values: {dtype: dtype, shape: [rows, k], view: true}
-  indices: {dtype: i32, shape: [rows, k], view: true}
+  values: {dtype: dtype, shape: [rows..., k], view: true}
+  indices: {dtype: i32, shape: [rows..., k], view: true}
 
 requires:
-  - {test: 1 <= k <= 64, message: k must be from 1 to 64}
   - {test: k <= width, message: a row has fewer than k values}
 
 translate: true
@@ -25,6 +25,7 @@ guardDivision: false
 zeroWorkgroupMemory: false
 kernels:
   - include: top_k/kernels.yaml
+    params: {smallest: smallest}
 
 reference: top_k.py:reference
 
@@ -34,6 +35,9 @@ tests:
     - {rows: 3, width: 300, k: 1}
     - {rows: 2, width: 9001, k: 64}
     - {rows: 2, width: 9001, k: 1}
+    - {rows: 2, width: 9001, k: 7, smallest: true}
+    - {rows: 2, width: 1000, k: 333}
+    - {rows: 2, width: 130, k: 130, smallest: true}
   random:
     # Coarse enough for ties.
     x: {low: -8, high: 8, step: 0.015625}
@@ -51,6 +55,10 @@ tests:
       call: {rows: 1, width: 8, k: 8}
       data: {x: [-0.0, 0, -0.0, .inf, .nan, -.inf, .nan, -1]}
       expect: {indices: [4, 6, 3, 0, 1, 2, 7, 5]}
+    - name: NaN is the last of the smallest
+      call: {rows: 1, width: 6, k: 6, smallest: true}
+      data: {x: [.nan, 0, -0.0, .inf, -.inf, .nan]}
+      expect: {indices: [4, 1, 2, 3, 0, 5]}
     - name: a winner in the tail
       call: {rows: 1, width: 151937, k: 1}
       data: {x: {fill: [1, 2, 3], at: {151936: 4}}}

@@ -20,7 +20,7 @@ class DType:
     """
 
     name: str
-    kind: Literal["float", "signed", "unsigned"]
+    kind: Literal["float", "signed", "unsigned", "bool"]
     packing: str
     wgsl: str
     glsl: str
@@ -35,8 +35,8 @@ class DType:
     @property
     def range(self) -> tuple[int, int]:
         """The least and the greatest value of an integer type."""
-        count = 1 << 8 * self.bytes
-        return (0, count - 1) if self.kind == "unsigned" else (-count // 2, count // 2 - 1)
+        count = 2 if self.kind == "bool" else 1 << 8 * self.bytes
+        return (-count // 2, count // 2 - 1) if self.kind == "signed" else (0, count - 1)
 
 
 DTYPES = {
@@ -48,6 +48,8 @@ DTYPES = {
         DType("u32", "unsigned", "<I", "u32", "uint", "uvec", "uint32_t"),
         # Shaders see two words, the low one first, so that it needs no feature.
         DType("i64", "signed", "<q", "vec2<u32>", "uvec2", None, "int64_t"),
+        # One byte in a buffer, which shaders see as words.
+        DType("bool", "bool", "<?", "bool", "bool", "bvec", None),
     )
 }
 SCALAR_TYPES = {name: dtype for name, dtype in DTYPES.items() if dtype.c}

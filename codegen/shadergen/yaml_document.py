@@ -6,8 +6,10 @@ events, which lets depth and alias expansion be counted before they cost anythin
 
 from __future__ import annotations
 
+import json
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -223,3 +225,19 @@ def _table(children: list[Node], where: Location) -> Table:
         else:
             entries[Text(key.text, key.where)] = value
     return Table(where, inherited | entries)
+
+
+def spell_yaml(value: object) -> str:
+    """A value in YAML's flow style, which reads back as itself."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {spell_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(spell_yaml, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value).replace("inf", ".inf").replace("nan", ".nan")
+    plain = isinstance(value, str) and re.fullmatch(r"\w[\w =]*\w|\w", value)
+    return (
+        plain[0]
+        if plain and plain_value(plain[0]) == value
+        else json.dumps(value, ensure_ascii=False)
+    )

@@ -15,11 +15,11 @@ derive:
 attributes:
   epsilon: {type: f32, default: 1e-5}
 inputs:
-  x: {dtype: dtype, shape: [rows, width], view: true}
+  x: {dtype: dtype, shape: [rows..., width], view: true}
   gamma: {dtype: weightType, shape: [width], if: hasGamma}
   beta: {dtype: weightType, shape: [width], if: hasBeta}
 outputs:
-  y: {dtype: dtype, shape: [rows, width], view: true, alias: x, aliasIf: inPlace}
+  y: {dtype: dtype, shape: [rows..., width], view: true, alias: x, aliasIf: inPlace}
 
 translate: true
 guardDivision: false

@@ -7,14 +7,14 @@ derive: {hasGamma: true, inPlace: false, weightType: dtype}
 attributes:
   epsilon: {type: f32, default: 1e-5}
 inputs:
-  x: {dtype: dtype, shape: [rows, width]}
-  skip: {dtype: dtype, shape: [rows, width]}
+  x: {dtype: dtype, shape: [rows..., width]}
+  skip: {dtype: dtype, shape: [rows..., width]}
   gamma: {dtype: dtype, shape: [width]}
   bias: {dtype: dtype, shape: [width], if: hasBias}
   beta: {dtype: dtype, shape: [width], if: hasBeta}
 outputs:
-  y: {dtype: dtype, shape: [rows, width]}
-  sum: {dtype: dtype, shape: [rows, width]}
+  y: {dtype: dtype, shape: [rows..., width]}
+  sum: {dtype: dtype, shape: [rows..., width]}
 
 translate: true
 guardDivision: false

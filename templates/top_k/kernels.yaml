@@ -1,5 +1,5 @@
 # The kernels of top_k. A workgroup takes a row `depth` values an invocation at a time. `argmax`
-# is for k = 1, and `threshold` for any k.
+# is for k = 1, and `threshold` for k up to 64.
 
 # Few, long rows. Each part of a row finds its own best k, and a second pass picks among those.
 - name: split
@@ -11,7 +11,7 @@
     - {method: argmax, workgroupSize: 128, depth: 4}
     - {method: threshold, workgroupSize: 128, depth: 24}
   requires: &requires
-    - k == 1 or method == "threshold"
+    - 1 <= k <= (64 if method == "threshold" else 1)
   when:
     - rows <= 256
     - width > 8192 if method == "argmax" else width > 3072 and k > 1
@@ -50,3 +50,17 @@
   writes: [values, indices]
   params: {rows: rows, count: width, k: k}
   workgroups: rows
+
+# Any k. A workgroup for each row finds its k-th best, and sorts those that reach it.
+- name: sort
+  tunables:
+    workgroupSize: [128]
+  scratch:
+    chosen: {dtype: u32, shape: [rows, k, 2]}
+  derive: {stage: '"whole"'}
+  template: top_k/sort
+  reads: [x, chosen]
+  writes: [values, indices, chosen]
+  vectorize: {chosen: 2}
+  params: {rows: rows, count: width, k: k}
+  workgroups: rows if k > 0 else 0

@@ -14,10 +14,10 @@ from shadergen.pack.reader import Pack
 COMPARED = {
     "Op": "axes dimensions attributes variants prefer license",
     "Axis": "default view_of",
-    "Attribute": "type default view_of",
+    "Attribute": "type default view_of count",
     "Variant": "id axes features limits requires when let inputs outputs scratch passes "
     "spirv_features tint_features naga_features optional makers",
-    "Tensor": "dtype shape alias encoding view bytes",
+    "Tensor": "dtype shape alias encoding view bytes group strided",
     "Pass": "name files bindings params constants overrides workgroup_size let workgroups indirect "
     "subgroup_size zero_workgroup_memory stage",
     "Files": "wgsl wgsl_naga glsl spirv wgsl_tint",
@@ -100,6 +100,9 @@ CHANGES = [
     ),
     ("x", {"encoding": Encoding("q", 32, 18)}, "contract: input `x` has another encoding", None),
     ("x", {"view": View(0, 0, 1)}, "contract: input `x` has another view", None),
+    ("x", {"strided": True}, "contract: input `x` has another view", None),
+    ("x", {"group": 0}, "contract: input `x` has another type, size or alias", None),
+    ("attribute", {"count": 2}, "contract: attribute `factor` has another type or default", None),
     ("x", {"bytes": "n"}, "contract: input `x` has another type, size or alias", None),
     ("pass", {"stage": "vert"}, "contract: stage changed", None),
     ("pass", {"indirect": "x"}, "contract: grid changed", None),

@@ -70,7 +70,8 @@ def resolve_op(
             raise
         except ShadergenError as error:
             errors.append(VariantDiagnostic(error.diagnostics[0], config))
-    if not (variants or errors or options.request.settings or options.request.where):
+    request = options.request
+    if not (variants or errors or request.settings or request.where or request.choices):
         message = "every variant is excluded, on request, or ruled out by `requires`"
         raise ShadergenError(message, op.name.where)
     prefer = [
@@ -97,7 +98,8 @@ def resolve_op(
 def _preference(device: str | None, winner: Winner, variant: ResolvedVariant) -> Preference:
     scope = Scope(variant.config.values)
     scope.bind(variant.dimensions)
-    scope.bind(name for name, kind in variant.attributes.items() if kind != "f32")
+    scope.bind_attributes(variant.attributes)
+    scope.bind(variant.derived)
     return Preference(scope.condition(winner.when), variant.config.id, device and str(device))
 
 

@@ -20,7 +20,7 @@ _SOURCES += tuple(f".{each}" for each in ("wgsl", "glsl", *GLSL_STAGES))
 class BuildWatcher(Watcher):
     """The files and folders whose changes call for another build."""
 
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, calls_file: Path | None = None) -> None:
         super().__init__()
         self._build = build
         # Only the pack's own folders are outputs: with `-o .`, the specs lie beside them.
@@ -29,7 +29,8 @@ class BuildWatcher(Watcher):
             *(out / name for name in (*Language, "licenses")),
             Cache().folder.resolve(),
         ]
-        self.remember(build.options.tuning_files)
+        self._files = [*build.options.tuning_files, *([absolute(calls_file)] if calls_file else [])]
+        self.remember(self._files)
 
     def folders(self) -> Iterable[Path]:
         options, given = self._build.options, [absolute(path) for path in self._build.specs]
@@ -37,7 +38,7 @@ class BuildWatcher(Watcher):
         with contextlib.suppress(ShadergenError):
             specs += find_specs(given)
         folders = {folder for spec in specs for folder in search_folders(spec, options.include)}
-        return folders | {path.parent for path in options.tuning_files}
+        return folders | {path.parent for path in self._files}
 
     def looks_like_input(self, path: Path) -> bool:
         return path.name.lower().endswith(_SOURCES)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @options.specs
 @options.ops
 @harness_options.calls
+@options.calls_file
 @harness_options.data
 @options.settings
 @harness_options.backends("webgpu")

@@ -20,7 +20,7 @@ from shadergen.diagnostics import SUSPECT_VALUE, Diagnostic, ManyErrors
 from shadergen.languages import DEFAULT_TARGET_ENV, TARGET_ENVS, Language
 from shadergen.pack.manifest import MANIFEST
 from shadergen.spec.binding_layout import BindingLayout
-from shadergen.spec.discover import absolute, spec_folders
+from shadergen.spec.discover import absolute, find_specs, spec_folders
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.tools import ValidationOptions
 from shadergen.validate.warnings import Policy
@@ -36,6 +36,7 @@ from shadergen.validate.warnings import Policy
 @options.settings
 @options.where
 @options.everything
+@options.calls_file
 @options.profile
 @click.option(
     "--tuning",
@@ -90,18 +91,21 @@ def build_command(output: Output, /, **given: Any) -> None:
     policy = Policy(given["allow"], given["deny"])
 
     def once() -> BuildResult:
-        current = _with_profile(build)
-        return _build_once(output, current, policy, given["check"], given["depfile"])
+        current = _with_calls(_with_profile(build), given["calls_file"])
+        return _build_once(
+            output, current, policy, given["check"], given["depfile"], given["calls_file"]
+        )
 
     def inputs() -> list[Path]:
         read = [Path(name) for op in once().ops.values() for name in op.inputs]
-        return [*read, *filter(None, [_with_profile(build).options.checks.profile.file])]
+        profile = _with_profile(build).options.checks.profile.file
+        return [*read, *filter(None, [profile, given["calls_file"]])]
 
     if given["watch"]:
         from shadergen.build.watch import BuildWatcher
         from shadergen.cli.watch import watch
 
-        watch(output, BuildWatcher(build), inputs)
+        watch(output, BuildWatcher(build, given["calls_file"]), inputs)
     elif once().drift:
         raise SystemExit(1)
 
@@ -113,8 +117,26 @@ def _with_profile(build: Build) -> Build:
     return dataclasses.replace(build, options=dataclasses.replace(build.options, checks=checks))
 
 
+def _with_calls(build: Build, path: Path | None) -> Build:
+    """The build, narrowed to the ops and axes that a calls file names now."""
+    if path is None:
+        return build
+    from shadergen.spec.calls import choices_of
+    from shadergen.spec.load import load
+    from shadergen.spec.offer import calls_for
+
+    calls = calls_for(path, [load(each, build.options.include) for each in find_specs(build.specs)])
+    request = dataclasses.replace(build.options.request, choices=choices_of(calls))
+    return dataclasses.replace(build, options=dataclasses.replace(build.options, request=request))
+
+
 def _build_once(
-    output: Output, build: Build, policy: Policy, check: bool, depfile: Path | None
+    output: Output,
+    build: Build,
+    policy: Policy,
+    check: bool,
+    depfile: Path | None,
+    calls: Path | None,
 ) -> BuildResult:
     started = time.monotonic()
     diagnostics: list[Diagnostic] = []
@@ -129,17 +151,19 @@ def _build_once(
     with output.progress() as progress:
         outcome = dataclasses.replace(build, progress=progress, accept=accept).run(check=check)
     if depfile and not check:
-        _write_depfile(depfile, build, outcome)
+        _write_depfile(depfile, build, outcome, calls)
     data = facts(build, outcome)
     lines = summary(build, outcome, data, time.monotonic() - started)
     output.result(lines, data, diagnostics + drift_errors(build.out, outcome))
     return outcome
 
 
-def _write_depfile(path: Path, build: Build, outcome: BuildResult) -> None:
+def _write_depfile(path: Path, build: Build, outcome: BuildResult, calls: Path | None) -> None:
     seen = {Path(name): digest for op in outcome.ops.values() for name, digest in op.inputs.items()}
     inputs = [file for file, digest in seen.items() if digest is not None]
-    inputs += filter(None, [build.options.checks.profile.file, settings_path()])
+    inputs += filter(
+        None, [build.options.checks.profile.file, settings_path(), calls and absolute(calls)]
+    )
     folders = [each for top in build.specs if top.is_dir() for each in spec_folders(absolute(top))]
     # With the pack among the specs, writing it must not make it out of date.
     own = [absolute(build.out) / name for name in (*Language, "licenses")]

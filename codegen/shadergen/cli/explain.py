@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from shadergen.runtime.calls.planning import Shaped
 
 _SHAPED = re.compile(r"(\w+)\[([0-9]{1,18}(?: *, *[0-9]{1,18})*)?\](?:\[([-0-9:, ]{1,200})\])?")
-_SLICE = re.compile(r" *(-?[0-9]+)? *: *(-?[0-9]+)? *")
+_SLICE = re.compile(r" *(-?[0-9]+)? *: *(-?[0-9]+)? *(?:: *(-?[0-9]+)? *)?")
 
 
 @click.command("explain")
@@ -49,7 +49,9 @@ def explain_command(output: Output, /, **given: Any) -> None:
     op = Pack(given["pack"]).op(given["op"])
     tensors = {name: _described(source) for name, source in given["inputs"]}
     target, alignment = _device(given)
-    selection = choose_plan(given["op"], op, tensors, keywords_of(given), target, alignment)
+    selection = choose_plan(
+        given["op"], op, tensors, keywords_of(given), target, alignment
+    ).selection
     facts = {"device": target.name} | _facts(selection)
     output.result(_lines(facts), facts)
 
@@ -93,7 +95,7 @@ def _sliced(dtype: str, shape: tuple[int, ...], slices: str) -> Shaped:
     key = []
     for part in slices.split(","):
         if not (found := _SLICE.fullmatch(part)):
-            raise ShadergenError(f"`{part}` is not a slice, such as 2:5 or :")
+            raise ShadergenError(f"`{part}` is not a slice, such as 2:5, ::-1 or :")
         key.append(slice(*(each and int(each) for each in found.groups())))
     layout = Layout.dense(shape).sliced(tuple(key))
     return Shaped(dtype, layout.shape, layout)
@@ -114,6 +116,7 @@ def _facts(selection: Selection) -> dict[str, Any]:
             name: {"dtype": each.dtype, "shape": list(each.shape), "bytes": each.size}
             | ({"encoding": each.encoding.name} if each.encoding else {})
             | ({"view": dataclasses.asdict(each.view)} if each.view else {})
+            | ({"strides": at.strides, "offset": at.offset} if (at := each.placement) else {})
             for name, each in plan.buffers.items()
         },
         "passedOver": [{"variant": name, "reason": why} for name, why in selection.passed_over],
@@ -136,6 +139,8 @@ def _buffer_cells(name: str, facts: dict[str, Any]) -> list[str]:
     size = f"{facts['bytes']:,} bytes"
     if view := facts.get("view"):
         size += f"; a view at offset {view['offset']:,}, with a stride of {view['stride']:,}"
+    if "strides" in facts:
+        size += f"; at offset {facts['offset']:,}, with the strides {list(facts['strides'])}"
     return [name, f"{facts.get('encoding', facts['dtype'])}{facts['shape']}", size]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import click
 
 from shadergen.cli import options
 from shadergen.diagnostics import Location, Text
+from shadergen.expressions.tree import Argument
 from shadergen.pack.manifest import Value
 from shadergen.yaml_document import plain_value
 
@@ -41,18 +43,32 @@ def value_of(word: str) -> Value:
     return word if value is None else value
 
 
+def argument_of(word: str) -> Value | Argument:
+    """A value, or a list of numbers such as `[1,2]`."""
+    if not (found := re.fullmatch(r"\s*\[(.*)\]\s*", word)):
+        return value_of(word)
+    items = [value_of(each) for each in found[1].split(",")] if found[1].strip() else []
+    numbers = tuple(item for item in items if not isinstance(item, str))
+    return numbers if len(numbers) == len(items) else word
+
+
 def _calls(
     context: click.Context, option: click.Parameter, calls: tuple[str, ...]
-) -> list[dict[str, Value]]:
+) -> list[dict[str, Value | Argument]]:
     parsed = [
         {
-            name: value_of(word)
-            for name, word in options.pairs(context, option, tuple(call.split(",")))
+            name: argument_of(word)
+            # A comma inside brackets belongs to a list.
+            for name, word in options.pairs(
+                context, option, tuple(re.split(r",(?![^\[]*\])", call))
+            )
         }
         for call in calls
     ]
     if any(isinstance(value, str) for call in parsed for value in call.values()):
-        raise click.BadParameter("each value must be a number, true or false; give axes with --set")
+        raise click.BadParameter(
+            "each value must be a number, a list of them, true or false; give axes with --set"
+        )
     return parsed
 
 

@@ -44,7 +44,7 @@ options_of_a_call: Callable[[Callable[..., Any]], Callable[..., Any]] = options.
 
 
 def keywords_of(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: harness_options.value_of(word) for name, word in given["keywords"]}
+    return {name: harness_options.argument_of(word) for name, word in given["keywords"]}
 
 
 def refuse_repeated_names(given: dict[str, Any]) -> None:

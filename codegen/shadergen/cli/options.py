@@ -114,6 +114,13 @@ where = click.option("--where", metavar="EXPR", help="Take only the variants for
 everything = click.option(
     "--all", "everything", is_flag=True, help="Also take every variant that is on request."
 )
+calls_file = click.option(
+    "--calls",
+    "calls_file",
+    type=PATH,
+    metavar="FILE",
+    help="Take only the ops and axes that this calls file names.",
+)
 ops = click.option(
     "--op", "ops", multiple=True, metavar="OP", help="Take only this op. Repeatable."
 )

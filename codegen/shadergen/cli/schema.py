@@ -9,12 +9,14 @@ import msgspec
 
 from shadergen.check.settings.schema import SettingsKeys
 from shadergen.pack.stored import StoredManifest
+from shadergen.spec.calls import Calls
 from shadergen.spec.schema import Spec
 from shadergen.validate.profile_file import ProfileFile
 
 _KINDS = {
     "spec": Spec,
     "manifest": StoredManifest,
+    "calls": Calls,
     "settings": SettingsKeys,
     "profile": ProfileFile,
 }
@@ -23,7 +25,7 @@ _KINDS = {
 @click.command("schema")
 @click.argument("kind", type=click.Choice(list(_KINDS)))
 def schema_command(kind: str) -> None:
-    """Print the JSON Schema of a spec, a manifest, .shadergen.yaml or a profile.
+    """Print the JSON Schema of a spec, a manifest, a calls file, .shadergen.yaml or a profile.
 
     \b
     Example:

@@ -19,6 +19,7 @@ from shadergen.cli.test_report import Coverage, facts, summary
 from shadergen.diagnostics import Diagnostic, Location, ShadergenError, shown, suggest
 from shadergen.extras import require_extra
 from shadergen.migration import upgrade_notes
+from shadergen.spec.calls import choices_of
 from shadergen.spec.matrix import expand
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.tools import ValidationOptions
@@ -50,6 +51,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
 @options.settings
 @options.where
 @options.everything
+@options.calls_file
 @click.option("--variant", metavar="ID", help="Test only this variant.")
 @click.option(
     "--sample",
@@ -117,7 +119,7 @@ def _write_junit(path: Path, xml: bytes) -> list[Diagnostic]:
 
 def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], Coverage, list[Diagnostic]]:
     """The results, the variants that they are for, and warnings about what was left out."""
-    from shadergen.harness.op_under_test import load_ops
+    from shadergen.harness.op_under_test import load_calls, load_ops
     from shadergen.harness.packs import VariantFilter, ops_under_test, requested
     from shadergen.harness.tasks import Setup
     from shadergen.harness.testing.results import joined, refusals, with_sanitizer
@@ -126,7 +128,9 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], Coverage,
     from shadergen.harness.testing.unproved import at_one_value, warn_of_lax_tolerances
     from shadergen.validate.runner import cores
 
-    request = VariantRequest(given["settings"], given["where"], given["everything"])
+    recorded = load_calls(given["specs"], given["include"], given["calls_file"])
+    asked = given["settings"], given["where"], given["everything"]
+    request = VariantRequest(*asked, choices_of(recorded))
     checks = ValidationOptions(options.profile_in_force(given["profile"]), skip=given["skip"])
     wanted = BuildOptions(request, checks=checks, include=given["include"])
     ops = load_ops(given["specs"], given["include"], given["ops"], request)
@@ -155,7 +159,7 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], Coverage,
         tasks = [
             task
             for tested, variants in zip(tested_ops, chosen, strict=True)
-            for task in plan_tasks(tested, variants, given["backends"], shard)
+            for task in plan_tasks(tested, variants, given["backends"], shard, recorded)
         ]
         counts = sum(map(len, offered)), sum(map(len, chosen)), len(shard)
         coverage = Coverage(given["sample"], given["seed"], given["shard"], *counts)
@@ -183,7 +187,9 @@ def _run(output: Output, given: dict[str, Any]) -> tuple[list[Result], Coverage,
 
 def _repeat(given: dict[str, Any], task: Task, report: Report) -> list[str]:
     """A failure's last notes: the call that failed, and the command that repeats it."""
-    words = ["shadergen", "test", shown(task.spec), "--variant", task.variant]
+    # A calls file is checked against all the specs.
+    specs = given["specs"] if given["calls_file"] else [task.spec]
+    words = ["shadergen", "test", *map(shown, specs), "--variant", task.variant]
     words += ["--backend", task.backend, "--seed", str(given["seed"])]
     for name, values in given["settings"]:
         words += ["--set", f"{name}={','.join(values)}"]
@@ -191,6 +197,7 @@ def _repeat(given: dict[str, Any], task: Task, report: Report) -> list[str]:
     words += [word for name in given["skip"] for word in ("--skip", name)]
     if profile := options.chosen_profile(given["profile"]):
         words += ["--profile", shown(profile.file) if profile.file else profile.name]
+    words += ["--calls", shown(given["calls_file"])] if given["calls_file"] else []
     for name in ("pack", "device"):
         words += [f"--{name}", str(given[name])] if given[name] else []
     notes = [f"with {report.call}, seed {given['seed']}"] if report.call else []

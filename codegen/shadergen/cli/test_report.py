@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from shadergen.cli.harness_options import SANITIZER
 from shadergen.diagnostics import counted
+from shadergen.expressions.tree import Argument
 from shadergen.pack.manifest import Value, spell_values
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Coverage:
     offered: int
     sampled: int
     in_shard: int
-    at_one_value: dict[str, dict[str, Value]] = field(default_factory=dict)
+    at_one_value: dict[str, dict[str, Value | Argument]] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
         """What was left out, if anything was."""

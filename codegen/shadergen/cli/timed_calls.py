@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
+
+import click
 
 from shadergen.build.options import BuildOptions
 from shadergen.cli.options import profile_in_force
 from shadergen.diagnostics import Diagnostic, ShadergenError
-from shadergen.harness.op_under_test import load_ops
+from shadergen.harness.op_under_test import load_calls, load_ops
 from shadergen.harness.packs import for_workloads, ops_under_test
 from shadergen.harness.timing.bench import Job
 from shadergen.harness.timing.workloads import check_input_names, workloads
+from shadergen.spec.calls import choices_of
 from shadergen.spec.discover import absolute
 from shadergen.spec.request import VariantRequest
 from shadergen.validate.runner import Progress
@@ -21,9 +25,13 @@ def timed_calls(
     given: dict[str, Any], request: VariantRequest, progress: Progress
 ) -> tuple[list[Job], list[Diagnostic]]:
     """The calls to time, and the warnings about what the pack leaves out."""
+    if given["calls"] and given["calls_file"]:
+        raise click.UsageError("give either --call or --calls")
+    recorded = load_calls(given["specs"], given["include"], given["calls_file"])
+    request = replace(request, choices=choices_of(recorded))
     ops = load_ops(given["specs"], given["include"], given["ops"], request)
     check_input_names(given["data"], ops)
-    choices = request, given["calls"], given["quick"], given["data"]
+    choices = request, given["calls"], given["quick"], given["data"], recorded
     loads = [load for op in ops for load in workloads(op, *choices)]
     if not loads:
         raise ShadergenError("there is nothing to time; give --call, or `benchmarks` in the spec")

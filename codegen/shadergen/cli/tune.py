@@ -22,6 +22,7 @@ from shadergen.spec.tuning import Winner, migrated, read_tuning, spell_tuning
 @options.specs
 @options.ops
 @harness_options.calls
+@options.calls_file
 @harness_options.data
 @options.settings
 @click.option(

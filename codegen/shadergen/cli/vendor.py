@@ -18,6 +18,8 @@ from shadergen.export.lockfile import LOCK, Lock, read_lock
 from shadergen.export.names import is_identifier
 from shadergen.export.subset import DEFAULT_PREFIX, FORMS, VendorOptions
 from shadergen.pack.reader import Pack
+from shadergen.spec.calls import check_ops, checked, choices_of, read_calls
+from shadergen.spec.request import Choice
 
 _DRIFT = {
     "edited": "edited: this file is not what was vendored",
@@ -38,6 +40,7 @@ def _prefix(_: click.Context, __: click.Parameter, value: str | None) -> str | N
 @click.option("--lang", "language", type=click.Choice(list(FORMS)), help="The language to write.")
 @options.ops
 @options.where
+@options.calls_file
 @click.option(
     "--variant",
     "variants",
@@ -91,11 +94,19 @@ def vendor_command(
     pack = Pack(paths[0]) if len(paths) == 2 else None
     if destination.exists() and not destination.is_dir():
         raise ShadergenError("this is not a folder", Location(destination))
+    if pack and "calls_file" in given:
+        given["calls"] = _choices(given.pop("calls_file"), pack)
     lock = read_lock(destination)
     if check:
         _check(output, pack, destination, lock, given)
     elif pack:
         _write(output, pack, destination, _vendor_options(given, lock, pack), force)
+
+
+def _choices(path: Path, pack: Pack) -> tuple[Choice, ...]:
+    calls = read_calls(path)
+    check_ops(calls, list(pack.manifest.ops), "the pack has")
+    return choices_of([checked(call, pack.op(call.op), "the pack has") for call in calls])
 
 
 def _vendor_options(given: dict[str, Any], lock: Lock | None, pack: Pack) -> VendorOptions:

@@ -76,6 +76,7 @@ def export(ops: list[Tables], features: list[str], options: VendorOptions) -> di
         formula_operators=set[str]().union(*map(formula_operators, routines)),
         compression=compression if options.compress else None,
         spirv=options.shaders == "spirv",
+        strided=any(tables.strided for tables in ops),
     )
     files = {
         f"{prefix}.h": write("shared.h", most=capacities(ops)),
@@ -102,9 +103,10 @@ class CSpelling:
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
         self._syntax = HostSyntax(
-            number=lambda value: f"{value}u",
+            number=str,
+            magic=prefix + "_magic_number(p, {})",
             local=self.local,
-            attribute=lambda name: f"{prefix}_size(p, (uint64_t)call->{self.field(name)})",
+            attribute=lambda name: f"{prefix}_integer(p, (int64_t)call->{self.field(name)})",
             checked=lambda function, left, right: f"{prefix}_{function}(p, {left}, {right})",
             extremum=prefix + "_{}({}, {})",
             choice="{} ? {} : {}",
@@ -125,7 +127,7 @@ class CSpelling:
         return names.escape(name, lambda bare: bare in _OWN_LOCALS or self._reserved(bare))
 
     def expression(self, tables: Tables, tree: Tree) -> str:
-        return self._syntax.spell(tree, tables.op.attributes)
+        return self._syntax.spell(tree, tables.scalars)
 
     def axis_type(self, tables: Tables, axis: Axis) -> str:
         return _AXIS_TYPES.get(axis.kind) or f"{self._prefix}_{tables.name}_{axis.name}_value"
@@ -138,12 +140,12 @@ class CSpelling:
 
     def param(self, tables: Tables, param: Param) -> str:
         if param.origin == "formula":
-            return f"(float){self._syntax.spell_formula(param.value, tables.op.attributes)}"
+            return f"(float){self._syntax.spell_formula(param.value, tables.scalars)}"
         if isinstance(param.value, int | float):
             return _scalar(param.value, param.type)
         if param.origin == "attribute":
             value = f"call->{self.field(str(param.value))}"
-            if tables.op.attributes[str(param.value)].type == param.type:
+            if tables.scalars[str(param.value)] == param.type:
                 return value
         else:
             value = self.expression(tables, param.value)

@@ -19,9 +19,10 @@ _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 def escape(name: str, reserved: Callable[[str], object]) -> str:
     """A name that the language does not reserve.
 
-    `int` becomes `int_`, and so `int_` becomes `int__`.
+    `int` becomes `int_`, and so `int_` becomes `int__`. An item of a list keeps its index.
     """
-    return f"{name}_" if reserved(name.rstrip("_")) else name
+    name, bracket, index = name.partition("[")
+    return (f"{name}_" if reserved(name.rstrip("_")) else name) + bracket + index
 
 
 def is_identifier(text: str) -> bool:

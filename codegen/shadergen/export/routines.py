@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from shadergen.dtypes import DTYPES
+from shadergen.export.layouts import Layouts, layouts_of
 from shadergen.export.names import is_identifier
 from shadergen.expressions.formula import INTEGER, Formula
 from shadergen.expressions.tree import Tree, names_in, spell
 from shadergen.pack import manifest
-from shadergen.pack.plan import preconditions, unlaunchable
+from shadergen.pack.layouts import Operand
+from shadergen.pack.plan import guard_count, preconditions, unlaunchable
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Param:
 class Sizing:
     """How a tensor is sized. Without `bytes` it is dense. `view` is its offset and its stride.
 
-    With `shared`, the routine of that name does the work instead.
+    With `shared`, the routine of that name does the work instead. With `placement`, the tensor
+    has been laid out, at that index.
     """
 
     name: str
@@ -41,6 +44,7 @@ class Sizing:
     bytes: Tree | None = None
     view: list[Tree] = field(default_factory=list)
     shared: str | None = None
+    placement: int | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,8 @@ class PassRoutine:
 class Routine:
     """The arithmetic of a variant, or a part of it that variants share.
 
-    With a `refusal`, it does nothing but refuse. `checks` names a routine to call first.
+    With a `refusal`, it does nothing but refuse. `checks` names a routine to call first. The
+    first `guards` of `requires` come before the `groups` are laid out.
     """
 
     refusal: str | None = None
@@ -69,6 +74,8 @@ class Routine:
     lets: list[tuple[str, Tree]] = field(default_factory=list)
     tensors: list[Sizing] = field(default_factory=list)
     steps: list[PassRoutine] = field(default_factory=list)
+    guards: int = 0
+    groups: list[tuple[int, list[Operand]]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -78,12 +85,17 @@ class Predicate:
     reads_call: bool
     dimensions: list[str]
     tree: Tree
+    groups: list[tuple[int, list[Operand]]]
 
 
-def conjunction(op: manifest.Op, trees: list[Tree]) -> Predicate:
-    used = _names(trees)
+def conjunction(op: manifest.Op, variant: manifest.Variant, trees: list[Tree]) -> Predicate:
+    layouts = layouts_of(variant)
+    if _names(trees).isdisjoint(layouts.members):
+        layouts = Layouts()
+    used = _names([*trees, *(size for each in layouts.operands for size in each.fixed)])
     whole = functools.reduce(lambda first, second: ["and", first, second], trees)
-    return Predicate(bool(used), [name for name in op.dimensions if name in used], whole)
+    dimensions = [name for name in op.dimensions if name in used]
+    return Predicate(bool(used), dimensions, layouts.renamed(whole), layouts.groups)
 
 
 def routine_of(
@@ -96,28 +108,39 @@ def routine_of(
     """
     if reason := unlaunchable(variant):
         return Routine(reason)
-    requires = [(condition.test, _reason(condition)) for condition in preconditions(op, variant)]
+    layouts, conditions = layouts_of(variant), preconditions(op, variant)
+    renamed = layouts.renamed
+    requires = [(renamed(condition.test), _reason(condition)) for condition in conditions]
     checks = None
-    if requires and variant.view_attributes():
+    if requires and variant.view_attributes() and not layouts.groups:
         checks, requires = share("requires", _with_names(op, Routine(requires=requires))), []
     tensors = []
     for name, tensor in variant.tensors.items():
         view = [tensor.view.offset, tensor.view.stride] if tensor.view else []
-        sizing = Sizing(name, tensor.shape, tensor.bytes, view)
-        if view and _names(tensor.trees()).isdisjoint(variant.let):
+        shape = list(map(renamed, tensor.shape))
+        sizing = Sizing(name, shape, renamed(tensor.bytes), list(map(renamed, view)))
+        if (placement := layouts.index_of(tensor.alias or name)) is not None:
+            sizing = Sizing(name, placement=placement)
+        elif view and _names(tensor.trees()).isdisjoint([*variant.let, *layouts.members]):
             part = _with_names(op, Routine(tensors=[sizing]))
             sizing = Sizing(name, shared=share(f"{name} view", part))
         tensors.append(sizing)
-    steps = [_step(op, step) for step in variant.passes]
-    lets = list(variant.let.items())
-    return _with_names(
-        op, Routine(checks=checks, requires=requires, lets=lets, tensors=tensors, steps=steps)
+    routine = Routine(
+        checks=checks,
+        requires=requires,
+        lets=[(name, renamed(tree)) for name, tree in variant.let.items()],
+        tensors=tensors,
+        steps=[_step(op, step, layouts) for step in variant.passes],
+        guards=guard_count(conditions, list(layouts.members)) if layouts.groups else 0,
+        groups=layouts.groups,
     )
+    return _with_names(op, routine)
 
 
 def _with_names(op: manifest.Op, routine: Routine) -> Routine:
     """The routine, with what it reads of a call filled in."""
     trees = [tree for tree, _ in routine.requires] + [tree for _, tree in routine.lets]
+    trees += [size for _, operands in routine.groups for each in operands for size in each.fixed]
     for tensor in routine.tensors:
         trees += [*tensor.shape, *tensor.view, tensor.bytes or 0]
     for step in routine.steps:
@@ -125,10 +148,12 @@ def _with_names(op: manifest.Op, routine: Routine) -> Routine:
         # A formula nests its names as a tree does.
         trees += [param.value for param in step.params if not isinstance(param.value, float)]
     used = _names(trees)
-    passes_call_on = bool(routine.checks) or any(tensor.shared for tensor in routine.tensors)
+    passes_call_on = bool(routine.checks or routine.groups) or any(
+        tensor.shared for tensor in routine.tensors
+    )
     return replace(
         routine,
-        reads_call=passes_call_on or not used.isdisjoint([*op.dimensions, *op.attributes]),
+        reads_call=passes_call_on or not used.isdisjoint([*op.dimensions, *op.scalar_types()]),
         dimensions=[name for name in op.dimensions if name in used],
     )
 
@@ -154,7 +179,7 @@ def _reason(condition: manifest.Condition) -> str:
     return f"{condition.message} ({rule})" if condition.message else rule
 
 
-def _step(op: manifest.Op, step: manifest.Pass) -> PassRoutine:
+def _step(op: manifest.Op, step: manifest.Pass, layouts: Layouts) -> PassRoutine:
     params: list[Param] = []
     size, end = step.params.size if step.params else 0, 0
     for each in step.params.fields if step.params else []:
@@ -163,10 +188,12 @@ def _step(op: manifest.Op, step: manifest.Pass) -> PassRoutine:
             raise ValueError(f"the param `{each.name}` is out of order or not aligned")
         if not is_identifier(each.name) or any(each.name == other.name for other in params):
             raise ValueError(f"`{each.name}` cannot name a param")
-        params.append(_param(op, each))
+        param = _param(op, each)
+        params.append(replace(param, value=layouts.renamed(param.value)))
         end = each.offset + width
-    workgroups = [] if step.indirect else step.workgroups or []
-    return PassRoutine(step.name, list(step.let.items()), workgroups, params, size)
+    workgroups = [] if step.indirect else list(map(layouts.renamed, step.workgroups or []))
+    lets = [(name, layouts.renamed(tree)) for name, tree in step.let.items()]
+    return PassRoutine(step.name, lets, workgroups, params, size)
 
 
 def _param(op: manifest.Op, each: manifest.Field) -> Param:
@@ -175,7 +202,7 @@ def _param(op: manifest.Op, each: manifest.Field) -> Param:
         return Param(each.name, each.type, each.offset, "formula", each.formula)
     if isinstance(each.value, int | float):
         return Param(each.name, each.type, each.offset, "constant", each.value)
-    numbers = [name for name, attribute in op.attributes.items() if attribute.type != "bool"]
+    numbers = [name for name, kind in op.scalar_types().items() if kind != "bool"]
     if isinstance(each.value, str) and each.value in numbers:
         return Param(each.name, each.type, each.offset, "attribute", each.value)
     return Param(each.name, each.type, each.offset, "expression", each.value)

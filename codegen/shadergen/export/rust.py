@@ -28,7 +28,7 @@ _SHARED_TYPES = """
 _KEYWORD = re.compile(_KEYWORDS, re.VERBOSE)
 _NOT_TYPE = re.compile(f"{_KEYWORDS}|{_SHARED_TYPES}", re.VERBOSE)
 _NOT_LOCAL = re.compile(
-    f"{_KEYWORDS}|{_SHARED_TYPES}|VARIANTS|p|call|size|add|sub|mul|div|rem|ceil_div|require",
+    f"{_KEYWORDS}|{_SHARED_TYPES}|VARIANTS|p|call|size|integer|magic_number|add|sub|mul|div|rem|ceil_div|require",
     re.VERBOSE,
 )
 _NOT_MODULE = re.compile(
@@ -62,6 +62,7 @@ def export(ops: list[Tables], features: list[str], options: VendorOptions) -> di
     )
     files = {"mod.rs": write("mod.rs", ops=ops), "planner.rs": write("planner.rs")}
     files["shadergen-inline.rs"] = write("inline.rs", most=capacities(ops))
+    files["shadergen-layouts.rs"] = write("layouts.rs")
     if options.shaders == "wgsl-naga":
         files["shadergen-wgpu.rs"] = write("wgpu.rs", **_wgpu_probes(features))
     for tables in ops:
@@ -115,11 +116,12 @@ def axis_value(axis: Axis, value: Value) -> str:
 
 _SYNTAX = HostSyntax(
     # Two bare literals that are compared would be taken for i32.
-    number=lambda value: str(value) if value < 2**31 else f"{value}_u64",
+    number=lambda value: str(value) if abs(value) < 2**31 else f"{value}_i64",
+    magic="magic_number({})?",
     local=_local,
-    attribute=lambda name: f"size(call.{field(name)})?",
+    attribute=lambda name: f"integer(call.{field(name)})?",
     checked=lambda function, left, right: f"{function}({left}, {right})?",
-    extremum="u64::{}({}, {})",
+    extremum="i64::{}({}, {})",
     choice="if {} {{ {} }} else {{ {} }}",
     real="p.{}({})?",
     real_attribute=lambda name: f"call.{field(name)}",
@@ -128,17 +130,17 @@ _SYNTAX = HostSyntax(
 
 
 def _expression(tables: Tables, tree: Tree) -> str:
-    return _SYNTAX.spell(tree, tables.op.attributes)
+    return _SYNTAX.spell(tree, tables.scalars)
 
 
 def _param(tables: Tables, param: Param) -> str:
     if param.origin == "formula":
-        return f"{_SYNTAX.spell_formula(param.value, tables.op.attributes)} as f32"
+        return f"{_SYNTAX.spell_formula(param.value, tables.scalars)} as f32"
     if isinstance(param.value, int | float):
         return f"{_scalar(param.value, param.type)}_{param.type}"
     if param.origin == "attribute":
         value = f"call.{field(str(param.value))}"
-        if tables.op.attributes[str(param.value)].type == "f32":
+        if tables.scalars[str(param.value)] == "f32":
             return value
     else:
         value = _expression(tables, param.value)

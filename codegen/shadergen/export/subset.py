@@ -13,9 +13,10 @@ from shadergen.expressions.comparisons import compared, never_equal
 from shadergen.expressions.expression import Expression
 from shadergen.languages import Dialect, Language
 from shadergen.migration import upgrade_notes
-from shadergen.pack.manifest import File, Name, Op, Pass, Variant
+from shadergen.pack.manifest import File, Name, Op, Pass, Variant, spell_values
 from shadergen.pack.reader import Pack
 from shadergen.spec.matrix import matches
+from shadergen.spec.request import Choice
 
 HostLanguage = Literal["c", "ts", "rust"]
 Form = Literal["spirv", "wgsl", "wgsl-naga"]
@@ -32,10 +33,14 @@ SHADER_LANGUAGES: dict[Form, tuple[Language, Dialect | None]] = {
     "wgsl-naga": (Language.WGSL, Dialect.NAGA),
 }
 DEFAULT_PREFIX = "shadergen"
+BUILD_THEM = "`shadergen build --calls` builds all that a calls file names"
 
 
 class VendorOptions(msgspec.Struct, frozen=True):
-    """The options of `vendor`. No `ops` means all of them, and so does no `variants`."""
+    """The options of `vendor`. No `ops` means all of them, and so do no `variants` or `calls`.
+
+    `calls` has the op and the axes of each call in the file that `--calls` named.
+    """
 
     language: HostLanguage
     shaders: Form
@@ -44,6 +49,7 @@ class VendorOptions(msgspec.Struct, frozen=True):
     prefix: Name = DEFAULT_PREFIX
     compress: bool = False
     variants: tuple[str, ...] = ()
+    calls: tuple[Choice, ...] = ()
 
     @property
     def can_compress(self) -> bool:
@@ -70,22 +76,36 @@ def readable(step: Pass, form: Form) -> File | None:
 
 def narrow(pack: Pack, options: VendorOptions) -> Subset:
     """The variants that the options select. What was asked for by name must be among them."""
-    ops = {name: pack.op(name) for name in sorted(options.ops or pack.manifest.ops)}
+    named = options.ops or {name for name, _ in options.calls} or pack.manifest.ops
+    ops = {name: pack.op(name) for name in sorted(named)}
     where = _condition(options.where, list(ops.values())) if options.where else None
     ids = _listed_ids(pack, options, ops, where)
     chosen, warnings = {}, _suspect(options.where, ops) if options.where else []
     for name, op in ops.items():
-        wanted = [variant for variant in op.variants if _is_wanted(variant, where, ids)]
+        called = _called(name, op, options.calls) if options.calls else op.variants
+        wanted = [variant for variant in called if _is_wanted(variant, where, ids)]
         usable = [variant for variant in wanted if _has(variant, options.shaders)]
         if lacking := [variant for variant in wanted if not _has(variant, options.shaders)]:
             warnings.append(_lacking(name, lacking, options))
         if usable:
             chosen[name] = usable
-        elif options.ops:
+        elif options.ops or options.calls:
             raise _nothing(f"no variant of {name}", options, warnings[-1:] if wanted else [])
     if not chosen:
         raise _nothing("no variant", options, warnings)
     return Subset(chosen, warnings)
+
+
+def _called(name: str, op: Op, calls: tuple[Choice, ...]) -> list[Variant]:
+    """The variants for these calls. An axis that is newer than a lock file has its default."""
+    defaults = {axis: each.default for axis, each in op.axes.items()}
+    wanted = [defaults | dict(axes) for own, axes in calls if own == name]
+    for axes in wanted:
+        if all(variant.axes != axes for variant in op.variants):
+            raise ShadergenError(
+                f"the pack has no {name} with {spell_values(axes)}", notes=[BUILD_THEM]
+            )
+    return [variant for variant in op.variants if variant.axes in wanted]
 
 
 def _listed_ids(

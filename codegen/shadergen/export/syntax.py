@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 
+from shadergen.export.layouts import VIEWS
 from shadergen.expressions.formula import INTEGER, Formula
 from shadergen.expressions.tree import ARITHMETIC, Tree
 
@@ -23,6 +24,7 @@ class HostSyntax:
     """
 
     number: Callable[[int], str]
+    magic: str
     local: Callable[[str], str]
     attribute: Callable[[str], str]
     checked: Callable[[str, str, str], str]
@@ -32,6 +34,7 @@ class HostSyntax:
     real_attribute: Callable[[str], str]
     to_real: str
     compare: Callable[[Tree, str, str], str] | None = None
+    end_of_index: str = "]"
 
     def spell(self, tree: Tree, attributes: Container[str]) -> str:
         def plain(node: Tree) -> str:
@@ -45,6 +48,8 @@ class HostSyntax:
         if isinstance(tree, int):
             return self.number(tree)
         if isinstance(tree, str):
+            if tree.startswith(VIEWS):
+                return tree.replace("]", self.end_of_index)
             return self.attribute(tree) if tree in attributes else self.local(tree)
         head, *operands = tree
         if head in _FUNCTIONS:
@@ -53,6 +58,8 @@ class HostSyntax:
             return self.extremum.format(head, *map(plain, operands))
         if head == "if":
             return self.choice.format(*map(plain, operands))
+        if head == "magicNumber":
+            return self.magic.format(plain(operands[0]))
         if head == "not":
             return f"!({plain(operands[0])})"
         if head in _CONNECTIVES:

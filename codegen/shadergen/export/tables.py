@@ -33,7 +33,7 @@ from shadergen.export.symbols import Pool, Symbols
 from shadergen.export.vulkan import needs_full_subgroups
 from shadergen.expressions.tree import Tree
 from shadergen.pack import manifest
-from shadergen.pack.manifest import MANIFEST, File, Value
+from shadergen.pack.manifest import MANIFEST, MOST_AXES, File, Value
 from shadergen.pack.plan import granule, unlaunchable
 from shadergen.pack.reader import Pack
 
@@ -53,6 +53,7 @@ class Tables:
         self.always_bound = {*self.op.dimensions}.intersection(
             *([] if unlaunchable(v) else v.binds(self.op.dimensions) for v in variants)
         )
+        self.scalars, self.strided = self.op.scalar_types(), self.op.strided()
         self.files: dict[str, bytes] = {}
         lets = [let for v in variants for let in itertools.chain(v.let, *(s.let for s in v.passes))]
         # An op that is named like the prefix would otherwise give its own rows these shared names.
@@ -77,13 +78,13 @@ class Tables:
         for variant in variants:
             values = tuple(variant.axes[axis.name] for axis in self.axes)
             groups.setdefault(values, {})[variant.id] = self._candidate(variant)
-        lists = []
+        lists, by_id = [], {variant.id: variant for variant in variants}
         for values, group in groups.items():
             preferred = [
                 Candidate(
                     own.variant,
                     own.routine,
-                    self._predicate("prefer", [entry.when]),
+                    self._predicate("prefer", by_id[entry.variant], [entry.when]),
                     True,
                     entry.device,
                 )
@@ -116,15 +117,15 @@ class Tables:
         return Candidate(
             self.variants.add(f"{variant.id} variant", row),
             self.routines.add(f"{self.name} {variant.kernel} sizes", routine),
-            self._predicate(f"{variant.kernel} when", variant.when),
+            self._predicate(f"{variant.kernel} when", variant, variant.when),
         )
 
     def _share(self, hint: str, routine: Routine) -> str:
         return self.routines.add(f"{self.name} {hint}", routine)
 
-    def _predicate(self, hint: str, trees: list[Tree]) -> str | None:
+    def _predicate(self, hint: str, variant: manifest.Variant, trees: list[Tree]) -> str | None:
         return (
-            self.predicates.add(f"{self.name} {hint}", conjunction(self.op, trees))
+            self.predicates.add(f"{self.name} {hint}", conjunction(self.op, variant, trees))
             if trees
             else None
         )
@@ -181,10 +182,14 @@ def capacities(ops: list[Tables]) -> dict[str, int]:
     """The most that a plan of these ops must hold, for the languages whose plans are arrays."""
     variants = [variant for tables in ops for variant in tables.variants.items.values()]
     routines = [routine for tables in ops for routine in tables.routines.items.values()]
+    operands = [each for routine in routines for _, group in routine.groups for each in group]
     found = {
         "buffers": [variant.tensor_count for variant in variants],
         "passes": [len(variant.passes) for variant in variants],
-        "rank": [len(tensor.shape) for routine in routines for tensor in routine.tensors],
+        "rank": [
+            *(len(tensor.shape) for routine in routines for tensor in routine.tensors),
+            *(len(each.fixed) + MOST_AXES * each.grouped for each in operands),
+        ],
         "params_words": [(step.params_size + 3) // 4 for each in routines for step in each.steps],
     }
     return {name: max([least, *found[name]]) for name, least in _LEAST_CAPACITIES.items()}

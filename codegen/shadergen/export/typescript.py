@@ -24,7 +24,7 @@ _NOT_LOCAL = re.compile(
     |export|extends|false|finally|for|function|if|implements|import|in|instanceof|interface|let|new
     |null|package|private|protected|public|return|static|super|switch|this|throw|true|try|typeof
     |undefined|var|void|while|with|yield
-    |p|call|Math
+    |p|call|Math|layOut
     """,
     re.VERBOSE,
 )
@@ -42,6 +42,7 @@ def export(ops: list[Tables], features: list[str], options: VendorOptions) -> di
     files = {
         "shadergen.ts": write("shared.ts", known=dict.fromkeys([*features, *FEATURES])),
         "shadergen-planner.ts": write("planner.ts"),
+        "shadergen-layouts.ts": write("layouts.ts"),
         "shadergen-webgpu.ts": write("webgpu.ts"),
         "shadergen-device.ts": write("device.ts", table=FEATURES, traits=traits),
     }
@@ -77,8 +78,10 @@ def _compare(tree: Tree, left: str, right: str) -> str:
 
 _SYNTAX = HostSyntax(
     number=str,
+    magic="p.magicNumber({})",
+    end_of_index="]!",
     local=_local,
-    attribute=lambda name: f"p.size(call.{field(name)})",
+    attribute=lambda name: f"p.integer(call.{field(name)})",
     checked=lambda function, left, right: f"p.{function.replace('_d', 'D')}({left}, {right})",
     extremum="Math.{}({}, {})",
     choice="{} ? {} : {}",
@@ -90,12 +93,12 @@ _SYNTAX = HostSyntax(
 
 
 def _expression(tables: Tables, tree: Tree) -> str:
-    return _SYNTAX.spell(tree, tables.op.attributes)
+    return _SYNTAX.spell(tree, tables.scalars)
 
 
 def _param(tables: Tables, param: Param) -> str:
     if param.origin == "formula":
-        return _SYNTAX.spell_formula(param.value, tables.op.attributes)
+        return _SYNTAX.spell_formula(param.value, tables.scalars)
     if isinstance(param.value, int | float):
         return _literal(param.value)
     if param.origin == "attribute":
@@ -104,6 +107,8 @@ def _param(tables: Tables, param: Param) -> str:
 
 
 def _literal(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_literal, value))}]"
     return f"{value}n" if type(value) is int and abs(value) > LARGEST else json.dumps(value)
 
 

@@ -42,8 +42,11 @@ def lower(
     runtime: Mapping[str, Tree],
     kind: Kind | None = None,
 ) -> Tree:
-    """The tree for an expression. `runtime` gives the tree for which each run-time name stands."""
-    used = repr([(values.get(name), runtime.get(name)) for name in expression.names])
+    """The tree for an expression.
+
+    `runtime` gives the tree for which each run-time name stands, and a list's length as `NAME[]`.
+    """
+    used = repr([(values.get(n), runtime.get(n), runtime.get(f"{n}[]")) for n in expression.names])
     key = (expression.source, used, kind)
     if key not in _lowered:
         try:
@@ -64,7 +67,7 @@ def has_floats(expression: Expression, floats: Collection[str]) -> bool:
     """Whether an expression holds a float literal, or one of these float attributes."""
     root = expression.root.node
     literals = (each.value for each in root.find_all(nodes.Const))
-    named = not set(floats).isdisjoint(expression.names)
+    named = any(name.partition("[")[0] in expression.names for name in floats)
     return named or any(isinstance(value, float) for value in literals)
 
 
@@ -150,10 +153,11 @@ class _Lowering:
             return _Known(fragment.value(self.values))
         match node:
             case nodes.Name(name=name):
-                if name not in self.runtime:
-                    raise NameError(f"`{name}` has no integer value in this variant")
-                tree = self.runtime[name]
-                return _Known(tree) if isinstance(tree, int) else tree
+                return self._named(name)
+            case nodes.Getitem(node=nodes.Name(name=name)) if f"{name}[]" in self.runtime:
+                return self._named(self._item(name, node.arg))
+            case nodes.Neg():
+                return _apply("-", _Known(0), self.term(node.node))
             case nodes.And() | nodes.Or():
                 left = self.term(node.left)
                 if isinstance(left, _Known) and bool(left.value) == (node.operator == "or"):
@@ -172,6 +176,10 @@ class _Lowering:
                 raise TypeError("`/` gives a fraction; use `//` or `ceilDiv`")
             case nodes.Compare():
                 return self._comparison(node)
+            case nodes.Call(node=nodes.Name(name="magicNumber"), args=arguments):
+                if len(arguments) != 1:
+                    raise TypeError("`magicNumber` takes one argument")
+                return ["magicNumber", _integer(self.term(arguments[0]))]
             case nodes.Call(
                 node=nodes.Name(name=name), kwargs=[], dyn_args=None, dyn_kwargs=None
             ) if name in FUNCTIONS:
@@ -180,8 +188,26 @@ class _Lowering:
                 return functools.reduce(functools.partial(_apply, name), map(self.term, node.args))
         raise TypeError(
             "a run-time value may meet only + - * // %, comparisons, `in [...]`, "
-            "`and`, `or`, `not`, `if ... else`, `ceilDiv`, `min` and `max`"
+            "`and`, `or`, `not`, `if ... else`, `ceilDiv`, `min`, `max` and `magicNumber`"
         )
+
+    def _named(self, name: str) -> _Term:
+        if name not in self.runtime and f"{name}[0]" in self.runtime:
+            raise TypeError(f"`{name}` is a list; take one item, such as `{name}[0]`")
+        if name not in self.runtime:
+            raise NameError(f"`{name}` has no integer value in this variant")
+        tree = self.runtime[name]
+        return _Known(tree) if isinstance(tree, int) else tree
+
+    def _item(self, name: str, index: nodes.Expr) -> str:
+        """The name of a list's item. As in Python, a negative index counts from the end."""
+        place, count = self.term(index), self.runtime[f"{name}[]"]
+        assert isinstance(count, int)
+        if not isinstance(place, _Known) or type(place.value) is not int:
+            raise TypeError(f"an index into `{name}` must be an integer that the build knows")
+        if not -count <= place.value < count:
+            raise IndexError(f"`{name}` has {count} items, and none at {place.value}")
+        return trees.item_names(name, count)[place.value]
 
     def formula(self, node: nodes.Expr, floats: Collection[str]) -> Formula:
         if all(name in self.values for name in _fragment(node).names):
@@ -192,6 +218,8 @@ class _Lowering:
         match node:
             case nodes.Name(name=name) if name in floats:
                 return str(name)
+            case nodes.Getitem(node=nodes.Name(name=name)) if f"{name}[0]" in floats:
+                return self._item(name, node.arg)
             case nodes.Neg():
                 return ["*", -1.0, self.formula(node.node, floats)]
             case nodes.BinExpr() if node.operator in OPERATORS:

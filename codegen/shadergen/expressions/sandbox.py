@@ -15,9 +15,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from shadergen import limits
 from shadergen.diagnostics import Text
 from shadergen.expressions.bounds import Overrun, check_output_size
+from shadergen.expressions.tree import magic_number
 from shadergen.rounding import ceil_div
 
-FUNCTIONS = {"ceilDiv": ceil_div, "min": min, "max": max}
+FUNCTIONS = {"ceilDiv": ceil_div, "min": min, "max": max, "magicNumber": magic_number}
 
 
 _PRINTABLE = (int, float, jinja2.Undefined)

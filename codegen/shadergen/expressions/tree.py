@@ -13,6 +13,9 @@ from shadergen.rounding import ceil_div
 Tree = int | bool | str | list[Any]
 Kind = Literal["int", "bool"]
 
+# A call's dimensions and attributes, and the layouts of its views.
+Argument = float | tuple[float, ...]
+
 LARGEST = 2**53 - 1
 
 
@@ -48,15 +51,39 @@ _SIGNATURES: dict[str, tuple[tuple[Kind, ...], Kind]] = {
     "and": (("bool", "bool"), "bool"),
     "or": (("bool", "bool"), "bool"),
     "not": (("bool",), "bool"),
+    "magicNumber": (("int",), "int"),
     "if": (("bool", "int", "int"), "int"),
 }
 _PRECEDENCE = {"if": 1, "or": 2, "and": 3, "not": 4, "+": 6, "-": 6, "*": 7, "//": 7, "%": 7}
 _PRECEDENCE |= dict.fromkeys(COMPARISONS, 5)
 
 
-def integers_of(scalars: Mapping[str, float]) -> dict[str, int]:
+def item_names(name: str, count: int | None) -> list[str]:
+    """The names by which trees know the items of a list, or with no `count`, a single value."""
+    return [name] if count is None else [f"{name}[{index}]" for index in range(count)]
+
+
+def flattened(call: Mapping[str, Argument]) -> dict[str, float]:
+    """A call with each item of its lists under a name of its own."""
+    flat: dict[str, float] = {}
+    for name, value in call.items():
+        if isinstance(value, tuple):
+            flat.update(zip(item_names(name, len(value)), value, strict=True))
+        else:
+            flat[name] = value
+    return flat
+
+
+def integers_of(call: Mapping[str, Argument]) -> dict[str, int]:
     """The part of a call that an expression can use."""
-    return {name: value for name, value in scalars.items() if isinstance(value, int)}
+    return {name: value for name, value in flattened(call).items() if isinstance(value, int)}
+
+
+def magic_number(divisor: int) -> int:
+    """The m for which `n // divisor` is `n * m >> 31 + ceil(log2(divisor))`, for any n < 2^31."""
+    if not 0 <= divisor <= 2**31:
+        raise Refusal(f"`magicNumber` takes 0 to 2^31, and not {divisor}")
+    return divisor and ceil_div(1 << 31 + (divisor - 1).bit_length(), divisor)
 
 
 def evaluate(tree: Tree, values: Mapping[str, int]) -> int:
@@ -74,6 +101,8 @@ def evaluate(tree: Tree, values: Mapping[str, int]) -> int:
             return first or evaluate(tree[2], values)
         if head == "not":
             return not first
+        if head == "magicNumber":
+            return magic_number(first)
         second = evaluate(tree[2], values)
         if head in COMPARISONS:
             return COMPARISONS[head](first, second)
@@ -81,9 +110,16 @@ def evaluate(tree: Tree, values: Mapping[str, int]) -> int:
             result = ARITHMETIC[head](first, second)
         except ZeroDivisionError:
             raise Refusal(f"`{spell(tree)}` divides by zero") from None
-    if not 0 <= result <= LARGEST:
-        raise Refusal(f"`{spell(tree)}` is {result}, outside 0 to 2^53-1")
+    if abs(result) > LARGEST:
+        raise Refusal(f"`{spell(tree)}` is {result}, past ±(2^53-1)")
     return result
+
+
+def evaluate_size(tree: Tree, values: Mapping[str, int]) -> int:
+    """The value of a size or a count, which unlike a step on the way may not be negative."""
+    if (size := evaluate(tree, values)) < 0:
+        raise Refusal(f"`{spell(tree)}` is {size}, and a size cannot be negative")
+    return size
 
 
 def spell(tree: Tree, context: int = 0) -> str:
@@ -136,6 +172,6 @@ def tree_error(tree: object, kind: Kind, names: set[str], depth: int = 0) -> str
     elif isinstance(tree, str):
         if tree not in names:
             return f"it uses the unknown name `{tree}`"
-    elif not isinstance(tree, int) or not 0 <= tree <= LARGEST:
-        return f"{tree!r} is not an integer from 0 to 2^53-1"
+    elif not isinstance(tree, int) or abs(tree) > LARGEST:
+        return f"{tree!r} is not an integer within ±(2^53-1)"
     return None if kind_of(tree) == kind else "it mixes integers and booleans"

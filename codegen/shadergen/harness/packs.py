@@ -96,6 +96,7 @@ def requested(tested: OpUnderTest, request: VariantRequest) -> list[Variant]:
             name not in (chosen := variant.axes | variant.tunables) or is_among(chosen[name], words)
             for name, words in request.settings
         )
+        and request.has_choice(tested.op.name, variant.axes)
         and (where is None or matches(where, variant.kernel, tested.values(variant)))
     ]
 

@@ -8,12 +8,13 @@ from shadergen.dtypes import DTYPES, SCALAR_TYPES, fits
 from shadergen.expressions.formula import formula_error
 from shadergen.expressions.tree import Kind, Tree, tree_error
 from shadergen.files import is_plain_path
-from shadergen.pack.manifest import Op, Pass, Tensor, Variant
+from shadergen.pack.layouts import derived_names, operand_groups
+from shadergen.pack.manifest import MOST_AXES, Op, Pass, Tensor, Variant
 
 
 def op_problems(op: Op) -> Iterator[str]:
     """What is wrong with an op. Take only the first, since each check relies on those before."""
-    integers = {name for name, attribute in op.attributes.items() if attribute.type != "f32"}
+    integers = {name for name, kind in op.scalar_types().items() if kind != "f32"}
     ids = {variant.id for variant in op.variants}
     if not ids or len(ids) != len(op.variants):
         yield "the variants are missing, or two have one id"
@@ -22,20 +23,49 @@ def op_problems(op: Op) -> Iterator[str]:
     ):
         yield "a name is used twice"
     for name, attribute in op.attributes.items():
-        if attribute.default is not None and not fits(attribute.default, attribute.type):
+        if attribute.default is not None and not attribute.takes(attribute.default):
             yield f"the default of `{name}` does not fit its type"
     for path in sorted({file.path for file in op.files()}):
         if not is_plain_path(path):
             yield f"`{path[:100]}` is not a plain path inside the pack"
     names_of = {}
     for variant in op.variants:
-        names_of[variant.id] = integers | set(variant.binds(op.dimensions))
+        given = integers | set(variant.binds(op.dimensions))
+        for problem in _group_problems(variant, given):
+            yield f"variant {variant.id}: {problem}"
+        derived = derived_names(operand_groups(variant.inputs, variant.outputs))
+        if len({*derived, *op.dimensions, *op.attributes}) < len(derived) + len(
+            op.dimensions
+        ) + len(op.attributes):
+            yield f"variant {variant.id}: a name is used twice"
+        names_of[variant.id] = given.union(derived)
         for problem in _variant_problems(op, variant, set(names_of[variant.id])):
             yield f"variant {variant.id}: {problem}"
     for preference in op.prefer:
         if preference.variant not in ids:
             yield f"`prefer` names the unknown variant `{preference.variant}`"
         yield from _tree_problems([preference.when], "bool", names_of[preference.variant])
+
+
+def _group_problems(variant: Variant, given: set[str]) -> Iterator[str]:
+    """What keeps a variant's tensors from being laid out, which needs only the names `given`."""
+    tensors = [*variant.inputs.items(), *variant.outputs.items()]
+    for name, tensor in (*tensors, *variant.scratch.items()):
+        if tensor.group is not None and not all(
+            isinstance(size, str) and size.isidentifier() and size.isascii()
+            for size in tensor.shape[tensor.group : tensor.group + 1] or [0]
+        ):
+            yield f"the group of `{name}` is not a name in its shape"
+        if name in variant.scratch and (tensor.strided or tensor.group is not None):
+            yield f"`{name}` is scratch, and has a group or strides"
+    for operands in operand_groups(variant.inputs, variant.outputs).values():
+        for each in operands:
+            tensor = variant.tensors[each.name]
+            if tensor.encoding or tensor.view or tensor.bytes is not None:
+                yield f"`{each.name}` is broadcast, and has an encoding, a view of rows or bytes"
+            if len(each.fixed) > MOST_AXES or not (each.strided or each.role == "output"):
+                yield f"`{each.name}` has too many axes, or is a broadcast input with no strides"
+            yield from _tree_problems(each.fixed, "int", given)
 
 
 def _tree_problems(trees: list[Tree], kind: Kind, names: set[str]) -> Iterator[str]:
@@ -98,6 +128,7 @@ def _pass_problems(op: Op, step: Pass, names: set[str]) -> Iterator[str]:
             yield f"the constant `{constant.name}` does not fit its type"
     if step.params is None:
         return
+    types = op.scalar_types()
     for field in step.params.fields:
         if field.value is None and field.formula is None:
             continue
@@ -106,7 +137,7 @@ def _pass_problems(op: Op, step: Pass, names: set[str]) -> Iterator[str]:
         if field.offset + DTYPES[field.type].bytes > step.params.size:
             yield f"the param `{field.name}` lies past the end of the params"
         if field.value is None:
-            floats = [name for name, each in op.attributes.items() if each.type == "f32"]
+            floats = [name for name, kind in types.items() if kind == "f32"]
             if found := formula_error(field.formula, floats, names):
                 yield f"the formula of `{field.name}` is wrong: {found}"
             if field.type != "f32":
@@ -114,8 +145,8 @@ def _pass_problems(op: Op, step: Pass, names: set[str]) -> Iterator[str]:
         elif isinstance(field.value, int | float):
             if isinstance(field.value, bool) or not fits(field.value, field.type):
                 yield f"the param `{field.name}` does not fit its type"
-        elif isinstance(field.value, str) and field.value in op.attributes:
-            if op.attributes[field.value].type == "f32" and field.type != "f32":
+        elif isinstance(field.value, str) and field.value in types:
+            if types[field.value] == "f32" and field.type != "f32":
                 yield f"the param `{field.name}` cannot hold a float attribute"
         else:
             yield from _tree_problems([field.value], "int", names)

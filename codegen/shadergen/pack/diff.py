@@ -87,7 +87,7 @@ def _op_differences(old: Op, new: Op) -> Iterator[_Difference]:
 
 
 def _attribute_differences(name: str, old: Attribute, new: Attribute) -> Iterator[_Difference]:
-    if (old.type, old.default) != (new.type, new.default):
+    if (old.type, old.count, old.default) != (new.type, new.count, new.default):
         yield "contract", f"attribute `{name}` has another type or default"
     if old.view_of != new.view_of:
         yield "contract", f"attribute `{name}` has another meaning as an offset or a stride"

@@ -25,11 +25,11 @@ class Fingerprints:
 
     def tensor(self, variant: Variant, name: str, tensor: Tensor) -> object:
         sizes = list(map(self.of, [*tensor.shape, tensor.bytes]))
-        return tensor.dtype, tensor.alias, sizes, granule(variant, name)
+        return tensor.dtype, tensor.alias, tensor.group, sizes, granule(variant, name)
 
     def view(self, tensor: Tensor) -> object:
         view = tensor.view
-        return view and (view.axis, self.of(view.offset), self.of(view.stride))
+        return tensor.strided or (view and (view.axis, self.of(view.offset), self.of(view.stride)))
 
     def params(self, step: Pass) -> object:
         if (params := step.params) is None:

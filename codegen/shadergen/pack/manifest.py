@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
-from shadergen.dtypes import DTYPES, SCALAR_TYPES
+from shadergen.dtypes import DTYPES, SCALAR_TYPES, fits
 from shadergen.expressions.formula import Formula
-from shadergen.expressions.tree import Tree
+from shadergen.expressions.tree import Argument, Tree, item_names
 from shadergen.languages import Dialect, Language
 
 FORMAT = 2
 MANIFEST = "manifest.json"
 DISPATCH_FOLD_WIDTH = 65535
+MOST_ELEMENTS = 2**31 - 1
+# The most sizes that a `NAME...` stands for, and the most other axes of a tensor with `view: any`.
+MOST_AXES = 6
+MOST_ITEMS = 32
 
 if TYPE_CHECKING:
     DType = str
@@ -88,6 +92,9 @@ class Tensor(Record):
 
     One with an `encoding` or a `view` also gives its `bytes`, before padding. An encoded tensor's
     `dtype` is u32, which is how shaders see it.
+
+    The entry of `shape` at the index `group` names a group of axes, and is the product of their
+    sizes. A call gives a `strided` tensor's sizes in that group, its strides and its offset.
     """
 
     dtype: DType
@@ -96,6 +103,22 @@ class Tensor(Record):
     encoding: Encoding | None = None
     view: View | None = None
     bytes: Tree | None = None
+    group: Count | None = None
+    strided: bool = False
+
+    @property
+    def group_name(self) -> str | None:
+        return None if self.group is None else str(self.shape[self.group])
+
+    @property
+    def fixed_shape(self) -> list[Tree]:
+        """The sizes of the axes outside its group."""
+        return [size for axis, size in enumerate(self.shape) if axis != self.group]
+
+    @property
+    def stride_count(self) -> int:
+        """The strides that expressions see. A group always has its full number of axes."""
+        return len(self.fixed_shape) + (0 if self.group is None else MOST_AXES)
 
     @property
     def type_name(self) -> str:
@@ -232,6 +255,11 @@ class Variant(Record, kw_only=True):
         owners = [name for name, tensor in tensors.items() if tensor.view and not tensor.alias]
         return [attribute for name in owners for attribute in view_attributes(name)]
 
+    def strided(self) -> list[str]:
+        """The tensors whose layouts a call gives. An output that overwrites an input has none."""
+        tensors = self.tensors.items()
+        return [name for name, each in tensors if each.strided and each.alias in (None, name)]
+
     def binds(self, dimensions: list[str]) -> list[str]:
         """Those of its op's dimensions that this variant's inputs give a value."""
         sizes = [size for tensor in self.inputs.values() for size in tensor.shape]
@@ -250,14 +278,31 @@ class Axis(Record):
 
 
 class Attribute(Record):
-    """A run-time scalar. Its type may differ by variant: this is the widest.
+    """A run-time scalar, or a list of `count`. Its type may differ by variant: this is the widest.
 
     `viewOf` names the tensor whose offset or stride this is.
     """
 
     type: AttributeType
-    default: bool | int | float | None = None
+    default: bool | int | float | tuple[bool | int | float, ...] | None = None
     view_of: Name | None = None
+    count: Annotated[int, Meta(ge=1, le=MOST_ITEMS)] | None = None
+
+    def takes(self, value: object) -> bool:
+        if self.count is None:
+            return not isinstance(value, tuple) and fits(value, self.type)
+        items = value if isinstance(value, tuple) else ()
+        return len(items) == self.count and all(fits(item, self.type) for item in items)
+
+    def typed(self, value: Argument) -> Argument:
+        """A value that it takes, as floats, integers or booleans."""
+        kind = {"f32": float, "bool": bool}.get(self.type, int)
+        return tuple(map(kind, value)) if isinstance(value, tuple) else kind(value)
+
+    @property
+    def type_name(self) -> str:
+        """Its type, as a message gives it."""
+        return self.type if self.count is None else f"a list of {self.count} {self.type}"
 
 
 class Preference(Record):
@@ -283,6 +328,15 @@ class Op(Record):
     prefer: list[Preference] = []
     license: File | None = None
 
+    def strided(self) -> list[str]:
+        """The tensors whose layouts a call gives, for some variant."""
+        return list(dict.fromkeys(name for each in self.variants for name in each.strided()))
+
+    def scalar_types(self) -> dict[str, AttributeType]:
+        """The type of each attribute, and of each item of a list, by its name in expressions."""
+        attributes = self.attributes.items()
+        return {item: a.type for name, a in attributes for item in item_names(name, a.count)}
+
     def files(self) -> Iterator[File]:
         if self.license:
             yield self.license
@@ -304,10 +358,17 @@ def view_attributes(tensor: str) -> tuple[str, str]:
     return f"{tensor}Offset", f"{tensor}Stride"
 
 
-def spell_value(value: Value) -> str:
-    """An axis or tunable value as a spec or `--set` writes it."""
+def layout_keys(tensor: str) -> tuple[str, str, str]:
+    """The names by which a call gives a strided tensor's sizes, its strides and its offset."""
+    return f"{tensor}Shape", f"{tensor}Strides", f"{tensor}Offset"
+
+
+def spell_value(value: Value | Argument) -> str:
+    """A value as a spec or `--set` writes it."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(spell_value, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def spell_values(values: dict[str, Value]) -> str:
+def spell_values(values: Mapping[str, Value | Argument]) -> str:
     return ", ".join(f"{name}={spell_value(value)}" for name, value in values.items())

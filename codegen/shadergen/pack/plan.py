@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from shadergen.dtypes import DTYPES, fits, pack_scalar
 from shadergen.expressions.formula import compute
-from shadergen.expressions.tree import Refusal, evaluate, integers_of, spell
+from shadergen.expressions.tree import (
+    Argument,
+    Refusal,
+    evaluate,
+    evaluate_size,
+    flattened,
+    integers_of,
+    names_in,
+    spell,
+)
 from shadergen.languages import Dialect, Language
+from shadergen.pack.layouts import Placement, derived_names, lay_out, operand_groups
 from shadergen.pack.manifest import (
     DISPATCH_FOLD_WIDTH,
+    MOST_ELEMENTS,
     Condition,
     Encoding,
     Limits,
     Op,
     Params,
     Pass,
-    Tensor,
     Variant,
 )
 from shadergen.rounding import ceil_div
-
-MOST_ELEMENTS = 2**31 - 1
 
 LIMIT_NAMES = {
     "invocations": "invocations a workgroup",
@@ -62,13 +70,21 @@ class Strides:
 
 @dataclass(frozen=True)
 class Buffer:
-    """A tensor with its sizes known. `size` is in bytes, padded to what its bindings need."""
+    """A tensor with its sizes known. `size` is in bytes, padded to what its bindings need.
+
+    A view of rows has a `view`, and a tensor with `view: any` a `placement`.
+    """
 
     dtype: str
     shape: tuple[int, ...]
     size: int
     encoding: Encoding | None = None
     view: Strides | None = None
+    placement: Placement | None = None
+
+    @property
+    def is_view(self) -> bool:
+        return bool(self.view or self.placement)
 
     @property
     def dense_bytes(self) -> int:
@@ -92,11 +108,15 @@ class Launch:
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a host needs to run one call: the buffers to bind, and the launches in order."""
+    """All that a host needs to run one call: the buffers to bind, and the launches in order.
+
+    `values` are the call's integers, with all that the variant derived from them.
+    """
 
     variant: Variant
     buffers: dict[str, Buffer]
     launches: list[Launch]
+    values: dict[str, int] = field(default_factory=dict, compare=False)
 
     def storage_of(self, name: str) -> str:
         """The name of the tensor in whose memory `name` lives."""
@@ -122,7 +142,7 @@ def unlaunchable(variant: Variant) -> str | None:
             if binding.kind != "storage" or binding.name not in tensors:
                 return f"its spec declares no tensor for the binding `{binding.name}`"
         fields = step.params.fields if step.params else []
-        if any(field.value is None and field.formula is None for field in fields):
+        if any(each.value is None and each.formula is None for each in fields):
             return "its spec gives no values for the shader's params"
     return None
 
@@ -154,25 +174,54 @@ def preconditions(op: Op, variant: Variant) -> list[Condition]:
     return dense + variant.requires
 
 
+def call_values(
+    variant: Variant, call: Mapping[str, Argument], conditions: Sequence[Condition] = ()
+) -> tuple[dict[str, int], dict[str, Placement]]:
+    """What a variant's conditions can use of a call, and where its strided tensors lie.
+
+    The tensors are laid out before the first of `conditions` that needs it, so that an earlier
+    one can guard their sizes. Raises `Refusal`.
+    """
+    values = dict.fromkeys(variant.view_attributes(), 0) | integers_of(call)
+    groups = operand_groups(variant.inputs, variant.outputs)
+    guards = guard_count(conditions, derived_names(groups)) if groups else 0
+    _require(conditions[:guards], values)
+    placements = lay_out(groups, call, values)
+    _require(conditions[guards:], values)
+    return values, placements
+
+
+def guard_count(conditions: Sequence[Condition], derived: Sequence[str]) -> int:
+    """How many conditions come before the first that uses a derived name."""
+    uses = (not names_in(each.test).isdisjoint(derived) for each in conditions)
+    return next((index for index, used in enumerate(uses) if used), len(conditions))
+
+
+def _require(conditions: Sequence[Condition], values: Mapping[str, int]) -> None:
+    for condition in conditions:
+        if not evaluate(condition.test, values):
+            rule = f"requires {spell(condition.test)}"
+            raise Refusal(f"{condition.message} ({rule})" if condition.message else rule)
+
+
 def plan_variant(
-    variant: Variant, scalars: Mapping[str, float], target: Target, op: Op | None = None
+    variant: Variant, call: Mapping[str, Argument], target: Target, op: Op | None = None
 ) -> Plan:
-    """Plan one variant, given its dimensions and attributes. Raises `Refusal`.
+    """Plan one variant, given its dimensions, attributes and layouts. Raises `Refusal`.
 
     A view that the call does not give is dense. With `op`, one that the variant lacks is refused.
     """
     if reason := unlaunchable(variant) or unsupported(variant, target):
         raise Refusal(reason)
-    views = [n for n, each in op.attributes.items() if each.view_of] if op else None
-    values = dict.fromkeys(views or variant.view_attributes(), 0) | integers_of(scalars)
-    for condition in preconditions(op, variant) if op else variant.requires:
-        if not evaluate(condition.test, values):
-            rule = f"requires {spell(condition.test)}"
-            raise Refusal(f"{condition.message} ({rule})" if condition.message else rule)
+    if op:
+        call = {**{name: 0 for name, each in op.attributes.items() if each.view_of}, **call}
+    conditions = preconditions(op, variant) if op else variant.requires
+    values, placements = call_values(variant, call, conditions)
+    scalars = flattened(call) | values
     for name, tree in variant.let.items():
         values[name] = evaluate(tree, values)
     buffers = {
-        name: _buffer(name, tensor, values, granule(variant, name), target)
+        name: _buffer(variant, name, placements.get(tensor.alias or name), values, target)
         for name, tensor in variant.tensors.items()
     }
     launches = []
@@ -184,7 +233,7 @@ def plan_variant(
         if step.indirect or 0 not in grid:
             params = _pack(step.params, scalars, own) if step.params else b""
             launches.append(Launch(step, params, grid))
-    return Plan(variant, buffers, launches)
+    return Plan(variant, buffers, launches, values)
 
 
 def granule(variant: Variant, name: str) -> int:
@@ -202,14 +251,15 @@ def granule(variant: Variant, name: str) -> int:
 
 
 def _buffer(
-    name: str, tensor: Tensor, values: Mapping[str, int], unit: int, target: Target
+    variant: Variant, name: str, placed: Placement | None, values: Mapping[str, int], target: Target
 ) -> Buffer:
-    shape = tuple(evaluate(size, values) for size in tensor.shape)
+    tensor, unit = variant.tensors[name], granule(variant, name)
+    shape = placed.shape if placed else tuple(evaluate_size(n, values) for n in tensor.shape)
     elements = math.prod(shape)
     if elements > MOST_ELEMENTS:
         raise Refusal(f"`{name}` has {elements:,} elements, past 32-bit indexing (2^31-1)")
-    dense = elements * DTYPES[tensor.dtype].bytes
-    used = dense if tensor.bytes is None else evaluate(tensor.bytes, values)
+    spanned = (placed.extent if placed else elements) * DTYPES[tensor.dtype].bytes
+    used = spanned if tensor.bytes is None else evaluate_size(tensor.bytes, values)
     size = max(1, ceil_div(used, unit)) * unit
     if size > target.binding_bytes:
         raise Refusal(
@@ -218,12 +268,15 @@ def _buffer(
         )
     strides = None
     if view := tensor.view:
-        strides = Strides(view.axis, evaluate(view.offset, values), evaluate(view.stride, values))
-    return Buffer(tensor.dtype, shape, size, tensor.encoding, strides)
+        strides = Strides(
+            view.axis, *(evaluate_size(n, values) for n in (view.offset, view.stride))
+        )
+    placement = placed if tensor.strided else None
+    return Buffer(tensor.dtype, shape, size, tensor.encoding, strides, placement)
 
 
 def _grid(step: Pass, values: Mapping[str, int], target: Target) -> tuple[int, int, int]:
-    counts = [evaluate(count, values) for count in step.workgroups or ()]
+    counts = [evaluate_size(count, values) for count in step.workgroups or ()]
     if len(counts) == 1:
         counts = [min(counts[0], DISPATCH_FOLD_WIDTH), ceil_div(counts[0], DISPATCH_FOLD_WIDTH), 1]
     x, y, z = counts
@@ -234,18 +287,18 @@ def _grid(step: Pass, values: Mapping[str, int], target: Target) -> tuple[int, i
 
 def _pack(params: Params, scalars: Mapping[str, float], values: Mapping[str, int]) -> bytes:
     packed = bytearray(params.size)
-    for field in params.fields:
-        if field.value is None:
-            assert field.formula is not None
-            value = compute(field.formula, scalars, values)
-        elif isinstance(field.value, int | float):
-            value = field.value
-        elif isinstance(field.value, str) and field.value in scalars:
-            value = scalars[field.value]
+    for each in params.fields:
+        if each.value is None:
+            assert each.formula is not None
+            value = compute(each.formula, scalars, values)
+        elif isinstance(each.value, int | float):
+            value = each.value
+        elif isinstance(each.value, str) and each.value in scalars:
+            value = scalars[each.value]
         else:
-            value = evaluate(field.value, values)
-        if not fits(value, field.type):
-            raise Refusal(f"the param `{field.name}` is {value}, which does not fit {field.type}")
-        data = pack_scalar(value, field.type)
-        packed[field.offset : field.offset + len(data)] = data
+            value = evaluate(each.value, values)
+        if not fits(value, each.type):
+            raise Refusal(f"the param `{each.name}` is {value}, which does not fit {each.type}")
+        data = pack_scalar(value, each.type)
+        packed[each.offset : each.offset + len(data)] = data
     return bytes(packed)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Protocol
 
 import msgspec
 
@@ -21,6 +22,12 @@ _CRLF_ADVICE = (
 
 class _Header(msgspec.Struct):
     format: int
+
+
+class ShaderSource(Protocol):
+    """Where a device gets the files that a manifest names."""
+
+    def read(self, file: File) -> bytes: ...
 
 
 class Pack:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shadergen.expressions.tree import Refusal, Tree, evaluate, integers_of, spell
+from shadergen.expressions.tree import Argument, Refusal, Tree, evaluate, spell
 from shadergen.pack.device_name import plain_name
 from shadergen.pack.manifest import Op, Preference, Value, Variant, spell_values
-from shadergen.pack.plan import Plan, Target, plan_variant, unsupported
+from shadergen.pack.plan import Plan, Target, call_values, plan_variant, unsupported
 
 _TUNED = "listed under `prefer` for this shape"
 _ONLY_CHOICE = "meant for another maker's GPUs, but no other can run"
@@ -24,7 +24,7 @@ class Selection:
 
 
 def select(
-    op: Op, axes: dict[str, Value], scalars: Mapping[str, float], target: Target
+    op: Op, axes: dict[str, Value], scalars: Mapping[str, Argument], target: Target
 ) -> Selection:
     """Choose the variant for a call, and plan it.
 
@@ -34,9 +34,12 @@ def select(
     candidates = {variant.id: variant for variant in op.variants if variant.axes == axes}
     if not candidates:
         raise Refusal(f"the pack has no variant with {spell_values(axes)}")
-    dense_views = {name: 0 for name, each in op.attributes.items() if each.view_of}
-    values = dense_views | integers_of(scalars)
-    tuned = [e for e in op.prefer if e.variant in candidates and _holds(e.when, values)]
+    call = {**{name: 0 for name, each in op.attributes.items() if each.view_of}, **scalars}
+    tuned = [
+        entry
+        for entry in op.prefer
+        if entry.variant in candidates and _is_for(entry, candidates[entry.variant], call)
+    ]
     order: list[tuple[Variant, list[Tree], str]] = [
         (candidates[entry.variant], [entry.when], _TUNED)
         for entry in tuned
@@ -62,7 +65,7 @@ def select(
             last_resort = last_resort or Selection(plan, _ONLY_CHOICE, list(passed_over))
             passed_over.append((variant.id, f"is meant for {', '.join(variant.makers)}"))
             continue
-        unmet = [test for test in preferences if not _holds(test, values)]
+        unmet = [test for test in preferences if not _holds(test, plan.values)]
         if not unmet:
             return Selection(plan, reason, passed_over)
         fallback = fallback or Selection(plan, "the first that can run", list(passed_over))
@@ -92,6 +95,13 @@ def applies(entry: Preference, target: Target) -> bool:
     if entry.device is None:
         return True
     return target.name is not None and plain_name(entry.device) == plain_name(target.name)
+
+
+def _is_for(entry: Preference, variant: Variant, call: Mapping[str, Argument]) -> bool:
+    try:
+        return bool(evaluate(entry.when, call_values(variant, call)[0]))
+    except Refusal:
+        return False
 
 
 def _holds(test: Tree, values: Mapping[str, int]) -> bool:

@@ -50,4 +50,22 @@ def _declare_glsl(buffers: Sequence[BoundBuffer], params: Params | None) -> str:
     return "\n".join(lines)
 
 
+def described(buffers: Sequence[BoundBuffer]) -> dict[str, dict[str, object]]:
+    """A template's `env.tensors`: what macros need to know of each buffer to address it."""
+    return {
+        str(buffer.binding.name): {
+            "dtype": tensor.type_name,
+            "vector": buffer.vector,
+            "atomic": buffer.atomic,
+            "read": buffer.use != "write",
+            "written": buffer.use != "read",
+            "strided": tensor.strided,
+            "group": tensor.group_name,
+            "groupAxis": tensor.group,
+        }
+        for buffer in buffers
+        if (tensor := buffer.tensor)
+    }
+
+
 DECLARE = {Language.WGSL: _declare_wgsl, Language.GLSL: _declare_glsl}

@@ -33,10 +33,10 @@ class ShaderSyntax:
         if dtype in DTYPES and DTYPES[dtype].kind == "float":
             digits = _float_digits(value, dtype)
             return digits if dtype == "f32" else f"{self.scalars[dtype]}({digits})"
-        if dtype == "bool" and isinstance(value, bool):
-            return str(value).lower()
         if dtype not in DTYPES or not fits(value, dtype):
             raise ValueError(f"{value!r} does not fit `{dtype}`")
+        if dtype == "bool":
+            return str(bool(value)).lower()
         number = int(value)
         if dtype == "i64":
             return f"{self.scalars[dtype]}({number % 2**32}u, {(number >> 32) % 2**32}u)"
@@ -64,15 +64,14 @@ def _float_digits(value: float, dtype: str) -> str:
 
 
 _VECTORS = {name: row.glsl_vector for name, row in DTYPES.items() if row.glsl_vector}
-_VECTORS["bool"] = "bvec"
 
 WGSL = ShaderSyntax(
-    {name: row.wgsl for name, row in DTYPES.items()} | {"bool": "bool"},
+    {name: row.wgsl for name, row in DTYPES.items()},
     {name: f"vec{{}}<{name}>" for name in _VECTORS},
     i32_suffix="i",
 )
 GLSL = ShaderSyntax(
-    {name: row.glsl for name, row in DTYPES.items()} | {"bool": "bool"},
+    {name: row.glsl for name, row in DTYPES.items()},
     {name: f"{stem}{{}}" for name, stem in _VECTORS.items()},
     i32_suffix="",
 )

@@ -14,7 +14,7 @@ from shadergen.expressions.bounds import LIMIT_ERRORS, Overrun, bounded, check_o
 from shadergen.files import OutsideError
 from shadergen.languages import Language
 from shadergen.pack.manifest import Value
-from shadergen.render.declarations import DECLARE
+from shadergen.render.declarations import DECLARE, described
 from shadergen.render.directives import missing_directives
 from shadergen.render.environment import Environment
 from shadergen.render.errors import template_error
@@ -104,7 +104,8 @@ class Templates:
         self, step: ResolvedPass, tunables: Mapping[str, Value], dialect: str | None
     ) -> Source:
         declarations = DECLARE[self.language](step.buffers, step.params)
-        env = {self.language.value: {"resourceDeclarations": declarations}}
+        env: dict[str, Any] = {self.language.value: {"resourceDeclarations": declarations}}
+        env["tensors"] = described(step.buffers)
         if dialect:
             env[self.language]["dialect"] = str(dialect)
         context = {**step.values, "tunables": tunables, "env": env}

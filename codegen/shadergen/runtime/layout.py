@@ -10,11 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from shadergen.diagnostics import ShadergenError
+from shadergen.pack.layouts import dense_strides
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A shape, with each axis's stride and the first element's offset, both in elements."""
+    """A shape, with each axis's stride and the first element's offset, both in elements.
+
+    A stride is negative on a flipped axis, and 0 on a broadcast one.
+    """
 
     shape: tuple[int, ...]
     strides: tuple[int, ...]
@@ -22,8 +26,7 @@ class Layout:
 
     @classmethod
     def dense(cls, shape: Sequence[int]) -> Layout:
-        strides = (math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        return cls(tuple(shape), tuple(strides))
+        return cls(tuple(shape), dense_strides(shape))
 
     @functools.cached_property
     def is_dense(self) -> bool:
@@ -31,10 +34,13 @@ class Layout:
         return all(stride == 1 for _, stride in _runs(self.shape, self.strides))
 
     @functools.cached_property
-    def span(self) -> int:
-        """The elements from its first to its last, gaps included."""
-        steps = ((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
-        return 0 if 0 in self.shape else sum(steps) + 1
+    def extent(self) -> range:
+        """The places in its buffer from its lowest element to its highest."""
+        if 0 in self.shape:
+            return range(self.offset, self.offset)
+        steps = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        below, above = (sum(pick(step, 0) for step in steps) for pick in (min, max))
+        return range(self.offset + below, self.offset + above + 1)
 
     def row_stride(self, axis: int) -> int | None:
         """The one stride of the rows that follow `axis`: 0 if dense, None if none describes it."""
@@ -42,7 +48,7 @@ class Layout:
             return 0
         rows = _runs(self.shape[: axis + 1], self.strides[: axis + 1])
         row = Layout(self.shape[axis + 1 :], self.strides[axis + 1 :])
-        return rows[0][1] if len(rows) == 1 and row.is_dense else None
+        return rows[0][1] if len(rows) == 1 and rows[0][1] > 0 and row.is_dense else None
 
     def same_elements(self, other: Layout) -> bool:
         return (self.shape, self.offset, _runs(self.shape, self.strides)) == (
@@ -52,18 +58,42 @@ class Layout:
         )
 
     def sliced(self, key: Any) -> Layout:
-        """As NumPy's indexing by integers, `...` and slices that have no step."""
+        """As NumPy's indexing by integers, slices, `...` and None."""
         shape, strides, offset = [], [], self.offset
-        parts = _for_each_axis(key, len(self.shape))
-        for part, size, stride in zip(parts, self.shape, self.strides, strict=True):
-            if isinstance(part, slice):
-                start, stop = _bounds(part, size)
-                shape.append(max(0, stop - start))
-                strides.append(stride)
-            elif not -size <= (start := _integer(part)) < size:
-                raise ShadergenError(f"the index {start} is outside an axis of {size}")
-            offset += (start + size if start < 0 else start) * stride
+        axes = zip(self.shape, self.strides, strict=True)
+        for part in _for_each_axis(key, len(self.shape)):
+            size, stride = (1, 0) if part is None else next(axes)
+            if part is None or isinstance(part, slice):
+                taken = _taken(part or slice(None), size)
+                shape.append(len(taken))
+                strides.append(stride * taken.step if len(taken) > 1 else stride)
+                offset += taken.start * stride
+            elif -size <= (index := _integer(part)) < size:
+                offset += index % size * stride
+            else:
+                raise ShadergenError(f"the index {index} is outside an axis of {size}")
         return Layout.dense(shape) if 0 in shape else Layout(tuple(shape), tuple(strides), offset)
+
+    def transposed(self, order: Sequence[Any]) -> Layout:
+        """The axes in another order, or with none given, reversed."""
+        rank = len(self.shape)
+        given = [_integer(axis) for axis in order] or list(reversed(range(rank)))
+        axes = [axis + rank if axis < 0 else axis for axis in given]
+        if sorted(axes) != list(range(rank)):
+            raise ShadergenError(f"{given} is not an order of the axes of {list(self.shape)}")
+        shape, strides = (tuple(each[axis] for axis in axes) for each in (self.shape, self.strides))
+        return Layout(shape, strides, self.offset)
+
+    def broadcast(self, sizes: Sequence[Any]) -> Layout:
+        """The same elements, repeated along new leading axes and those of size 1."""
+        shape = tuple(map(_integer, sizes))
+        added = len(shape) - len(self.shape)
+        pairs = list(zip((1,) * added + self.shape, shape, strict=False))
+        if added < 0 or any(own not in (1, size) or size < 0 for own, size in pairs):
+            raise ShadergenError(f"{list(self.shape)} does not broadcast to {list(shape)}")
+        kept = zip((0,) * added + self.strides, pairs, strict=True)
+        strides = tuple(stride if own == size else 0 for stride, (own, size) in kept)
+        return Layout.dense(shape) if 0 in shape else Layout(shape, strides, self.offset)
 
     def reshaped(self, sizes: Sequence[Any]) -> Layout:
         """The same elements in another shape, in which one size may be -1."""
@@ -104,17 +134,18 @@ def _for_each_axis(key: Any, rank: int) -> list[Any]:
     parts = list(key) if isinstance(key, tuple) else [key]
     place = next((index for index, part in enumerate(parts) if part is Ellipsis), len(parts))
     del parts[place : place + 1]
-    if len(parts) > rank:
-        raise ShadergenError(f"there are {len(parts)} indices for a tensor of rank {rank}")
-    return parts[:place] + [slice(None)] * (rank - len(parts)) + parts[place:]
+    count = sum(part is not None for part in parts)
+    if count > rank:
+        raise ShadergenError(f"there are {count} indices for a tensor of rank {rank}")
+    return parts[:place] + [slice(None)] * (rank - count) + parts[place:]
 
 
-def _bounds(part: slice, size: int) -> tuple[int, int]:
+def _taken(part: slice, size: int) -> range:
     given = (part.start, part.stop, part.step)
     start, stop, step = (None if each is None else _integer(each) for each in given)
-    if step not in (None, 1):
-        raise ShadergenError("a tensor's slice cannot have a step")
-    return slice(start, stop).indices(size)[:2]
+    if step == 0:
+        raise ShadergenError("a slice's step cannot be 0")
+    return range(size)[start:stop:step]
 
 
 def _integer(value: Any) -> int:

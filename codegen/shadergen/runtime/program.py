@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shadergen.pack.reader import Pack
+from shadergen.pack.reader import ShaderSource
 from shadergen.runtime.calls.schedule import schedule
 from shadergen.runtime.calls.step import Binder, Step
 from shadergen.runtime.shared.device import Device, Memory
@@ -26,7 +26,9 @@ class StepTime:
 class _Recorded:
     """Steps as the device holds them. `release` frees that, and their scratch."""
 
-    def __init__(self, device: Device, pack: Pack, steps: Sequence[Step], timed: bool) -> None:
+    def __init__(
+        self, device: Device, pack: ShaderSource, steps: Sequence[Step], timed: bool
+    ) -> None:
         with contextlib.ExitStack() as cleanup:
 
             def allocate(size: int) -> Memory:

@@ -9,8 +9,10 @@ from typing import Any, Self
 
 from numpy.typing import DTypeLike
 
+from shadergen.files import naming, write_whole
 from shadergen.pack.reader import Pack
 from shadergen.runtime.backends import open_device
+from shadergen.runtime.calls.catalogue import Catalogue
 from shadergen.runtime.calls.step import Binder
 from shadergen.runtime.program import Program
 from shadergen.runtime.shared.device import Array, DeviceError
@@ -21,22 +23,25 @@ from shadergen.runtime.tensor import Tensor, empty, upload
 class Runtime:
     """A pack on a device. `device` is part of a device's name, or `cpu`; by default, a GPU.
 
+    With `specs`, a variant that the pack lacks is built from those, into the cache.
     With `validate`, Vulkan runs under Khronos's validation layer, whose errors are raised.
     `binding_bytes` is the size of the largest tensor that an op can take on this device.
     """
 
     def __init__(
         self,
-        pack: str | os.PathLike[str],
+        pack: str | os.PathLike[str] | None = None,
         backend: str = "webgpu",
         device: str | None = None,
         *,
         validate: bool = False,
+        specs: str | os.PathLike[str] | None = None,
     ) -> None:
-        opened_pack = Pack(Path(pack).absolute())
+        opened_pack = None if pack is None else Pack(Path(pack).absolute())
+        catalogue = Catalogue(opened_pack, None if specs is None else Path(specs).absolute())
         opened = open_device(backend, device, validate)
         self._shared = SharedDevice(opened)
-        self._binder = Binder(opened_pack, self._shared)
+        self._binder = Binder(catalogue, self._shared)
         if opened.unvalidated:
             self.close()
             raise DeviceError(f"cannot validate: {opened.unvalidated}")
@@ -67,6 +72,11 @@ class Runtime:
     def program(self) -> Program:
         with self._shared:
             return Program(self._binder)
+
+    def save_calls(self, path: str | os.PathLike[str]) -> None:
+        """Write each distinct call so far to a calls file, for `build --calls` and its like."""
+        with naming(Path(path)):
+            write_whole(Path(path), self._binder.calls.text().encode())
 
     def wait(self) -> None:
         """Wait for all the work that is queued, as reading a tensor does."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shadergen.diagnostics import ShadergenError, suggest
+from shadergen.pack.layouts import overlaps
 from shadergen.rounding import round_up
 from shadergen.runtime.layout import Layout
 from shadergen.runtime.shared.device import NUMPY_TYPES, Array, Bytes
@@ -42,8 +43,8 @@ class Storage:
 class Tensor:
     """An array on the device, from `Runtime.upload`, `Runtime.empty` or an op.
 
-    Slices and `reshape` give views, which share its memory. Reads, writes and runs take effect in
-    the order of the calls.
+    Indexing, `reshape`, `transpose` and `broadcast_to` give views, which share its memory. Reads,
+    writes and runs take effect in the order of the calls.
     """
 
     def __init__(self, storage: Storage, dtype: str, layout: Layout) -> None:
@@ -55,7 +56,7 @@ class Tensor:
 
     @property
     def dtype(self) -> str:
-        """f32, f16, i32, u32, i64, or u8 for the bytes of an encoded tensor."""
+        """f32, f16, i32, u32, i64, bool, or u8 for the bytes of an encoded tensor."""
         return self._dtype
 
     def __repr__(self) -> str:
@@ -77,8 +78,15 @@ class Tensor:
 
     def reshape(self, *shape: int | Sequence[int]) -> Tensor:
         """A view of the same elements in another shape, in which one size may be -1."""
-        sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
-        return Tensor(self._storage, self._dtype, self._layout.reshaped(sizes))
+        return Tensor(self._storage, self._dtype, self._layout.reshaped(_listed(shape)))
+
+    def transpose(self, *axes: int | Sequence[int]) -> Tensor:
+        """A view with the axes in this order, or with none given, reversed."""
+        return Tensor(self._storage, self._dtype, self._layout.transposed(_listed(axes)))
+
+    def broadcast_to(self, shape: int | Sequence[int]) -> Tensor:
+        """A view that repeats the elements to fill a shape. It can be read, and not written."""
+        return Tensor(self._storage, self._dtype, self._layout.broadcast(_listed([shape])))
 
     def read(self) -> Array:
         """Wait for the work that is queued, and return the values in a new array."""
@@ -114,6 +122,8 @@ class Tensor:
                 f"cannot write {given} to a tensor of {self._dtype}{list(self.shape)}"
             )
         dtype, storage, layout = HOST_TYPES[self._dtype], self._storage, self._layout
+        if 0 not in self.shape and overlaps(layout.shape, layout.strides):
+            raise ShadergenError(f"cannot write to {self!r}, a view that repeats its elements")
         start, end = self._words()
         first = layout.offset * dtype.itemsize
         with storage.shared as device:
@@ -131,14 +141,20 @@ class Tensor:
 
     def _words(self) -> tuple[int, int]:
         """The bytes at which the whole words that it spans start and end."""
-        size, layout = HOST_TYPES[self._dtype].itemsize, self._layout
-        return layout.offset * size // 4 * 4, round_up((layout.offset + layout.span) * size, 4)
+        size, extent = HOST_TYPES[self._dtype].itemsize, self._layout.extent
+        return extent.start * size // 4 * 4, round_up(extent.stop * size, 4)
 
     def _inside(self, data: Bytes, start: int) -> Array:
         """Its elements, in a copy of its buffer's bytes from `start` on."""
         dtype, layout = HOST_TYPES[self._dtype], self._layout
         strides = None if layout.is_dense else [each * dtype.itemsize for each in layout.strides]
         return np.ndarray(self.shape, dtype, data, layout.offset * dtype.itemsize - start, strides)
+
+
+def _listed(arguments: Sequence[Any]) -> Sequence[Any]:
+    """Numbers that were given either one by one, or as one sequence."""
+    whole = len(arguments) == 1 and isinstance(arguments[0], tuple | list)
+    return list(arguments[0]) if whole else arguments
 
 
 def parts_of(tensor: Tensor) -> tuple[Storage, Layout]:
@@ -166,7 +182,7 @@ def upload(shared: SharedDevice, array: Array, at_least: int = 0) -> Tensor:
 
 
 def _known_type(dtype: Any) -> str:
-    is_numpy = isinstance(dtype, np.dtype) or dtype in np.sctypeDict.values()
+    is_numpy = isinstance(dtype, np.dtype) or dtype in (bool, *np.sctypeDict.values())
     name = type_name(np.dtype(dtype)) if is_numpy else str(dtype)
     if name not in HOST_TYPES:
         types = ", ".join(f"{each} ({HOST_TYPES[each]})" for each in HOST_TYPES)

@@ -76,6 +76,8 @@ def _bit_pattern(tensor: ResolvedTensor, source: Text, scope: Scope) -> int:
     except OverflowError:
         message = f"`init` is {value}, which does not fit {record.dtype}"
         raise ShadergenError(message, source.where) from None
+    if record.dtype == "bool":
+        data = data[:1]
     if len(data) < 4:
         data = data * (4 // len(data)) if tensor.as_words else pack_scalar(value, "f32")
     return int.from_bytes(data, "little")

@@ -111,7 +111,7 @@ def _kernels(spec: schema.Spec) -> list[KernelSpec]:
             where = kernel.template or kernel.source or spec.name
             raise ShadergenError("each of several kernels needs a `name`", where.where)
         name = kernel.name or Text("main", spec.name.where)
-        kernels.append(KernelSpec(name, kernel, _passes(kernel, name.where)))
+        kernels.append(KernelSpec(name, kernel, _passes(spec, kernel, name.where)))
     return kernels
 
 
@@ -129,13 +129,20 @@ def _inheriting(step: schema.Pass, shared: dict[str, Any]) -> schema.Pass:
     return msgspec.structs.replace(step, **merged)
 
 
-def _passes(kernel: schema.Kernel, where: Location) -> dict[Text, schema.Pass]:
+def _spelt_out(names: list[Text], every: Mapping[Text, object]) -> list[Text]:
+    """A list of tensors, with `*` replaced by those that it stands for."""
+    return [each for name in names for each in (every if name == "*" else [name])]
+
+
+def _passes(spec: schema.Spec, kernel: schema.Kernel, where: Location) -> dict[Text, schema.Pass]:
     own = _take(kernel, _PASS_KEYS)
     if len(kernel.passes) > limits.PASSES:
         raise LimitError(f"this kernel is past the limit of {limits.PASSES} passes", where)
     passes: dict[Text, schema.Pass] = {}
     for index, written in enumerate(kernel.passes or [schema.Pass()], 1):
         step = _inheriting(written, own)
+        step.reads = _spelt_out(step.reads, spec.inputs)
+        step.writes = _spelt_out(step.writes, spec.outputs)
         shader = step.template or step.source
         if shader is None or (step.template and step.source):
             raise ShadergenError(

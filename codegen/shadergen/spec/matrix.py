@@ -64,12 +64,13 @@ def expand(op: OpSpec, request: VariantRequest) -> list[VariantConfig]:
         for name, values in op.spec.axes.items()
     }
     tunables = [_tunable_values(kernel, settings) for kernel in op.kernels]
-    count = _size(axes) * sum(map(_size, tunables))
+    listed = sum(name == op.name for name, _ in request.choices)
+    count = (listed if request.choices else _size(axes)) * sum(map(_size, tunables))
     if count > limits.VARIANTS:
         message = f"{count:,} combinations are past the limit of {limits.VARIANTS:,} variants"
         raise LimitError(message, op.name.where)
     where = Expression(request.where) if request.where else None
-    asked = list(settings)
+    asked = [*settings, *(axes if request.choices else ())]
     rules = [_leaving_out(op, kernel, asked, request.everything) for kernel in op.kernels]
     # Most of a matrix is, as a rule, left out by its axes alone or by its tunables alone.
     tunings = [
@@ -84,6 +85,8 @@ def expand(op: OpSpec, request: VariantRequest) -> list[VariantConfig]:
     ]
     configs = []
     for chosen in combinations(axes) if count else ():
+        if not request.has_choice(op.name, chosen):
+            continue
         for kernel, own, tuning in zip(op.kernels, rules, tunings, strict=True):
             for tuned in () if _ruled_out(own, chosen) else tuning:
                 config = make_config(op, kernel, dict(chosen), dict(tuned), asked)
@@ -92,6 +95,24 @@ def expand(op: OpSpec, request: VariantRequest) -> list[VariantConfig]:
                 if where is None or matches(where, config.kernel.name, config.values):
                     configs.append(config)
     return configs
+
+
+def first_of_each_axes(op: OpSpec) -> Iterator[Iterator[VariantConfig]]:
+    """For each choice of axes, its variants. They are made only as far as they are asked for."""
+    axes: dict[str, list[Value]] = {str(name): values for name, values in op.spec.axes.items()}
+    if _size(axes) > limits.VARIANTS:
+        message = f"{_size(axes):,} combinations are past the limit of {limits.VARIANTS:,} variants"
+        raise LimitError(message, op.name.where)
+
+    def configs(chosen: dict[str, Value]) -> Iterator[VariantConfig]:
+        # The last kernel is the most general, and so the likeliest to take these axes.
+        for kernel in reversed(op.kernels):
+            if not _ruled_out(_leaving_out(op, kernel, [], True), chosen):
+                for tuned in combinations(_tunable_values(kernel, {})):
+                    if config := make_config(op, kernel, chosen, tuned, []):
+                        yield config
+
+    return map(configs, combinations(axes))
 
 
 def _leaving_out(

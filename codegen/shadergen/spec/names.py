@@ -7,9 +7,10 @@ from shadergen.diagnostics import LimitError, ShadergenError, Text, suggest
 from shadergen.dtypes import DTYPES
 from shadergen.expressions.expression import Expression
 from shadergen.migration import upgrade_notes
-from shadergen.pack.manifest import spell_value, view_attributes
+from shadergen.pack.manifest import MOST_ITEMS, spell_value, view_attributes
 from shadergen.spec import schema
 from shadergen.spec.adoption import macro_mistake, placeholders, prelude_of
+from shadergen.spec.groups import check_groups, group_of, layout_names, sizes_of
 from shadergen.spec.namespace import BUILD_TIME, NAME, RUN_TIME, TENSORS, Namespace, check_spelling
 
 
@@ -28,14 +29,21 @@ def check_names(
     for named in spec.variants:
         names.build_time(list(named.constants.values()))
     for name, attribute in spec.attributes.items():
-        if attribute.type != "bool":
-            names.dtype(attribute.type)
+        names.dtype(attribute.type)
         names.declare(name, "an attribute")
+        if attribute.count is not None and not 0 < attribute.count <= MOST_ITEMS:
+            message = f"the `count` of `{name}` must be from 1 to the limit of {MOST_ITEMS}"
+            raise LimitError(message, name.where)
+    check_groups(spec)
+    for name in layout_names(spec):
+        names.declare(name, "part of a layout")
     for name, tensor in spec.inputs.items():
         names.declare(name, "an input")
         if tensor.init:
             raise ShadergenError("`init` is for outputs and scratch", tensor.init.where)
-        for size in tensor.shape:
+        for size in sizes_of(tensor):
+            if size == group_of(tensor) and names.roles.get(size) in (*BUILD_TIME, "an attribute"):
+                names.declare(size, "a dimension")
             if NAME.fullmatch(size) and not names.has(size, BUILD_TIME + RUN_TIME):
                 names.declare(size, "a dimension")
     for name, output in spec.outputs.items():
@@ -46,14 +54,14 @@ def check_names(
             raise ShadergenError("`aliasIf` needs `alias`", output.alias_if.where)
         names.build_time(output.alias_if)
     names.let(spec)
-    for size in (size for tensor in spec.inputs.values() for size in tensor.shape):
+    for size in (size for tensor in spec.inputs.values() for size in sizes_of(tensor)):
         for unknown in (each for each in Expression(size).names if each not in names.roles):
             message = f"no input defines `{unknown}`{suggest(unknown, names.roles)}"
             advice = "a dimension is defined by standing alone in the shape of some input"
             raise ShadergenError(message, size.where, [advice, *upgrade_notes(unknown)])
     names.tensors([*spec.inputs.values(), *spec.outputs.values()], spec.encodings)
     for name, tensor in (spec.outputs | spec.inputs).items():
-        for each in view_attributes(name) if tensor.view is not None else ():
+        for each in view_attributes(name) if tensor.takes_rows else ():
             names.declare(Text(each, name.where), "an attribute")
     _check_encodings(spec)
     names.conditions(spec)
@@ -70,7 +78,7 @@ def check_names(
 def _check_encodings(spec: schema.Spec) -> None:
     for name, block in spec.encodings.items():
         check_spelling(name)
-        if name in DTYPES:
+        if name in DTYPES and name != "bool":
             raise ShadergenError(f"`{name}` is a type, and cannot name an encoding", name.where)
         if not all(0 < size <= limits.BLOCK_SIZE for size in (block.values, block.bytes)):
             limit = f"from 1 to the limit of {limits.BLOCK_SIZE:,}"
@@ -87,6 +95,10 @@ def _check_kernel(
     names.let(kernel)
     for name in kernel.scratch:
         names.declare(name, "a scratch buffer")
+        if group := group_of(kernel.scratch[name]):
+            raise ShadergenError(
+                f"scratch has no groups; `{group}` is that one's size", group.where
+            )
     names.tensors(kernel.scratch.values(), spec.encodings)
     names.build_time(
         kernel.subgroup_size, kernel.optional, kernel.matrix.shape if kernel.matrix else None
@@ -114,7 +126,11 @@ def _check_pass(names: Namespace, spec: schema.Spec, step: schema.Pass) -> None:
     names.build_time(step.condition)
     names.derive(step)
     names.let(step)
-    names.buffers([*step.reads, *step.writes, *step.vectorize], TENSORS, "a tensor of this op")
+    names.buffers(
+        [*step.reads, *step.writes, *(name for name in step.vectorize if name != "*")],
+        TENSORS,
+        "a tensor of this op",
+    )
     names.buffers([n for n in step.bindings if n != "params"], TENSORS, "a tensor of this op")
     for name in step.writes:
         if name in spec.inputs and name not in spec.outputs:

@@ -12,20 +12,21 @@ from shadergen.expressions.expression import Expression
 from shadergen.expressions.sandbox import FUNCTIONS
 from shadergen.pack.manifest import Value, spell_value
 from shadergen.spec import schema
+from shadergen.spec.groups import sizes_of
 from shadergen.yaml_document import plain_value
 
 NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{limits.NAME_LENGTH - 1}}}")
 
 _RESERVED = {
     *FUNCTIONS,
-    *DTYPES,
+    *(name for name in DTYPES if name != "bool"),
     *("env", "tunables", "params", "DISPATCH_FOLD_WIDTH", "range", "self", "loop"),
     *("true", "false", "none", "True", "False", "None"),
     *("and", "or", "not", "if", "else", "in", "is"),
 }
 OTHER_TYPES = "`encodings` declares other types, and `include: lib/encodings.yaml` the narrow ones"
 BUILD_TIME = ("an axis", "a tunable", "a derived value")
-RUN_TIME = ("a dimension", "an attribute", "a `let`")
+RUN_TIME = ("a dimension", "an attribute", "a `let`", "part of a layout")
 TENSORS = ("an input", "an output", "a scratch buffer")
 
 
@@ -130,9 +131,9 @@ class Namespace:
             if tensor.init and not isinstance(plain_value(tensor.init), float):
                 self.build_time(tensor.init)
             if isinstance(tensor, schema.Argument):
-                view = tensor.view
+                view = tensor.view if tensor.takes_rows else None
                 self.build_time(view.condition if isinstance(view, schema.View) else view)
-            self.run_time(tensor.shape)
+            self.run_time(sizes_of(tensor))
 
     def conditions(self, method: schema.KernelKeys) -> None:
         self.build_time(method.exclude, method.on_request)

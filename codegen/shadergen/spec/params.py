@@ -9,8 +9,15 @@ from shadergen.dtypes import DTYPES, fits
 from shadergen.expressions.expression import Expression
 from shadergen.expressions.formula import Formula
 from shadergen.expressions.lowering import has_floats
-from shadergen.expressions.tree import Tree
-from shadergen.pack.manifest import AttributeType, Field, Params, view_attributes
+from shadergen.expressions.tree import Tree, item_names
+from shadergen.pack.manifest import (
+    MOST_AXES,
+    AttributeType,
+    Field,
+    Params,
+    layout_keys,
+    view_attributes,
+)
 from shadergen.rounding import round_up
 from shadergen.spec import schema
 from shadergen.spec.binding_layout import BindingLayout
@@ -19,6 +26,8 @@ from shadergen.spec.tensors import ResolvedTensor
 
 # A param's name, its type, and either its value or its formula.
 _Entry = tuple[str, str, Tree | float | None, Formula | None]
+# The bytes of push constants that Vulkan guarantees.
+_PUSHED_EVERYWHERE = 128
 
 
 def param_fields(
@@ -27,25 +36,46 @@ def param_fields(
     attributes: Mapping[str, AttributeType],
     bound: Iterable[ResolvedTensor],
 ) -> list[Field]:
-    """The spec's params and then, for a template, the offset and stride of each view it binds."""
-    entries = [*_declared(step, scope, attributes)]
-    taken = {name for name, *_ in entries}
+    """The spec's params and then, for a template, what it needs to address each view it binds."""
+    entries = {entry[0]: entry for entry in _declared(step, scope, attributes)}
     for tensor in bound if step.template else ():
-        if view := tensor.record.view:
-            pairs = zip(view_attributes(tensor.name), (view.offset, view.stride), strict=True)
-            entries += [(name, "u32", tree, None) for name, tree in pairs if name not in taken]
+        for name, kind, tree in _view_params(tensor):
+            entries.setdefault(name, (name, kind, tree, None))
     fields, end = [], 0
-    for name, kind, value, formula in entries:
+    for name, kind, value, formula in entries.values():
         offset = round_up(end, DTYPES[kind].bytes)
         fields.append(Field(name, kind, offset, value, formula))
         end = offset + DTYPES[kind].bytes
     return fields
 
 
-def params_block(fields: list[Field], layout: BindingLayout, binding: int) -> Params:
+def _view_params(tensor: ResolvedTensor) -> Iterator[tuple[str, str, Tree]]:
+    record, name = tensor.record, tensor.name
+    if view := record.view:
+        offset, stride = view_attributes(name)
+        yield from ((offset, "u32", view.offset), (stride, "u32", view.stride))
+    if not record.strided:
+        return
+    for axis in range(1, MOST_AXES) if (group := record.group_name) else ():
+        size = f"{group}[{axis}]"
+        # The outermost axis takes what is left of an index, and so is never divided by.
+        is_inner = [">", f"{group}Rank", MOST_AXES - axis]
+        yield f"{group}Size{axis}", "u32", size
+        yield f"{group}Magic{axis}", "u32", ["if", is_inner, ["magicNumber", size], 0]
+    _, strides, offset = layout_keys(record.alias or name)
+    yield f"{name}Offset", "u32", offset
+    for axis, item in enumerate(item_names(strides, record.stride_count)):
+        yield f"{name}Stride{axis}", "i32", item
+
+
+def params_block(
+    fields: list[Field], layout: BindingLayout, binding: int, strided: bool = False
+) -> Params:
+    """With `strided`, params that some device could not push go to a uniform buffer."""
     alignment = max(DTYPES[field.type].bytes for field in fields)
     size = round_up(fields[-1].offset + DTYPES[fields[-1].type].bytes, alignment)
-    return Params(size, layout.push_constants, layout.group, binding, fields)
+    pushed = layout.push_constants and not (strided and size > _PUSHED_EVERYWHERE)
+    return Params(size, pushed, layout.group, binding, fields)
 
 
 def _declared(

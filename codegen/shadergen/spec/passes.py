@@ -28,7 +28,8 @@ Number = bool | int | float
 class BoundBuffer:
     """A tensor's buffer as a shader declares it: an array of `vector`s of `dtype`.
 
-    With `as_words`, those are words that carry some other type.
+    With `as_words`, those are words that carry some other type. `tensor` is what it holds, and
+    `use` what the pass does with it, which its binding may allow more than.
     """
 
     binding: manifest.Binding
@@ -36,6 +37,8 @@ class BoundBuffer:
     vector: int
     as_words: bool = False
     atomic: bool = False
+    tensor: manifest.Tensor | None = None
+    use: Access = "readWrite"
 
 
 @dataclass(frozen=True)
@@ -116,14 +119,15 @@ def resolve_pass(
     buffers = []
     for key in sorted(access, key=numbers.__getitem__):
         tensor = present[key]
-        atomic = tensor.atomic and access[key] != "read"
-        vector = _vector(step, tensor, atomic, scope)
+        vector, atomic = _vector(step, tensor, access[key] != "read", scope)
         # WebGPU does not let a dispatch bind its own grid as writable.
         widened = atomic or (layout.read_write and key != indirect)
         size = DTYPES[tensor.bound_dtype].bytes * vector
         mode: Access = "readWrite" if widened else access[key]
         binding = manifest.Binding(key, layout.group, numbers[key], "storage", mode, size)
-        buffers.append(BoundBuffer(binding, tensor.bound_dtype, vector, tensor.as_words, atomic))
+        form = tensor.bound_dtype, vector, tensor.as_words, atomic
+        buffers.append(BoundBuffer(binding, *form, tensor.record, access[key]))
+    strided = bool(step.template) and any(present[key].record.strided for key in access)
     workgroup_size = _workgroup_size(step, scope, config)
     workgroups = _workgroups(step, scope)
     features = {*config.kernel.spec.features, *(DTYPES[each.dtype].feature for each in buffers)}
@@ -138,7 +142,7 @@ def resolve_pass(
         spec=step,
         values=scope.values,
         buffers=buffers,
-        params=params_block(fields, layout, numbers["params"]) if fields else None,
+        params=params_block(fields, layout, numbers["params"], strided) if fields else None,
         workgroup_size=workgroup_size,
         workgroups=workgroups,
         features=sorted(str(feature) for feature in features if feature),
@@ -196,17 +200,23 @@ def _numbers(step: schema.Pass, names: list[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(names)}
 
 
-def _vector(step: schema.Pass, tensor: ResolvedTensor, atomic: bool, scope: Scope) -> int:
-    source, dtype = step.vectorize.get(tensor.name), tensor.bound_dtype
-    if source is None:
-        return 1
-    vector = scope.value(source)
-    widths = (1, 2, 4) if DTYPES[dtype].glsl_vector and not atomic else (1,)
-    if type(vector) is not int or vector not in widths:
-        what = f"atomic {dtype}" if atomic else dtype
+def _vector(
+    step: schema.Pass, tensor: ResolvedTensor, written: bool, scope: Scope
+) -> tuple[int, bool]:
+    """The width of the vectors that a tensor is bound as, and whether they are atomic."""
+    dtype, atomic = tensor.bound_dtype, tensor.atomic and written
+    has_vectors = DTYPES[dtype].glsl_vector and not atomic
+    sources: dict[str, Text] = dict(step.vectorize.items())
+    source = sources.get(tensor.name, sources.get("*") if has_vectors else None)
+    vector = 1 if source is None else scope.value(source)
+    is_bool = tensor.record.dtype == "bool"
+    widths = (1, 4) if is_bool else (1, 2, 4) if has_vectors else (1,)
+    if source and (type(vector) is not int or vector not in widths):
+        what = "bool" if is_bool else f"atomic {dtype}" if atomic else dtype
         message = f"`{tensor.name}` cannot be bound as vectors of {vector} {what}"
         raise ShadergenError(message, source.where)
-    return vector
+    # Four bools are one word. To write fewer, a shader must leave the rest of that word alone.
+    return (1, atomic or (written and vector == 1)) if is_bool else (vector, atomic)
 
 
 def _workgroups(step: schema.Pass, scope: Scope) -> list[Tree] | None:

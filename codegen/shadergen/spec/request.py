@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from shadergen.diagnostics import Diagnostic, ShadergenError, suggest
 
 VariantNames = tuple[dict[str, list[str] | None], dict[str, list[str] | None]]
+# An op, and a value for each of its axes.
+Choice = tuple[str, tuple[tuple[str, bool | int | float | str], ...]]
 
 
 @dataclass(frozen=True)
 class VariantRequest:
-    """The variants that a command asks for: `--set`, `--where` and `--all`."""
+    """The variants that a command asks for: `--set`, `--where`, `--all` and `--calls`.
+
+    With `choices`, it asks for those ops and axes, on request or not, and for no others.
+    """
 
     settings: tuple[tuple[str, tuple[str, ...]], ...] = ()
     where: str | None = None
     everything: bool = False
+    choices: tuple[Choice, ...] = ()
+
+    def has_choice(self, op: str, axes: Mapping[str, object]) -> bool:
+        """Whether `choices` lets an op have these axes."""
+        return not self.choices or any(op == n and dict(own) == axes for n, own in self.choices)
 
     def check(self, offered: Sequence[VariantNames]) -> list[Diagnostic]:
         """Check that each name and value means something to at least one op. Returns warnings."""

@@ -6,17 +6,24 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from shadergen.diagnostics import ShadergenError
-from shadergen.expressions.tree import Tree
+from shadergen.expressions.tree import Tree, item_names
 from shadergen.features import subgroup_size_feature
 from shadergen.pack.manifest import AttributeType, Condition, spell_values
 from shadergen.spec import schema
 from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.device import makers, matrix_features
+from shadergen.spec.groups import sizes_of
 from shadergen.spec.init_pass import init_pass
 from shadergen.spec.matrix import VariantConfig
 from shadergen.spec.passes import ResolvedPass, resolve_pass
 from shadergen.spec.scope import Scope, used_lets
-from shadergen.spec.tensors import Tensors, define_views, resolve_tensors, tensor_conditions
+from shadergen.spec.tensors import (
+    Tensors,
+    define_layouts,
+    define_views,
+    resolve_tensors,
+    tensor_conditions,
+)
 
 
 @dataclass(frozen=True)
@@ -24,12 +31,14 @@ class ResolvedVariant:
     """A variant as its spec describes it, before any shader is rendered.
 
     `dimensions` are those that its inputs bind, and `attributes` gives each attribute's type.
+    `derived` are the names that the planner works out from its strided tensors.
     `features` are those of its subgroup size and matrix shape, which no shader's text shows.
     """
 
     config: VariantConfig
     dimensions: list[str]
     attributes: dict[str, AttributeType]
+    derived: list[str]
     requires: list[Condition]
     when: list[Tree]
     let: dict[str, Tree]
@@ -44,12 +53,17 @@ def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | N
     """The variant, or None where its `requires` can hold for no call at all."""
     spec, kernel = config.op.spec, config.kernel.spec
     scope = Scope(config.values)
-    attributes = {str(name): scope.attribute_type(a.type) for name, a in spec.attributes.items()}
+    attributes = {
+        item: scope.attribute_type(each.type)
+        for name, each in spec.attributes.items()
+        for item in item_names(str(name), each.count)
+    }
     inputs = [tensor for tensor in spec.inputs.values() if scope.holds(tensor.condition)]
-    sizes = {size for tensor in inputs for size in tensor.shape}
+    sizes = {size for tensor in inputs for size in sizes_of(tensor)}
     dimensions = [name for name in config.op.dimensions if name in sizes]
     scope.bind(dimensions)
-    scope.bind([name for name, kind in attributes.items() if kind != "f32"])
+    scope.bind_attributes(attributes)
+    derived = define_layouts(spec, scope)
     lets = scope.let(spec.let)
     define_views(spec, scope)
     lets |= scope.let(kernel.let)
@@ -57,7 +71,7 @@ def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | N
     if requires is None:
         return None
     when = [test for test in map(scope.condition, kernel.when) if test is not True]
-    tensors = resolve_tensors(spec, kernel, scope)
+    tensors = resolve_tensors(spec, kernel, scope, derived)
     passes = [
         resolve_pass(name, step, config, scope, tensors, attributes, layout)
         for name, step in config.kernel.passes.items()
@@ -80,6 +94,7 @@ def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | N
         config=config,
         dimensions=dimensions,
         attributes=attributes,
+        derived=derived,
         requires=requires,
         when=when,
         let=used_lets(lets, uses),

@@ -34,7 +34,9 @@ class Tensor(Section, kw_only=True):
     """A buffer that an op reads or writes."""
 
     dtype: Annotated[Word, _doc("A type or an encoding, or a build-time value that holds one.")]
-    shape: Annotated[list[Expr], _doc("In an input, a bare name binds a run-time dimension.")]
+    shape: Annotated[
+        list[Expr], _doc("In an input, a bare name binds a dimension. NAME... is 0 to 6 axes.")
+    ]
     condition: Expr | None = field(name="if", default=None)
     packed: Annotated[Expr | None, _doc("Bind f16 as words, so that it needs no feature.")] = None
     atomic: Annotated[Expr | None, _doc("Declare it atomic in the passes that write it.")] = None
@@ -51,7 +53,18 @@ class View(Section, kw_only=True):
 class Argument(Tensor, kw_only=True):
     """A buffer that the caller gives."""
 
-    view: Annotated[Expr | View | None, _doc("Take an offset and a stride from the call.")] = None
+    view: Annotated[
+        Expr | View | None, _doc("Take a stride from the call, or with `any`, one for each axis.")
+    ] = None
+
+    @property
+    def is_strided(self) -> bool:
+        return self.view == "any"
+
+    @property
+    def takes_rows(self) -> bool:
+        """Whether it is, in some variant, a view whose rows lie a stride apart."""
+        return self.view is not None and not self.is_strided
 
 
 class Output(Argument, kw_only=True):
@@ -62,10 +75,11 @@ class Output(Argument, kw_only=True):
 
 
 class Attribute(Section, kw_only=True):
-    """A run-time scalar. With no default, every call must give it."""
+    """A run-time scalar, or a list of them. With no default, every call must give it."""
 
     type: Annotated[Word, _doc("f32, i32, u32, i64, bool, or a build-time value that is a type.")]
-    default: float | bool | None = None
+    default: float | bool | list[float | bool] | None = None
+    count: Annotated[int | None, _doc("The length of a list.")] = None
 
 
 class Requirement(Section, kw_only=True):
@@ -106,8 +120,8 @@ class PassKeys(Section, kw_only=True):
     prelude: Annotated[Word | list[Word], _doc("Files to put before a `source`.")] = []
     defines: Annotated[dict[Word, Expr], _doc("Macros for a `source`. A name may hold {{ }}.")] = {}
     constants: Annotated[dict[Word, Expr], _doc("Specialization constants or overrides.")] = {}
-    reads: list[Word] = []
-    writes: list[Word] = []
+    reads: Annotated[list[Word], _doc("The buffers that it reads; `*` is every input.")] = []
+    writes: Annotated[list[Word], _doc("The buffers that it writes; `*` is every output.")] = []
     bindings: Annotated[list[Word], _doc("The order of the buffers and `params`.")] = []
     vectorize: Annotated[dict[Word, Expr], _doc("Bind a buffer as vectors of 2 or 4.")] = {}
     params: dict[Word, Expr | Param] = {}
@@ -187,6 +201,7 @@ class Pattern(Section, kw_only=True):
 
 
 Data = list[float] | Pattern
+Call = dict[Word, float | bool | list[float | bool]]
 
 
 class Tolerance(Section, kw_only=True):
@@ -201,7 +216,7 @@ class Case(Section, kw_only=True):
 
     name: Word
     where: Annotated[Expr | None, _doc("The variants that it applies to.")] = None
-    call: Annotated[dict[Word, float | bool], _doc("Its dimensions and attributes.")]
+    call: Annotated[Call, _doc("Its dimensions and attributes.")]
     data: Annotated[dict[Word, Data], _doc("Inputs, repeated to size; others are random.")] = {}
     expect: Annotated[dict[Word, Data], _doc("Outputs, known to four digits.")] = {}
     tolerance: Tolerance | None = None
@@ -211,12 +226,12 @@ class Benchmark(Section, kw_only=True):
     """A call to time."""
 
     name: Word
-    call: Annotated[dict[Word, float | bool], _doc("Its dimensions and attributes.")]
+    call: Annotated[Call, _doc("Its dimensions and attributes.")]
     axes: Annotated[dict[Word, list[Value]], _doc("Values to time in this case alone.")] = {}
     bytes: Annotated[Expr | None, _doc("The least traffic; else all inputs and outputs.")] = None
     flops: Annotated[Expr | None, _doc("Its floating-point operations.")] = None
     data: Annotated[dict[Word, Data], _doc("Inputs, repeated to size; others are random.")] = {}
-    quick: Annotated[dict[Word, float], _doc("What `--quick` changes in the call.")] = {}
+    quick: Annotated[Call, _doc("What `--quick` changes in the call.")] = {}
 
 
 class Benchmarks(Section, kw_only=True):
@@ -231,9 +246,7 @@ class Benchmarks(Section, kw_only=True):
 class Tests(Section, kw_only=True):
     """How `shadergen test` exercises the op."""
 
-    calls: Annotated[
-        list[dict[Word, float | bool]], _doc("Calls from which to vary the sizes.")
-    ] = []
+    calls: Annotated[list[Call], _doc("Calls from which to vary the sizes.")] = []
     random: Annotated[dict[Word, Uniform], _doc("The range of an input's values.")] = {}
     inputs: Annotated[Word | None, _doc("FILE.py:FUNCTION, which makes some inputs.")] = None
     tolerance: Tolerance | None = None

@@ -28,9 +28,22 @@ class Scope:
         self._named: dict[str, Tree] = dict(outer._named) if outer else {}
         self._written_out: dict[str, Tree] = dict(outer._written_out) if outer else {}
 
-    def bind(self, names: Iterable[str]) -> None:
+    def bind(self, names: Collection[str]) -> None:
         for name in names:
             self._named[name] = self._written_out[name] = str(name)
+        self.measure(names)
+
+    def measure(self, names: Iterable[str]) -> None:
+        """Note the length of each list of which these names, in order, are the items."""
+        for name in names:
+            if name.endswith("]"):
+                whole, index = name[:-1].split("[")
+                self.define(f"{whole}[]", int(index) + 1, int(index) + 1)
+
+    def bind_attributes(self, types: Mapping[str, AttributeType]) -> None:
+        """Bind the attributes that are integers. Only a formula can use the others."""
+        self.bind([name for name, kind in types.items() if kind != "f32"])
+        self.measure(types)
 
     def define(self, name: str, named: Tree, written_out: Tree) -> None:
         """Let a name stand for a tree: one that may use `let` names, and the same with none."""
@@ -89,7 +102,10 @@ class Scope:
     def scalar_type(self, name: Text) -> ScalarType:
         kind = self.dtype(name)
         if kind not in SCALAR_TYPES:
-            raise ShadergenError(f"an attribute or param cannot be {kind}; use f32", name.where)
+            raise ShadergenError(
+                f"an attribute or param cannot be {kind}; use {'f32' if kind == 'f16' else 'u32'}",
+                name.where,
+            )
         return kind
 
     def attribute_type(self, name: Text) -> AttributeType:

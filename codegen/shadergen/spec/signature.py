@@ -8,6 +8,7 @@ from typing import Any
 from shadergen.diagnostics import ShadergenError, Text
 from shadergen.dtypes import fits
 from shadergen.expressions.expression import Expression
+from shadergen.expressions.tree import item_names
 from shadergen.pack import manifest
 from shadergen.spec import schema
 from shadergen.spec.load import OpSpec
@@ -31,11 +32,15 @@ def op_record(
     views = {
         str(name): _sources(spec, [view.condition if isinstance(view, schema.View) else view])
         for name, tensor in (spec.inputs | spec.outputs).items()
-        if (view := tensor.view) is not None
+        if tensor.takes_rows and (view := tensor.view) is not None
     }
     attributes = {
-        str(name): _attribute(name, spec, {each.attributes[name] for each in resolved})
-        for name in spec.attributes
+        str(name): _attribute(
+            name,
+            attribute,
+            {each.attributes[item_names(name, attribute.count)[0]] for each in resolved},
+        )
+        for name, attribute in spec.attributes.items()
     }
     used = {name for variant in variants for name in variant.view_attributes()}
     for tensor_name in spec.inputs | spec.outputs:
@@ -71,19 +76,30 @@ def _plain(value: Any) -> Any:
 
 
 def _attribute(
-    name: Text, spec: schema.Spec, kinds: set[manifest.AttributeType]
+    name: Text, attribute: schema.Attribute, kinds: set[manifest.AttributeType]
 ) -> manifest.Attribute:
     if "f32" in kinds and len(kinds) > 1:
         raise ShadergenError(f"`{name}` must be a float in all variants or in none", name.where)
-    default = spec.attributes[name].default
-    for kind in sorted(kinds):
-        if default is not None and (default - default != 0 or not fits(default, kind)):
-            raise ShadergenError(f"the default of `{name}` does not fit {kind}", name.where)
-    if default is not None and "bool" in kinds:
-        default = bool(default)
-    elif isinstance(default, bool):
-        raise ShadergenError(f"the default of `{name}` must be a number", name.where)
-    elif default is not None and "f32" in kinds:
-        default = float(default)
     widest = next(iter(kinds)) if len(kinds) == 1 else "i64"
-    return manifest.Attribute(widest, default)
+    given, count = attribute.default, attribute.count
+    if given is None:
+        return manifest.Attribute(widest, count=count)
+    if (len(given) if isinstance(given, list) else None) != count:
+        wanted = f"a list of {count}" if count else "one value, unless it has a `count`"
+        raise ShadergenError(f"the default of `{name}` must be {wanted}", name.where)
+    if isinstance(given, list):
+        return manifest.Attribute(
+            widest, tuple(_default(name, n, kinds) for n in given), count=count
+        )
+    return manifest.Attribute(widest, _default(name, given, kinds))
+
+
+def _default(name: Text, value: float, kinds: set[manifest.AttributeType]) -> float:
+    for kind in sorted(kinds):
+        if value - value != 0 or not fits(value, kind):
+            raise ShadergenError(f"the default of `{name}` does not fit {kind}", name.where)
+    if "bool" in kinds:
+        return bool(value)
+    if isinstance(value, bool):
+        raise ShadergenError(f"the default of `{name}` must be a number", name.where)
+    return float(value) if "f32" in kinds else value

@@ -13,6 +13,7 @@ from shadergen.expressions.expression import Expression
 from shadergen.files import library_folder
 from shadergen.pack.manifest import Value
 from shadergen.spec import schema
+from shadergen.spec.groups import sizes_of
 from shadergen.spec.load import KernelSpec, OpSpec
 
 _FALSE_WORDS = ("no", "off", "n", "false")
@@ -52,7 +53,7 @@ def _expressions(spec: schema.Spec, kernel: KernelSpec) -> Iterator[Text | None]
     for scope in (spec, kernel.spec, *kernel.passes.values()):
         yield from (*scope.derive.values(), *scope.let.values())
     for tensor in (*spec.inputs.values(), *spec.outputs.values(), *kernel.spec.scratch.values()):
-        yield from (tensor.condition, tensor.packed, tensor.atomic, tensor.init, *tensor.shape)
+        yield from (tensor.condition, tensor.packed, tensor.atomic, tensor.init, *sizes_of(tensor))
         if isinstance(tensor, schema.Argument):
             yield tensor.view.condition if isinstance(tensor.view, schema.View) else tensor.view
         if isinstance(tensor, schema.Output):

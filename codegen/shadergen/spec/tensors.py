@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from shadergen.diagnostics import ShadergenError, Text
 from shadergen.dtypes import DTYPES
-from shadergen.expressions.tree import Tree
+from shadergen.expressions.tree import Tree, names_in
+from shadergen.pack.layouts import derived_names, operand_groups
 from shadergen.pack.manifest import Condition, Encoding, Tensor, view_attributes
 from shadergen.spec import schema
+from shadergen.spec.groups import group_axis, group_of, sizes_of
 from shadergen.spec.scope import Scope
 from shadergen.spec.views import check_depth, make_view, product, span, view_axis, view_conditions
 
@@ -63,14 +65,14 @@ def records(tensors: Mapping[str, ResolvedTensor]) -> dict[str, Tensor]:
 def define_views(spec: schema.Spec, scope: Scope) -> None:
     """Give expressions the offset and stride of each tensor that can be a view, even if dense."""
     for name, tensor in (spec.outputs | spec.inputs).items():
-        if tensor.view is None or not scope.holds(tensor.condition):
+        if not tensor.takes_rows or not scope.holds(tensor.condition):
             continue
         owner = _owner(name, tensor, scope)
         declared = spec.inputs.get(owner, tensor)
         axis = view_axis(owner, declared, scope)
         forms: list[tuple[Tree, Tree]] = []
         for lowered in (scope.integer, scope.written_out):
-            shape = [lowered(size) for size in tensor.shape]
+            shape = [lowered(size) for size in sizes_of(tensor)]
             check_depth(name, shape)
             if axis is None:
                 first = tensor.view.axis + 1 if isinstance(tensor.view, schema.View) else 1
@@ -82,10 +84,35 @@ def define_views(spec: schema.Spec, scope: Scope) -> None:
             scope.define(attribute, *trees)
 
 
-def resolve_tensors(spec: schema.Spec, kernel: schema.Kernel, scope: Scope) -> Tensors:
+def define_layouts(spec: schema.Spec, scope: Scope) -> list[str]:
+    """Give expressions the names that the planner derives from strided tensors, and return them."""
+    if not any(each.is_strided for each in (*spec.inputs.values(), *spec.outputs.values())):
+        return []
+
+    def outlines(tensors: Mapping[Text, schema.Argument]) -> dict[str, Tensor]:
+        return {
+            str(name): Tensor(
+                _WORD,
+                list(map(str, sizes_of(each))),
+                alias=owner if (owner := _owner(name, each, scope)) != name else None,
+                group=group_axis(each),
+                strided=each.is_strided,
+            )
+            for name, each in tensors.items()
+            if scope.holds(each.condition)
+        }
+
+    derived = derived_names(operand_groups(outlines(spec.inputs), outlines(spec.outputs)))
+    scope.bind(derived)
+    return derived
+
+
+def resolve_tensors(
+    spec: schema.Spec, kernel: schema.Kernel, scope: Scope, derived: Sequence[str] = ()
+) -> Tensors:
     def present(declared: Mapping[Text, schema.Tensor]) -> dict[str, ResolvedTensor]:
         return {
-            str(name): _resolve(name, tensor, spec, scope)
+            str(name): _resolve(name, tensor, spec, scope, derived)
             for name, tensor in declared.items()
             if scope.holds(tensor.condition)
         }
@@ -108,7 +135,7 @@ def tensor_conditions(
         record = tensor.record
         if record.alias or not (record.encoding or record.view):
             continue
-        shape = [scope.written_out(size) for size in tensor.spec.shape]
+        shape = [scope.written_out(size) for size in sizes_of(tensor.spec)]
         check_depth(tensor.name, shape)
         if record.encoding and record.encoding.values > 1:
             block = f"{record.encoding.name} blocks of {record.encoding.values}"
@@ -130,9 +157,21 @@ def _owner(name: Text, tensor: schema.Tensor, scope: Scope) -> Text:
     return name
 
 
-def _resolve(name: Text, tensor: schema.Tensor, spec: schema.Spec, scope: Scope) -> ResolvedTensor:
-    shape = [scope.integer(size) for size in tensor.shape]
+def _resolve(
+    name: Text, tensor: schema.Tensor, spec: schema.Spec, scope: Scope, derived: Sequence[str]
+) -> ResolvedTensor:
+    strided, group = isinstance(tensor, schema.Argument) and tensor.is_strided, group_axis(tensor)
+    # The planner lays these out before it works out any `let`.
+    laid_out = strided or group_of(tensor) in derived
+    shape = list(map(scope.written_out if laid_out else scope.integer, sizes_of(tensor)))
     encoding = _encoding(name, tensor, spec, scope)
+    if encoding and (laid_out or group == len(shape) - 1):
+        message = f"`{name}` is encoded, so it cannot be broadcast, be strided or end in a group"
+        raise ShadergenError(message, name.where)
+    for axis_index, each in enumerate(shape) if laid_out else ():
+        if axis_index != group and (used := sorted(names_in(each).intersection(derived))):
+            message = f"the shape of `{name}` cannot use `{used[0]}`, which follows from it"
+            raise ShadergenError(message, name.where)
     dtype = _WORD if encoding else scope.dtype(tensor.dtype, spec.encodings)
     axis = view_axis(name, tensor, scope) if isinstance(tensor, schema.Argument) else None
     if encoding or tensor.init:
@@ -146,10 +185,11 @@ def _resolve(name: Text, tensor: schema.Tensor, spec: schema.Spec, scope: Scope)
         values, unit = (encoding.values, encoding.bytes) if encoding else (1, DTYPES[dtype].bytes)
         size = product([["//", elements, values] if values > 1 else elements, unit])
     packed = bool(tensor.packed) and scope.holds(tensor.packed) and DTYPES[dtype].bytes < 4
+    packed |= dtype == "bool"
     atomic = bool(tensor.atomic) and scope.holds(tensor.atomic)
     if atomic and DTYPES[_WORD if packed else dtype].bytes != 4:
         raise ShadergenError(f"`{name}` is {dtype}, and only 32-bit types are atomic", name.where)
-    record = Tensor(dtype, shape, None, encoding, view, size)
+    record = Tensor(dtype, shape, None, encoding, view, size, group, strided)
     return ResolvedTensor(name, tensor, record, packed or bool(encoding), atomic)
 
 
@@ -165,6 +205,10 @@ def _encoding(
     return Encoding(str(chosen), block.values, block.bytes)
 
 
+def _form(tensor: Tensor) -> object:
+    return tensor.type_name, tensor.shape, tensor.group, tensor.strided
+
+
 def _sharing(
     output: ResolvedTensor,
     alias: str,
@@ -174,7 +218,7 @@ def _sharing(
     """An output that lives in an input's buffer, and so has that input's view."""
     name, own = output.name, output.record
     shared = inputs[alias].record if alias in inputs else None
-    if not shared or (shared.type_name, shared.shape) != (own.type_name, own.shape):
+    if not shared or _form(shared) != _form(own):
         message = f"to share its buffer, `{name}` needs the type and shape of `{alias}`"
         raise ShadergenError(message, name.where)
     if any(each.record.alias == alias for each in earlier.values()):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -18,7 +16,7 @@ from shadergen.spec.convert import Expr, Section, Word, convert
 from shadergen.spec.includes import read_document
 from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import VariantConfig, check_tunable, make_config
-from shadergen.yaml_document import plain_value
+from shadergen.yaml_document import spell_yaml
 
 
 class Winner(Section, kw_only=True):
@@ -96,20 +94,8 @@ def _chosen(
 
 
 def spell_tuning(device: str, winners: Sequence[Mapping[str, object]]) -> str:
-    lines = ["format: 1", f"device: {_yaml(device)}", "winners:" if winners else "winners: []"]
+    lines = ["format: 1", f"device: {spell_yaml(device)}", "winners:" if winners else "winners: []"]
     for winner in winners:
         for index, (key, value) in enumerate(winner.items()):
-            lines.append(f"  {' ' if index else '-'} {key}: {_yaml(value)}")
+            lines.append(f"  {' ' if index else '-'} {key}: {spell_yaml(value)}")
     return "\n".join(lines) + "\n"
-
-
-def _yaml(value: object) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if (
-        isinstance(value, str)
-        and re.fullmatch(r"\w[\w =]*\w|\w", value)
-        and plain_value(value) == value
-    ):
-        return value
-    return json.dumps(value, ensure_ascii=False)

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from shadergen import limits
 from shadergen.diagnostics import LimitError, ShadergenError, Text
 from shadergen.expressions.tree import Tree
-from shadergen.pack.manifest import Condition, View, view_attributes
-from shadergen.pack.plan import MOST_ELEMENTS
+from shadergen.pack.manifest import MOST_ELEMENTS, Condition, View, view_attributes
 from shadergen.spec import schema
 from shadergen.spec.scope import Scope
 
@@ -38,7 +37,7 @@ def view_axis(name: Text, tensor: schema.Argument, scope: Scope) -> int | None:
     view = (
         tensor.view if isinstance(tensor.view, schema.View) else schema.View(condition=tensor.view)
     )
-    if tensor.view is None or not scope.holds(view.condition):
+    if not tensor.takes_rows or not scope.holds(view.condition):
         return None
     if not 0 <= view.axis < len(tensor.shape):
         raise ShadergenError(f"`{name}` has no axis {view.axis} to take a stride", name.where)

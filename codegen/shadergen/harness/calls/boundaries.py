@@ -20,8 +20,10 @@ from shadergen.expressions.tree import (
 )
 from shadergen.harness.op_under_test import Scalars
 from shadergen.languages import Dialect, Language
-from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Pass, Variant
-from shadergen.pack.plan import Plan, Target, plan_variant
+from shadergen.pack.arguments import dense_layouts
+from shadergen.pack.layouts import operand_groups
+from shadergen.pack.manifest import DISPATCH_FOLD_WIDTH, Limits, Pass, Variant, layout_keys
+from shadergen.pack.plan import Plan, Target, call_values, plan_variant
 
 ORDINARY_ELEMENTS = 1 << 19
 WRAPPED_ELEMENTS = 17 << 20
@@ -48,24 +50,36 @@ def any_device(variant: Variant, language: Language, dialect: Dialect | None) ->
 
 
 class BoundarySearch:
-    """A search for the calls that are worth testing a variant on. It may vary `names`."""
+    """A search for the calls that are worth testing a variant on.
+
+    It may vary `names`, and the length of each group of axes, which it then makes one axis.
+    """
 
     def __init__(self, variant: Variant, names: Sequence[str]) -> None:
         self.variant = variant
-        self.names = names
+        groups = operand_groups(variant.inputs, variant.outputs)
+        self.groups = {name: each for name, each in groups.items() if each[0].grouped}
+        self.names = [*names, *self.groups]
         readers = [(Language.SPIRV, None), *((Language.WGSL, dialect) for dialect in Dialect)]
         language, dialect = next(
             (each for each in readers if all(step.files.get(*each) for step in variant.passes)),
             readers[0],
         )
         self._any_device = any_device(variant, language, dialect)
-        self._dense = dict.fromkeys(variant.view_attributes(), 0)
+        self._is_strided = bool(groups)
         self._requirements = [(names_in(each.test), each.test) for each in variant.requires]
+
+    def sized(self, call: Scalars, name: str, size: int) -> Scalars:
+        """The call with another value for one of `names`."""
+        if name not in self.groups:
+            return call | {name: size}
+        tensors = [each.name for each in self.groups[name] if each.strided]
+        return call | dense_layouts(tensors) | {layout_keys(each)[0]: (size,) for each in tensors}
 
     def allows(self, name: str, scalars: Scalars) -> bool:
         """Whether the requirements that mention `name` hold. This is far quicker than `plan`."""
-        values = self._dense | integers_of(scalars)
         try:
+            values = call_values(self.variant, scalars)[0]
             return all(
                 evaluate(test, values) for names, test in self._requirements if name in names
             )
@@ -90,7 +104,9 @@ class BoundarySearch:
     def repaired(self, start: Scalars) -> Scalars | None:
         """A call like `start` that the variant can run and that gives it work to do."""
         trees = [condition.test for condition in self.variant.requires]
-        marks = {leaf for tree in trees for leaf in leaves(tree) if isinstance(leaf, int)}
+        marks = {
+            leaf for tree in trees for leaf in leaves(tree) if isinstance(leaf, int) and leaf >= 0
+        }
         sizes = [
             1,
             2,
@@ -103,7 +119,10 @@ class BoundarySearch:
         chance = random.Random(0)
         for attempt in range(_SEARCH_TRIES):
             share = attempt / _SEARCH_TRIES
-            call = start | {n: chance.choice(sizes) for n in self.names if chance.random() < share}
+            call = start
+            for name in self.names:
+                if chance.random() < share:
+                    call = self.sized(call, name, chance.choice(sizes))
             if (plan := self.plan(call, WRAPPED_ELEMENTS)) and plan.launches and elements(plan):
                 return call
         return None
@@ -113,7 +132,7 @@ class BoundarySearch:
         lanes = max(math.prod(step.workgroup_size or ()) for step in self.variant.passes)
         for name in self.names:
             edges = {self._edge(base, name, measure) for measure in self._measures()}
-            wanted = [(0, 1), (1, 1), (int(base[name]) + 1, 1)]
+            wanted = [(0, 1), (1, 1), (call_values(self.variant, base)[0][name] + 1, 1)]
             for edge in sorted(filter(None, edges)):
                 # The last size before the edge, a ragged one below that, and the first past it.
                 wanted += [(edge - 1, -1), (edge - 2, -1), (edge, 1)]
@@ -152,7 +171,7 @@ class BoundarySearch:
         counts = [0]
         for name in self.names:
             with contextlib.suppress(Refusal):
-                counts.append(self._count(step, base | {name: ORDINARY_ELEMENTS}))
+                counts.append(self._count(step, self.sized(base, name, ORDINARY_ELEMENTS)))
         return max(counts)
 
     def _nearest(
@@ -163,21 +182,22 @@ class BoundarySearch:
         step = math.lcm(*(n for each in self.variant.requires for n in _moduli(each.test, name)))
         if step > _REACH:
             sizes.append(size + direction * (-direction * size % step))
-        for value in sizes:
-            if self.plan(base | {name: value}, most):
-                return base | {name: value}
-        return None
+        calls = (self.sized(base, name, value) for value in sizes)
+        return next((call for call in calls if self.plan(call, most)), None)
 
     def _measures(self) -> Iterator[Callable[[Scalars], object]]:
         """Each inequality of the variant's conditions, and each pass's count of workgroups."""
         for tree in [*(condition.test for condition in self.variant.requires), *self.variant.when]:
             for test in _inequalities(tree):
-                yield lambda call, test=test: evaluate(test, integers_of(call))  # type: ignore[misc]
+                yield lambda call, test=test: evaluate(test, self._values(call))  # type: ignore[misc]
         for step in self.variant.passes:
             yield lambda call, step=step: self._count(step, call)  # type: ignore[misc]
 
+    def _values(self, call: Scalars) -> dict[str, int]:
+        return call_values(self.variant, call)[0] if self._is_strided else integers_of(call)
+
     def _count(self, step: Pass, call: Scalars) -> int:
-        values = integers_of(call)
+        values = self._values(call)
         for name, tree in (self.variant.let | step.let).items():
             values[name] = evaluate(tree, values)
         return math.prod(evaluate(count, values) for count in step.workgroups or ())
@@ -193,7 +213,7 @@ class BoundarySearch:
 
         def at(size: int) -> object:
             try:
-                return measure(base | {name: size})
+                return measure(self.sized(base, name, size))
             except Refusal:
                 return None
 

@@ -41,7 +41,8 @@ def check_case_can_run(tested: OpUnderTest, case: schema.Case, refusals: Mapping
         if _is_for(tested, case, config.kernel.name, config.values) and (
             variant := resolve(config, BindingLayout())
         ):
-            reason = _broken(variant.requires, scalars) or refusals.get(config.id)
+            given = [c for c in variant.requires if names_in(c.test).isdisjoint(variant.derived)]
+            reason = _broken(given, scalars) or refusals.get(config.id)
             if reason is None:
                 return
     if reason is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from shadergen.harness.calls.attributes import with_other_values, with_switches_set
 from shadergen.harness.calls.boundaries import (
@@ -14,9 +15,11 @@ from shadergen.harness.calls.boundaries import (
     invocations,
 )
 from shadergen.harness.calls.cases import cases_for, check_case_can_run, warn_of_idle_calls
-from shadergen.harness.calls.views import with_views
+from shadergen.harness.calls.views import with_shapes, with_views
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
+from shadergen.pack.arguments import dense_layouts
 from shadergen.pack.manifest import Variant, spell_values
+from shadergen.spec.calls import RecordedCall
 
 _ORDINARY_INVOCATIONS = 1 << 18
 _DENSE_CALLS = 2
@@ -32,7 +35,8 @@ class Call:
 
 
 def describe(tested: OpUnderTest, call: Call) -> str:
-    dense = {name for name in tested.view_attributes if not call.scalars.get(name)}
+    views = [*tested.view_attributes, *dense_layouts(tested.entry.strided())]
+    dense = {name for name in views if not call.scalars.get(name)}
     sizes = spell_values({name: v for name, v in call.scalars.items() if name not in dense})
     return sizes if call.case is None else f"{tested.tests.cases[call.case].name} ({sizes})"
 
@@ -41,6 +45,7 @@ def shape_of(variant: Variant) -> str:
     """A key that is equal for variants whose behaviour changes at the same sizes."""
     sizes = [tensor.shape for tensor in variant.inputs.values()]
     bound = sorted({size for shape in sizes for size in shape if isinstance(size, str)})
+    bound += variant.strided()
     grids = [(step.let, step.workgroups, step.workgroup_size) for step in variant.passes]
     conditions = [condition.test for condition in variant.requires]
     return repr((variant.kernel, conditions, variant.when, variant.let, bound, grids))
@@ -59,9 +64,9 @@ class VariantCalls:
 
         def is_size(name: str) -> bool:
             each = attributes.get(name)
-            return not each or (
-                each.type not in ("f32", "bool") and (each.default is None or name in shapes)
-            )
+            if each is None or each.count:
+                return name in self.tested.entry.dimensions
+            return each.type not in ("f32", "bool") and (each.default is None or name in shapes)
 
         return BoundarySearch(self.variant, [*filter(is_size, self.tested.needed(self.variant))])
 
@@ -93,11 +98,17 @@ class VariantCalls:
             given = tested.scalars(call)
             if not tested.takes_views(self.variant, given):
                 given = {n: v for n, v in given.items() if n not in tested.view_attributes}
-            filler: Scalars = {n: _SOME_SIZES[i % len(_SOME_SIZES)] for i, n in enumerate(needed)}
+            filler: dict[str, Any] = {
+                n: _SOME_SIZES[i % len(_SOME_SIZES)] for i, n in enumerate(needed)
+            }
             filler |= {name: 0.75 for name, each in attributes.items() if each.type == "f32"}
             filler |= {name: False for name, each in attributes.items() if each.type == "bool"}
+            filler |= {n: (filler.get(n, 1),) * a.count for n, a in attributes.items() if a.count}
             start = {name: given.get(name, filler[name]) for name in needed}
             starts.append(self._suited(start, call))
+        if not tested.tests.calls:
+            for group in self.search.groups:
+                starts = [self.search.sized(start, group, 12) for start in starts]
         bases = [start for start in starts if self.search.plan(start)]
         return bases or list(filter(None, [self.search.repaired(starts[0])]))
 
@@ -138,7 +149,7 @@ class CallPlanner:
         dense = [*own.cases.values(), *generated]
         dense = [call for call in dense if self._is_given(own, call)]
         calls = dense
-        if variant.view_attributes():
+        if variant.view_attributes() or variant.strided():
             # Each call gets gaps, and the first few are also run without.
             calls = [Call(with_views(own.search, call.scalars), call.case) for call in dense]
             plain = [call for call in dense if call.case is None][:_DENSE_CALLS]
@@ -147,12 +158,22 @@ class CallPlanner:
             calls += [call] if owner is own and call not in calls else []
         return calls
 
+    def recorded(self, variant: Variant, calls: Sequence[RecordedCall]) -> list[Call]:
+        """Those calls of a calls file that are for a variant's axes, and that it can run."""
+        tested, found = self._tested, []
+        for call in calls:
+            if call.op == tested.op.name and call.axes == variant.axes:
+                scalars = tested.complete(variant, call.arguments, call.op.where)
+                found += [Call(scalars)] if self._all[variant.id].search.plan(scalars) else []
+        return found
+
     def _generated_for(self, own: VariantCalls) -> list[Scalars]:
         """The spec's calls, then sizes all around the first of them. A shape is searched once."""
         if own.shape not in self._generated:
             first = self._first_of_shape[own.shape]
             calls = [*first.bases, *(first.search.around(first.bases[0]) if first.bases else ())]
             if calls:
+                calls += with_shapes(first.search, calls[0])
                 calls += with_other_values(first.search, calls, self._tested.entry.attributes)
             self._generated[own.shape] = list({repr(call): call for call in calls}.values())
         return self._generated[own.shape]

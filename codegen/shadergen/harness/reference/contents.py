@@ -13,8 +13,9 @@ from shadergen.harness.op_under_test import OpUnderTest, Scalars
 from shadergen.harness.reference.compare import Tolerance, mismatch
 from shadergen.harness.reference.inputs import literal_array, make_inputs
 from shadergen.pack.plan import Plan
+from shadergen.rounding import round_up
 from shadergen.runtime.shared.device import Array, Bytes
-from shadergen.runtime.shared.host_arrays import host_array, host_dtype, is_bound_as_words
+from shadergen.runtime.shared.host_arrays import host_array, host_dtype, is_written_by_words
 from shadergen.spec import schema
 
 # A NaN as f16 and as f32, and an unlikely integer.
@@ -38,7 +39,7 @@ class ReferenceData:
 def make_reference_data(
     tested: OpUnderTest, plan: Plan, scalars: Scalars, seed: int, case: schema.Case | None = None
 ) -> ReferenceData:
-    values = tested.values(plan.variant) | scalars
+    values = tested.expression_values(plan, scalars)
     inputs = make_inputs(tested, plan, scalars, seed, case.data if case else {})
     expected = tested.expected(plan, scalars, inputs)
     for name, data in case.expect.items() if case else ():
@@ -136,18 +137,17 @@ def _stray_write(plan: Plan, name: str, data: Bytes) -> str | None:
     buffer = plan.buffers[name]
     unit, start = host_dtype(buffer).itemsize, 0
     noun = "byte" if buffer.encoding else "element"
-    if buffer.view:
+    if buffer.is_view:
         changed = data != _poison(len(data))
         host_array(changed.view(np.uint8), buffer)[...] = 0
     else:
         # A shader that has the buffer as words can only write its last word whole.
-        grain = 4 if is_bound_as_words(plan, name) else 2
-        start = -(-buffer.dense_bytes // grain) * grain
-        changed = data[start:] != _poison(len(data) - start)
+        start = round_up(buffer.dense_bytes, 4 if is_written_by_words(plan, name) else 1)
+        changed = data[start:] != _poison(len(data) - start // 2 * 2)[start % 2 :]
     if not changed.any():
         return None
     index = (start + int(changed.argmax())) // unit
-    if buffer.view:
+    if buffer.is_view:
         return f"{noun} {index:,} of the buffer of `{name}` was written, and is outside its view"
     count = buffer.dense_bytes // unit
     return f"`{name}` has {count:,} {noun}s, and {noun} {index:,} was written"
@@ -164,6 +164,9 @@ def _wrong_output(
         if touched.any():
             return f"{name}{_place(touched)} was written, and must be left alone"
         got, want = np.where(left_alone, 0, got).astype(got.dtype), np.ma.filled(want, 0)
+    if got.dtype.kind == "b":
+        # NumPy takes any byte but 0 for true, poison included.
+        got, want = got.view(np.uint8), np.asarray(want, bool).view(np.uint8)
     if got.dtype.kind == "f":
         # Poison is a NaN, so where NaN is right, only its bits can give it away.
         untouched = _bits(got) == _poison(got.itemsize).view(f"u{got.itemsize}")[0]

@@ -14,9 +14,10 @@ from shadergen.diagnostics import ShadergenError, Text, suggest
 from shadergen.dtypes import DTYPES
 from shadergen.expressions.expression import Expression
 from shadergen.harness.op_under_test import OpUnderTest, Scalars, is_numbers
+from shadergen.pack.layouts import overlaps
 from shadergen.pack.plan import Buffer, Plan
 from shadergen.runtime.shared.device import NUMPY_TYPES, Array
-from shadergen.runtime.shared.host_arrays import host_dtype, host_shape
+from shadergen.runtime.shared.host_arrays import host_array, host_dtype, host_shape
 from shadergen.spec import schema
 
 
@@ -55,7 +56,7 @@ def make_inputs(
         if name in buffers
     }
     inputs = _made(tested, plan, scalars, seed, inputs) | inputs
-    values = tested.values(plan.variant) | scalars
+    values = tested.expression_values(plan, scalars)
     ranges: dict[str, schema.Uniform] = dict(tested.tests.random.items())
     for name, buffer in buffers.items():
         if name in inputs:
@@ -68,7 +69,16 @@ def make_inputs(
             )
         generator = np.random.default_rng([seed, zlib.crc32(name.encode()), *buffer.shape])
         inputs[name] = _random(generator, buffer, ranges.get(name), values)
-    return {name: inputs[name] for name in buffers}
+    return {name: _as_stored(inputs[name], buffer) for name, buffer in buffers.items()}
+
+
+def _as_stored(array: Array, buffer: Buffer) -> Array:
+    """An input as its view reads it back, which differs where the view overlaps itself."""
+    if not (array.size and buffer.placement and overlaps(buffer.shape, buffer.placement.strides)):
+        return array
+    stored = host_array(np.zeros(buffer.size, np.uint8), buffer)
+    stored[...] = array
+    return stored.copy()
 
 
 def _made(
@@ -80,7 +90,7 @@ def _made(
         return {}
     sizes = [size for name in plan.variant.inputs for size in plan.buffers[name].shape]
     offered = {"rng": np.random.default_rng([seed, *sizes])}
-    result = maker(offered | tested.offered(plan.variant, scalars) | dict(given))
+    result = maker(offered | tested.offered(plan, scalars) | dict(given))
     where = maker.name.where
     if not isinstance(result, Mapping):
         raise ShadergenError(f"{maker.role} must return a dict of arrays, by input name", where)
@@ -131,7 +141,7 @@ def _random(
 ) -> Array:
     dtype = NUMPY_TYPES[buffer.dtype]
     low, high, step = (
-        (-1, 1, 0) if dtype.kind == "f" else (0 if dtype.kind == "u" else -100, 100, 0)
+        (-1, 1, 0) if dtype.kind == "f" else (-100 if dtype.kind == "i" else 0, 100, 0)
     )
     if wanted:
         low, high = finite_number(wanted.low, values), finite_number(wanted.high, values)
@@ -144,7 +154,7 @@ def _random(
     low = min(max(int(low), least), most)
     high = min(max(int(high), low), most)
     integers = generator.integers(low, high, buffer.shape, dtype.type, endpoint=True)
-    if step > 1:
+    if step > 1 and dtype.kind != "b":
         # The distance from `low` may not fit the input's own type.
         distances = integers.astype(np.uint64) - np.uint64(low % 2**64)
         integers = integers - (distances % np.uint64(min(step, 2**64 - 1))).astype(dtype)

@@ -26,6 +26,7 @@ from shadergen.pack.plan import plan_variant, unlaunchable, unsupported
 from shadergen.pack.reader import Pack
 from shadergen.runtime.backends import open_device
 from shadergen.runtime.shared.device import Device, DeviceError
+from shadergen.spec.calls import RecordedCall
 from shadergen.spec.load import load
 from shadergen.toolchain.driver import expose
 
@@ -37,8 +38,12 @@ def plan_tasks(
     variants: Sequence[Variant],
     backends: Sequence[str],
     shard: Container[str] | None = None,
+    recorded: Sequence[RecordedCall] = (),
 ) -> list[Task]:
-    """The tasks that test these variants, or only those of them whose ids are in `shard`."""
+    """The tasks that test these variants, or only those of them whose ids are in `shard`.
+
+    Beside its usual calls, each gets those of `recorded` that it can run.
+    """
     if not variants:
         return []
     if reason := next(filter(None, map(unlaunchable, variants)), None):
@@ -46,7 +51,10 @@ def plan_tasks(
     planner = CallPlanner(tested, variants)
     planner.check_spec()
     variants = [variant for variant in variants if shard is None or variant.id in shard]
-    calls = {variant.id: planner.calls(variant) for variant in variants}
+    calls = {
+        variant.id: planner.calls(variant) + planner.recorded(variant, recorded)
+        for variant in variants
+    }
     path, op = tested.op.path, str(tested.op.name)
     tasks = [
         Task(path, op, variant.id, backend, language, calls[variant.id])

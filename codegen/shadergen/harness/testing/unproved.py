@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from shadergen.diagnostics import counted
+from shadergen.expressions.tree import Argument
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.testing.results import Result
 from shadergen.pack.manifest import Value
 
 
-def at_one_value(tested: OpUnderTest, results: Sequence[Result]) -> dict[str, Value]:
+def at_one_value(tested: OpUnderTest, results: Sequence[Result]) -> dict[str, Value | Argument]:
     """The op's attributes, and its axes that have a choice, that were the same in all that ran."""
     variants = {variant.id: variant for variant in tested.entry.variants}
-    seen: dict[str, set[Value]] = defaultdict(set)
+    seen: dict[str, set[Value | Argument]] = defaultdict(set)
     for result in results:
         if result.task.op == tested.op.name and result.status != "skipped":
             for call in result.task.calls:

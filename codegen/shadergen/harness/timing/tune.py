@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from shadergen.expressions.tree import Refusal
+from shadergen.expressions.tree import Refusal, integers_of
 from shadergen.harness.op_under_test import OpUnderTest
 from shadergen.harness.reference.guarded_run import guarded_run
 from shadergen.harness.timing.measure import Sampling, Walk, plan_walk, seconds_of
 from shadergen.harness.timing.workloads import Workload
+from shadergen.pack.layouts import group_names, operand_groups, tensor_names
 from shadergen.pack.manifest import Variant
-from shadergen.pack.plan import plan_variant
+from shadergen.pack.plan import call_values, plan_variant
 from shadergen.runtime.shared.device import Device, DeviceError
 
 
@@ -55,13 +56,19 @@ def attempts(
 
 def winner_entry(tested: OpUnderTest, workload: Workload, best: Attempt) -> dict[str, object]:
     """An entry of the tuning file. Its condition covers all that can sway speed: not floats."""
-    attributes = tested.entry.attributes
-    sizes = [
-        f"{name} == {value:d}"
-        for name, value in workload.scalars(tested).items()
-        if name not in attributes
-        or (name in workload.call and isinstance(value, int) and value >= 0)
-    ]
+    entry, scalars = tested.entry, workload.scalars(tested)
+    given = {
+        n: scalars[n]
+        for n in scalars
+        if n in entry.dimensions or (n in entry.attributes and n in workload.call)
+    }
+    values = call_values(best.variant, scalars)[0]
+    # Of a layout, it covers the merged sizes and the innermost strides.
+    for group, operands in operand_groups(best.variant.inputs, best.variant.outputs).items():
+        strides = [tensor_names(each)[-1] for each in operands if each.strided]
+        merged = group_names(group)[3:][-values[f"{group}Rank"] :] if operands[0].grouped else []
+        given |= {name: values[name] for name in (*merged, *strides)}
+    sizes = [f"{name} == {value:d}" for name, value in integers_of(given).items()]
     return {
         "op": workload.op,
         "axes": workload.axes,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from shadergen.diagnostics import ShadergenError, Text, suggest
 from shadergen.harness.op_under_test import OpUnderTest, Scalars
@@ -12,6 +13,7 @@ from shadergen.harness.reference.inputs import finite_number
 from shadergen.pack.manifest import Value, spell_values
 from shadergen.pack.plan import Plan
 from shadergen.spec import schema
+from shadergen.spec.calls import RecordedCall
 from shadergen.spec.load import OpSpec
 from shadergen.spec.matrix import combinations, is_among
 from shadergen.spec.request import VariantRequest
@@ -26,23 +28,16 @@ class Workload:
     op: str
     name: str
     axes: dict[str, Value]
-    call: Mapping[str, float]
+    call: Mapping[str, Any]
     bytes: Text | None = None
     flops: Text | None = None
     data: InputData = field(default_factory=dict)
     uncached: Sequence[str] = ()
 
     def scalars(self, tested: OpUnderTest) -> Scalars:
-        scalars, where = tested.scalars(self.call), getattr(self.name, "where", None)
         for variant in tested.entry.variants:
             if variant.axes == self.axes:
-                needed = tested.needed(variant)
-                if missing := [name for name in needed if name not in scalars]:
-                    raise ShadergenError(f"this call of {self.op} needs `{missing[0]}`", where)
-                if not tested.takes_views(variant, scalars):
-                    message = f"this call gives a view that {variant.id} does not take"
-                    raise ShadergenError(message, where)
-                return {name: scalars[name] for name in needed}
+                return tested.complete(variant, self.call, getattr(self.name, "where", None))
         raise ShadergenError(f"the pack has no {self.op} with {spell_values(self.axes)}")
 
     def reference_data(self, tested: OpUnderTest, plan: Plan) -> ReferenceData:
@@ -62,19 +57,20 @@ class Workload:
         return self._evaluate(self.flops, tested, plan) if self.flops else None
 
     def _evaluate(self, source: Text, tested: OpUnderTest, plan: Plan) -> float:
-        return float(finite_number(source, tested.values(plan.variant) | self.scalars(tested)))
+        return float(finite_number(source, tested.expression_values(plan, self.scalars(tested))))
 
 
 def workloads(
     op: OpSpec,
     request: VariantRequest,
-    calls: Sequence[Mapping[str, float]],
+    calls: Sequence[Mapping[str, Any]],
     quick: bool,
     data: InputData | None = None,
+    recorded: Sequence[RecordedCall] = (),
 ) -> Iterator[Workload]:
     """The user's calls, else the spec's. Axes follow `--set`, else the spec, else defaults.
 
-    `data` is the user's, and outranks a case's.
+    `data` is the user's, and outranks a case's. The `recorded` calls have axes of their own.
     """
     section = op.spec.benchmarks or schema.Benchmarks()
     check_input_names([*section.uncached, *(n for case in section.cases for n in case.data)], [op])
@@ -82,8 +78,12 @@ def workloads(
     for call in calls:
         for axes in _axes(op, request, {}):
             yield replace(common, name=spell_values(dict(call)), axes=axes, call=call)
-    for case in section.cases if not calls else ():
-        sizes: dict[str, float] = dict((case.call | (case.quick if quick else {})).items())
+    for each in recorded:
+        if each.op == op.name and each.axes in _axes(op, request, op.spec.axes):
+            label = Text(spell_values(each.arguments), each.op.where)
+            yield replace(common, name=label, axes=each.axes, call=each.arguments)
+    for case in section.cases if not (calls or recorded) else ():
+        sizes: dict[str, Any] = dict((case.call | (case.quick if quick else {})).items())
         kept = {name: each for name, each in case.data.items() if name not in common.data}
         own = replace(common, name=case.name, call=sizes, data={**kept, **common.data})
         for axes in _axes(op, request, section.axes | case.axes):

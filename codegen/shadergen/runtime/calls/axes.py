@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from shadergen.diagnostics import suggest
-from shadergen.expressions.tree import Refusal, spell
+from shadergen.expressions.tree import Argument, Refusal
 from shadergen.pack.manifest import Op, Value, Variant, spell_value, spell_values
-from shadergen.runtime.calls.operands import Shaped
+from shadergen.runtime.calls.operands import Shaped, spell_shape
 from shadergen.runtime.tensor import BYTES
 
 
@@ -23,7 +23,7 @@ def example_for(
     name: str,
     op: Op,
     tensors: Mapping[str, Shaped],
-    keywords: Mapping[str, Value],
+    keywords: Mapping[str, Value | Argument],
     views: Mapping[str, str],
 ) -> Variant:
     """A variant with the axes that the call means. `views` says why each view is one."""
@@ -44,7 +44,7 @@ def example_for(
         if tensor not in inputs:
             matching = _with_output(name, matching, tensor, given, examples)
     for tensor, reason in views.items():
-        matching = [variant for variant in matching if variant.tensors[tensor].view]
+        matching = [v for v in matching if v.tensors[tensor].view or v.tensors[tensor].strided]
         if not matching:
             message = f"{name} takes no view of `{tensor}` here, and {reason}"
             raise Refusal(message, notes=[_view_advice(op, tensor, keywords)])
@@ -58,14 +58,16 @@ def offers(lines: Iterable[str]) -> list[str]:
 def signature(variant: Variant) -> str:
     return (
         ", ".join(
-            f"{name}: {tensor.type_name}[{', '.join(map(spell, tensor.shape))}]"
+            f"{name}: {tensor.type_name}{spell_shape(tensor)}"
             for name, tensor in variant.inputs.items()
         )
         or "no inputs"
     )
 
 
-def _with_axes(name: str, variants: Sequence[Variant], fixed: dict[str, Value]) -> list[Variant]:
+def _with_axes(
+    name: str, variants: Sequence[Variant], fixed: Mapping[str, Value | Argument]
+) -> list[Variant]:
     for axis, value in fixed.items():
         offered = list(dict.fromkeys(variant.axes[axis] for variant in variants))
         if value not in offered:
@@ -89,7 +91,10 @@ def _with_axes(name: str, variants: Sequence[Variant], fixed: dict[str, Value]) 
 
 
 def _with_inputs(
-    name: str, variants: Sequence[Variant], inputs: Mapping[str, Shaped], fixed: dict[str, Value]
+    name: str,
+    variants: Sequence[Variant],
+    inputs: Mapping[str, Shaped],
+    fixed: Mapping[str, Value | Argument],
 ) -> list[Variant]:
     right_names = [variant for variant in variants if variant.inputs.keys() == inputs.keys()]
     matching = [
@@ -154,7 +159,7 @@ def changed_axes(before: Variant, after: Variant) -> dict[str, Value]:
     return {axis: value for axis, value in after.axes.items() if value != before.axes[axis]}
 
 
-def _view_advice(op: Op, tensor: str, keywords: Mapping[str, Value]) -> str:
+def _view_advice(op: Op, tensor: str, keywords: Mapping[str, Value | Argument]) -> str:
     for axis, entry in op.axes.items():
         if tensor in entry.view_of:
             if axis in keywords:

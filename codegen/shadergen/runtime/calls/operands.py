@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
-from shadergen.expressions.tree import Refusal, spell
+from shadergen.expressions.tree import Argument, Refusal, spell
 from shadergen.pack import manifest
 from shadergen.pack.plan import Buffer
 from shadergen.runtime.layout import Layout
-from shadergen.runtime.shared.host_arrays import host_shape, in_bytes
+from shadergen.runtime.shared.host_arrays import in_bytes
 from shadergen.runtime.tensor import BYTES, HOST_TYPES
 
 
@@ -32,27 +33,55 @@ class Shaped:
     def has_type_of(self, declared: manifest.Tensor) -> bool:
         return self.dtype == declared.type_name or (self.dtype == BYTES and bool(declared.encoding))
 
-    def expected_shape(self, buffer: Buffer) -> tuple[int, ...]:
-        return host_shape(buffer) if self.dtype == BYTES else buffer.shape
-
     def logical_shape(self, name: str, declared: manifest.Tensor) -> tuple[int, ...]:
-        if len(self.shape) != len(declared.shape):
-            wanted = ", ".join(map(spell, declared.shape))
-            raise Refusal(f"`{name}` has the shape {list(self.shape)}, and must have [{wanted}]")
+        """Its sizes in elements, with a group's as their product."""
+        shape = self.shape
+        if (axis := declared.group) is not None:
+            sizes = self.group_sizes(name, declared)
+            shape = (*shape[:axis], math.prod(sizes), *shape[axis + len(sizes) :])
+        elif len(shape) != len(declared.shape):
+            raise self._wrong_rank(name, declared)
         block = declared.encoding
         if block is None or self.dtype != BYTES:
-            return self.shape
+            return shape
         if self.shape[-1] % block.bytes:
             raise Refusal(
                 f"a row of `{name}` has {self.shape[-1]:,} bytes, "
                 f"and must be whole {block.name} blocks of {block.bytes} bytes"
             )
-        return (*self.shape[:-1], self.shape[-1] // block.bytes * block.values)
+        return (*shape[:-1], shape[-1] // block.bytes * block.values)
+
+    def group_sizes(self, name: str, declared: manifest.Tensor) -> tuple[int, ...]:
+        """The sizes that the `NAME...` in its declared shape stands for."""
+        count = len(self.shape) - len(declared.fixed_shape)
+        if count < 0:
+            raise self._wrong_rank(name, declared)
+        if count > manifest.MOST_AXES:
+            raise Refusal(
+                f"`{name}` has the shape {list(self.shape)}, "
+                f"and `{declared.group_name}...` stands for at most {manifest.MOST_AXES} axes"
+            )
+        return self.shape[declared.group :][:count]
+
+    def _wrong_rank(self, name: str, declared: manifest.Tensor) -> Refusal:
+        wanted = spell_shape(declared)
+        return Refusal(f"`{name}` has the shape {list(self.shape)}, and must have {wanted}")
+
+    def layout_arguments(
+        self, name: str, declared: manifest.Tensor, alignment: int
+    ) -> dict[str, Argument]:
+        """The sizes, strides and offset of a strided tensor, bound as near to it as can be."""
+        sizes = () if declared.group is None else self.group_sizes(name, declared)
+        layout = self.layout or Layout.dense(self.shape)
+        start = layout.extent.start
+        start -= start % max(1, alignment // HOST_TYPES[self.dtype].itemsize)
+        given = sizes, () if layout.is_dense else layout.strides, layout.offset - start
+        return dict(zip(manifest.layout_keys(name), given, strict=True))
 
     def why_a_view(self, alignment: int) -> str | None:
         """What stops it being bound as a dense tensor, if anything does."""
         if self.layout and not self.layout.is_dense:
-            return "it has gaps between its rows"
+            return "its elements do not follow one another"
         if self.start % alignment:
             return f"it starts {self.start:,} bytes into its buffer, not a multiple of {alignment}"
         return None
@@ -67,6 +96,8 @@ class Shaped:
         """
         assert self.layout and declared.view
         axis, block = declared.view.axis, declared.encoding
+        if declared.group is not None and declared.group <= axis:
+            axis += len(self.shape) - len(declared.shape)
         stride = self.layout.row_stride(axis)
         if stride is None:
             raise Refusal(
@@ -87,6 +118,12 @@ class Shaped:
         return dict(zip(manifest.view_attributes(name), numbers, strict=True))
 
 
+def spell_shape(declared: manifest.Tensor) -> str:
+    sizes = enumerate(map(spell, declared.shape))
+    return f"[{', '.join(size + '...' * (axis == declared.group) for axis, size in sizes)}]"
+
+
 def bytes_before(buffer: Buffer) -> int:
     """The bytes from the start of a tensor's binding to its first element."""
-    return in_bytes(buffer, buffer.view.offset) if buffer.view else 0
+    view = buffer.view or buffer.placement
+    return in_bytes(buffer, view.offset) if view else 0

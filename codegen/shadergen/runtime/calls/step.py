@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from shadergen.expressions.tree import Refusal
+from shadergen.expressions.tree import Argument, Refusal
+from shadergen.pack.call_log import CallLog
 from shadergen.pack.manifest import Op, Value, spell_values
 from shadergen.pack.plan import Plan
-from shadergen.pack.reader import Pack
 from shadergen.runtime.calls.axes import changed_axes, offers
+from shadergen.runtime.calls.catalogue import Catalogue
 from shadergen.runtime.calls.operands import Shaped, bytes_before
-from shadergen.runtime.calls.planning import choose_plan
+from shadergen.runtime.calls.planning import Keywords, PlannedCall, choose_plan
 from shadergen.runtime.shared.device import Array, Region
-from shadergen.runtime.shared.host_arrays import host_dtype, host_shape, is_bound_as_words
+from shadergen.runtime.shared.host_arrays import host_dtype, is_written_by_words
 from shadergen.runtime.shared.ownership import SharedDevice
 from shadergen.runtime.tensor import Tensor, empty, parts_of, type_name, upload
 
@@ -42,22 +43,26 @@ def shaped(given: Array | Tensor) -> Shaped:
 class Binder:
     """Makes the steps of a pack's ops on a device. Layers repeat calls, so it keeps the plans."""
 
-    def __init__(self, pack: Pack, shared: SharedDevice) -> None:
+    def __init__(self, pack: Catalogue, shared: SharedDevice) -> None:
         self.pack, self.shared = pack, shared
-        self._plans: dict[str, Plan] = {}
+        self.calls = CallLog()
+        self._plans: dict[str, tuple[Op, PlannedCall]] = {}
 
     def bind(self, op: str, arguments: Mapping[str, Any]) -> Step:
         """Plan a call, upload its arrays, and make the outputs that it does not give."""
         with self.shared:
             operands, keywords = _split_arguments(arguments)
-            plan = self._plan(op, {name: shaped(each) for name, each in operands.items()}, keywords)
+            entry, call = self._plan(
+                op, {n: shaped(each) for n, each in operands.items()}, keywords
+            )
+        plan = call.selection.plan
         tensors = {name: each for name, each in operands.items() if isinstance(each, Tensor)}
         for name in operands:
             if name not in tensors and name not in plan.variant.inputs:
                 raise Refusal(f"the output `{name}` must be a Tensor, or be left out")
             if name in tensors and parts_of(tensors[name])[0].shared is not self.shared:
                 raise Refusal(f"`{name}` is a tensor of another Runtime")
-        _check_sharing(op, self.pack.op(op), plan, tensors)
+        _check_sharing(op, entry, plan, tensors)
         for name in plan.variant.inputs | plan.variant.outputs:
             buffer, given = plan.buffers[name], operands.get(name)
             if isinstance(given, np.ndarray):
@@ -66,37 +71,53 @@ class Binder:
                 tensors[name] = tensors[plan.storage_of(name)]
             elif given is None:
                 tensors[name] = empty(
-                    self.shared, host_shape(buffer), host_dtype(buffer), buffer.size
+                    self.shared, call.shapes[name], host_dtype(buffer), buffer.size
                 )
         return Step(op, plan, tensors, {n: _region(plan, n, each) for n, each in tensors.items()})
 
-    def _plan(self, op: str, tensors: Mapping[str, Shaped], keywords: Mapping[str, Value]) -> Plan:
+    def _plan(
+        self, op: str, tensors: Mapping[str, Shaped], keywords: Keywords
+    ) -> tuple[Op, PlannedCall]:
         key = repr((op, tensors, keywords))
         if key not in self._plans:
             if len(self._plans) == _MOST_PLANS:
                 self._plans.clear()
-            device = self.shared.target, self.shared.alignment
-            self._plans[key] = choose_plan(op, self.pack.op(op), tensors, keywords, *device).plan
+            target, alignment = self.shared.target, self.shared.alignment
+            entry = self.pack.entry_for(op, tensors, keywords, alignment)
+            call = choose_plan(op, entry, tensors, keywords, target, alignment)
+            self._plans[key] = entry, call
+            self.calls.add(op, entry, call.selection.plan.variant.axes, call.arguments)
         return self._plans[key]
 
 
 def _split_arguments(
     arguments: Mapping[str, Any],
-) -> tuple[dict[str, Array | Tensor], dict[str, Value]]:
+) -> tuple[dict[str, Array | Tensor], Keywords]:
     """Arrays and tensors, and the rest. None stands for an argument that is left out."""
-    operands, keywords = {}, {}
+    operands = {}
+    keywords: dict[str, Value | Argument] = {}
     for name, given in arguments.items():
-        value = given.item() if isinstance(given, np.generic) else given
+        value = _plain(given)
         if isinstance(value, np.ndarray | Tensor):
             operands[name] = value
-        elif isinstance(value, bool | int | float | str):
+        elif isinstance(value, bool | int | float | str) or _is_list_of_numbers(value):
             keywords[name] = value
         elif value is not None:
-            kind = type(value).__name__
+            kind = type(given).__name__
             raise Refusal(
-                f"`{name}` is a {kind}; give a NumPy array, a Tensor, a number or a string"
+                f"`{name}` is a {kind}; give a NumPy array, a Tensor, a string or numbers"
             )
     return operands, keywords
+
+
+def _is_list_of_numbers(value: Any) -> bool:
+    return isinstance(value, tuple) and all(isinstance(item, int | float) for item in value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(item.item() if isinstance(item, np.generic) else item for item in value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _check_sharing(name: str, op: Op, plan: Plan, tensors: Mapping[str, Tensor]) -> None:
@@ -141,7 +162,7 @@ def _region(plan: Plan, name: str, tensor: Tensor) -> Region:
     region = Region(memory, shaped(tensor).start - bytes_before(buffer), buffer.size)
     if region.offset + region.size > memory.size:
         raise Refusal(f"`{name}` must be bound as {region.size:,} bytes, past its buffer's end")
-    if name in plan.variant.outputs and is_bound_as_words(plan, name) and buffer.view is None:
+    if name in plan.variant.outputs and is_written_by_words(plan, name) and not buffer.is_view:
         end = region.offset + buffer.dense_bytes
         if end % 4 and end < parts_of(tensor)[0].size:
             raise Refusal(

@@ -8,6 +8,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
+from shadergen.expressions.tree import Tree
+from shadergen.pack.manifest import Tensor
 from shadergen.pack.plan import Plan
 
 # In multiply-adds: a third of a second on a small integrated GPU.
@@ -26,12 +28,18 @@ def work_of(plan: Plan) -> int:
     folded = [
         length
         for name, tensor in variant.inputs.items()
-        for size, length in zip(tensor.shape, buffers[name].shape, strict=True)
+        for size, length in _outside_any_group(tensor, buffers[name].shape)
         if size not in kept
     ]
     elements = max((math.prod(buffers[name].shape) for name in outputs), default=0)
     traffic = sum(buffer.size for buffer in buffers.values())
     return max(elements * max(folded, default=1), _WORK_A_BYTE * traffic)
+
+
+def _outside_any_group(tensor: Tensor, shape: tuple[int, ...]) -> Iterable[tuple[Tree, int]]:
+    if (axis := tensor.group) is not None:
+        shape = shape[:axis] + shape[axis + len(shape) - len(tensor.fixed_shape) :]
+    return zip(tensor.fixed_shape, shape, strict=True)
 
 
 def cuts(plans: Iterable[Plan], discrete: bool) -> Iterator[bool]:

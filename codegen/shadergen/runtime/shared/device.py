@@ -15,7 +15,7 @@ from shadergen.diagnostics import ShadergenError
 from shadergen.dtypes import DTYPES
 from shadergen.pack.manifest import Pass
 from shadergen.pack.plan import Launch, Target
-from shadergen.pack.reader import Pack
+from shadergen.pack.reader import ShaderSource
 from shadergen.rounding import round_up
 from shadergen.toolchain.driver import advice_for_no_device
 
@@ -127,7 +127,7 @@ class Device(ABC):
 
     @abstractmethod
     def record(
-        self, pack: Pack, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
+        self, pack: ShaderSource, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
     ) -> Recording:
         """Record dispatches in order. With `timed`, each section runs alone and is timed."""
 
@@ -139,7 +139,9 @@ class Device(ABC):
     def close(self) -> None:
         """Close the device, whose buffers and recordings must be freed by now."""
 
-    def run(self, pack: Pack, launches: Sequence[Launch], memories: Mapping[str, Memory]) -> None:
+    def run(
+        self, pack: ShaderSource, launches: Sequence[Launch], memories: Mapping[str, Memory]
+    ) -> None:
         """Run launches in order, and wait."""
         section = in_turn(launches, memories)
         with contextlib.closing(self.record(pack, [section], timed=False)) as recording:

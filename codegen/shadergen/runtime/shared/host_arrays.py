@@ -33,12 +33,21 @@ def host_shape(buffer: Buffer) -> tuple[int, ...]:
 def is_bound_as_words(plan: Plan, name: str) -> bool:
     """Whether shaders have a tensor as 32-bit words, each of which holds several elements."""
     buffer = plan.buffers[name]
-    return bool(buffer.encoding) or (buffer.dtype == "f16" and "f16" not in plan.variant.features)
+    packed = buffer.dtype == "f16" and "f16" not in plan.variant.features
+    return packed or bool(buffer.encoding) or buffer.dtype == "bool"
+
+
+def is_written_by_words(plan: Plan, name: str) -> bool:
+    """Whether shaders can write a dense tensor's last word only whole. They mask a bool's."""
+    return is_bound_as_words(plan, name) and plan.buffers[name].dtype != "bool"
 
 
 def host_array(data: Bytes, buffer: Buffer) -> Array:
     """The tensor inside a buffer's bytes, with its view followed. Nothing is copied."""
     dtype, shape, view = host_dtype(buffer), host_shape(buffer), buffer.view
+    if buffer.placement and 0 not in shape:
+        steps = [stride * dtype.itemsize for stride in buffer.placement.strides]
+        return np.ndarray(shape, dtype, data, buffer.placement.offset * dtype.itemsize, steps)
     if view is None or 0 in shape:
         return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
 

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from shadergen.pack.manifest import Pass
-from shadergen.pack.reader import Pack
+from shadergen.pack.reader import ShaderSource
 from shadergen.runtime.shared.device import (
     TRANSFER_BYTES,
     Bytes,
@@ -84,7 +84,7 @@ class VulkanDevice(Device):
             self._queue.copy(source.handle.buffer, target.handle.buffer, source.size)
 
     def record(
-        self, pack: Pack, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
+        self, pack: ShaderSource, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
     ) -> Recording:
         if timed:
             require_timestamps(self)
@@ -105,7 +105,7 @@ class VulkanDevice(Device):
             with self._checked, self.context.cleanup:
                 self._queue.close()
 
-    def _pipeline(self, pack: Pack, step: Pass) -> Pipeline:
+    def _pipeline(self, pack: ShaderSource, step: Pass) -> Pipeline:
         file = step.files.spirv
         assert file is not None
         layout = slots_of(step), step.params and step.params.size

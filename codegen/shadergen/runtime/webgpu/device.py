@@ -17,7 +17,7 @@ from shadergen.languages import Dialect, Language
 from shadergen.makers import maker_of
 from shadergen.pack.manifest import Limits, Pass
 from shadergen.pack.plan import Target
-from shadergen.pack.reader import Pack
+from shadergen.pack.reader import ShaderSource
 from shadergen.runtime.shared.device import (
     TRANSFER_BYTES,
     Bytes,
@@ -143,7 +143,7 @@ class WebGPUDevice(Device):
 
     @wgpu_errors()
     def record(
-        self, pack: Pack, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
+        self, pack: ShaderSource, sections: Sequence[Sequence[Dispatch]], *, timed: bool = False
     ) -> Recording:
         if timed:
             require_timestamps(self)
@@ -164,7 +164,7 @@ class WebGPUDevice(Device):
         if self._staged:
             self._device.queue.submit([])
 
-    def _pipeline(self, pack: Pack, step: Pass) -> WebGPUPipeline:
+    def _pipeline(self, pack: ShaderSource, step: Pass) -> WebGPUPipeline:
         file = step.files.get(Language.WGSL, Dialect.NAGA)
         assert file is not None
         key = repr((file.sha256, slots_of(step), step.overrides, step.zero_workgroup_memory))

@@ -1,0 +1,24 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convert import reference as converted
+
+
+def arange(start: NDArray[Any], delta: NDArray[Any], count: int) -> Any:
+    return start + np.arange(count, dtype=start.dtype) * delta
+
+
+def triangle(x: NDArray[Any], k: int, upper: bool) -> Any:
+    return np.triu(x, k) if upper else np.tril(x, k)
+
+
+def pad(x: NDArray[Any], pads: tuple[int, ...], mode: Any, value: float, dtype: str) -> Any:
+    pairs = [(0, 0)] * (x.ndim - 3) + list(zip(pads[:3], pads[3:], strict=True))
+    sized = list(zip(x.shape, pairs, strict=True))
+    if 0 in (shape := [size + sum(pair) for size, pair in sized]):
+        return np.zeros(shape)
+    kept = x[tuple(slice(max(0, -first), size + min(0, last)) for size, (first, last) in sized)]
+    filling: dict[str, Any] = {"constant_values": converted(np.array(value), dtype)}
+    return np.pad(kept, np.maximum(pairs, 0), mode, **(filling if mode == "constant" else {}))

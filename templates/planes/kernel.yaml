@@ -1,0 +1,23 @@
+# The kernel of an op that fills planes of `height` x `width`. It goes with planes/skeleton. An invocation
+# takes four columns of `depth` rows, so that it works out where each comes from only once.
+tunables:
+  workgroupSize: [128]
+  depth: [4]
+let:
+  lanes: 32 if width > 64 else 16 if width > 32 else 8 if width > 16 else 4
+  columnTiles: ceilDiv(width, 4 * lanes)
+  rowTiles: ceilDiv(height, depth)
+  tiles: batch * layers * rowTiles * columnTiles
+translate: true
+guardDivision: false
+reads: [x]
+writes: [y]
+params:
+  height: height
+  width: width
+  layers: layers
+  lanes: lanes
+  columnTiles: columnTiles
+  rowTiles: rowTiles
+  tiles: tiles
+workgroups: ceilDiv(tiles, workgroupSize // lanes)
