@@ -84,13 +84,13 @@ tests:
 benchmarks:
   axes: {dtype: [f32, f16]}
   cases:
-    - name: 2^26
-      call: {aShape: [67108864], bShape: [67108864]}
+    - name: 2^27
+      call: {aShape: [134217728], bShape: [134217728]}
       quick: {aShape: [65536], bShape: [65536]}
       axes: {op: [add, div]}
     - name: a bias over NCHW
-      call: {aShape: [84, 256, 56, 56], bShape: [256, 1, 1]}
+      call: {aShape: [168, 256, 56, 56], bShape: [256, 1, 1]}
       quick: {aShape: [1, 256, 8, 8]}
     - name: a bias over NHWC
-      call: {aShape: [84, 56, 56, 256], bShape: [256]}
+      call: {aShape: [168, 56, 56, 256], bShape: [256]}
       quick: {aShape: [1, 8, 8, 256]}

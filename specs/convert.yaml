@@ -79,16 +79,16 @@ tests:
 benchmarks:
   axes: {dtype: [f32, f16], to: [f32, f16]}
   cases:
-    - {name: "2^26", call: {xShape: [67108864]}, quick: {xShape: [65536]}}
+    - {name: "2^27", call: {xShape: [134217728]}, quick: {xShape: [65536]}}
     - name: a matrix, transposed
-      call: {xShape: [8192, 8192], xStrides: [1, 8192]}
+      call: {xShape: [8192, 16384], xStrides: [1, 8192]}
       quick: {xShape: [256, 256], xStrides: [1, 256]}
     - name: NCHW to NHWC
-      call: {xShape: [84, 3136, 256], xStrides: [802816, 1, 3136]}
+      call: {xShape: [168, 3136, 256], xStrides: [802816, 1, 3136]}
       quick: {xShape: [1, 64, 8]}
     - name: "[B,S,H,D] to [B,H,S,D]"
-      call: {xShape: [8, 32, 2048, 128], xStrides: [8388608, 128, 4096, 1]}
+      call: {xShape: [16, 32, 2048, 128], xStrides: [8388608, 128, 4096, 1]}
       quick: {xShape: [1, 32, 8, 128]}
     - name: one half of a concatenation
-      call: {xShape: [65536, 1024], yShape: [65536, 1024], yStrides: [2048, 1], yOffset: 1024}
+      call: {xShape: [131072, 1024], yShape: [131072, 1024], yStrides: [2048, 1], yOffset: 1024}
       quick: {xShape: [64, 1024], yShape: [64, 1024]}

@@ -63,5 +63,5 @@ tests:
 benchmarks:
   axes: {dtype: [f32, f16]}
   cases:
-    - {name: "[16384,4096,1]", call: {outer: 16384, size: 4096, inner: 1}, quick: {outer: 16}}
-    - {name: "[1,2^26,1]", call: {outer: 1, size: 67108864, inner: 1}, quick: {size: 65536}}
+    - {name: "[32768,4096,1]", call: {outer: 32768, size: 4096, inner: 1}, quick: {outer: 16}}
+    - {name: "[1,2^27,1]", call: {outer: 1, size: 134217728, inner: 1}, quick: {size: 65536}}

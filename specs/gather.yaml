@@ -52,7 +52,7 @@ tests:
 benchmarks:
   axes: {dtype: [f32, f16]}
   cases:
-    - name: 16384 rows of 4096
-      call: {xShape: [1, 4096], xStrides: [0, 1, 4096], n: 32768, indicesShape: [16384, 1], k: 1}
+    - name: 32768 rows of 4096
+      call: {xShape: [1, 4096], xStrides: [0, 1, 4096], n: 32768, indicesShape: [32768, 1], k: 1}
       quick: {n: 32, indicesShape: [16, 1]}
       bytes: 2 * dims * (2 if dtype == "f16" else 4)

@@ -63,6 +63,6 @@ tests:
 benchmarks:
   axes: {dtype: [f32, f16], mode: [constant, reflect]}
   cases:
-    - name: "[16,64,256,256] by 1"
-      call: {xShape: [16], D: 64, H: 256, W: 256, pads: [0, 1, 1, 0, 1, 1]}
+    - name: "[32,64,256,256] by 1"
+      call: {xShape: [32], D: 64, H: 256, W: 256, pads: [0, 1, 1, 0, 1, 1]}
       quick: {xShape: [1], D: 1}

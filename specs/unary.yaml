@@ -89,6 +89,6 @@ tests:
       call: {xShape: [7], yShape: [7], yOffset: 3}
 
 benchmarks:
-  axes: {dtype: [f32, f16], op: [relu, gelu, tanh, log, sin]}
+  axes: {dtype: [f32, f16], op: [relu, gelu_tanh, tanh, log, sin]}
   cases:
-    - {name: "2^26", call: {xShape: [67108864]}, quick: {xShape: [65536]}}
+    - {name: "2^27", call: {xShape: [134217728]}, quick: {xShape: [65536]}}
