@@ -1,9 +1,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 from convert import reference as converted
+from numpy.typing import NDArray
 
 
 def arange(start: NDArray[Any], delta: NDArray[Any], count: int) -> Any:

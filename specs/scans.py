@@ -14,4 +14,7 @@ def cumsum(x: NDArray[Any], exclusive: bool, reverse: bool) -> Any:
 
 def nonzero(x: NDArray[np.bool_]) -> dict[str, Any]:
     found = np.flatnonzero(x)
-    return {"indices": np.pad(found, (0, x.size - found.size), constant_values=-1), "count": found.size}
+    return {
+        "indices": np.pad(found, (0, x.size - found.size), constant_values=-1),
+        "count": found.size,
+    }

@@ -18,9 +18,12 @@ from shadergen.pack.selection import select
 _REASONS = {
     r"no variant can run this call: ": "",
     r"the pack has no variant with .*": "no vendored variant has these axis values",
-    r"`.*` (divides by zero|is \S+, outside 0 to 2\^53-1)$": (
-        "a size is outside 0 to 2^53-1, or is divided by zero"
+    r"`.*` (divides by zero|is \S+, past ±\(2\^53-1\))$": (
+        "an integer is past 2^53-1 either way, or is divided by zero"
     ),
+    r"`.*` is \S+, and a size cannot": "a size cannot",
+    r"(`magicNumber` takes 0 to 2\^31), and not .*": r"\1",
+    r"(`\w+`) \[[\d, ]*\] (is past|has more|is given sizes)": r"\1 \2",
     r"needs [\d,]+ (.*), of [\d,]+ allowed": r"needs more \1 than the device allows",
     r"(`\w+`) has [\d,]+ elements, past": r"\1 is past",
     r"`\w+` takes [\d,]+ bytes, past the binding limit of [\d,]+": lambda found: re.sub(
@@ -40,7 +43,9 @@ def expected(pack, tables, call, form, features):
     maker = maker_of(*VENDORS[device.vendor][:2])
     target = Target(language, offered, limits, *sizes, dialect, NAMES[device.name], maker)
     axes = {name: axis.default for name, axis in op.axes.items()} | call.axes
-    scalars = {name: each.default for name, each in op.attributes.items()} | call.sizes
+    scalars = (
+        {name: each.default for name, each in op.attributes.items()} | call.sizes | call.layouts
+    )
     scalars |= {name: value for name, value in call.attributes.items() if value is not None}
     rivals = [variant for variant in op.variants if variant.axes == axes]
     try:
@@ -55,6 +60,7 @@ def expected(pack, tables, call, form, features):
         if max(call.sizes.values(), default=0) > LARGEST or unlaunchable(op.variants[0]):
             return None
         reason = refusal.reason
+        assert "one stride for each axis" not in reason, "C has no way to give the wrong number"
         for pattern, plain in _REASONS.items():
             reason = re.sub(f"^{pattern}", plain, reason)
         if not reason.startswith("needs the feature"):

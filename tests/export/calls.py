@@ -6,9 +6,11 @@ from dataclasses import astuple, dataclass
 
 import msgspec
 
+from export.layouts import random_layouts
 from shadergen.dtypes import DTYPES
-from shadergen.expressions.tree import LARGEST, Refusal, evaluate, leaves
-from shadergen.pack.manifest import Variant
+from shadergen.expressions.tree import LARGEST, Refusal, leaves
+from shadergen.pack.manifest import Variant, layout_keys
+from shadergen.pack.plan import call_values
 
 # No name, two spellings of the one in device_tuning.yaml, and two that only resemble it.
 NAMES = [None, "Carte É (TM) 40", "carte-É-tm-40", "Carte É (TM) 400", "Carte (TM) 40"]
@@ -50,6 +52,7 @@ class Call:
     axes: dict
     sizes: dict
     attributes: dict
+    layouts: dict
 
 
 _ROOMY = Device(2**32 - 1, 1024, 2**17, 32, 256, 2**32 - 1, 2**40)
@@ -59,7 +62,9 @@ _HUGE = [2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**32 + 4, 2**52, LARGEST, LARGEST 
 def random_calls(random, tables, count):
     op = tables.op
     trees = [tree for v in op.variants for tree in (*v.when, *(rule.test for rule in v.requires))]
-    thresholds = sorted({n for tree in trees for n in leaves(tree) if type(n) is int} | {65535})
+    thresholds = sorted(
+        {n for tree in trees for n in leaves(tree) if type(n) is int and n >= 0} | {65535}
+    )
     for _ in range(count):
         variant = random.choice(op.variants)
         axes = {axis.name: variant.axes[axis.name] for axis in tables.axes}
@@ -68,10 +73,11 @@ def random_calls(random, tables, count):
         # Few random calls meet all of an op's conditions, so half are drawn again until they do.
         for _ in range(random.choice([1, 20])):
             sizes, attributes = _scalars(random, op, variant, thresholds)
-            if _meets_requirements(op, variant, sizes, attributes):
+            layouts = random_layouts(random, op, variant)
+            if _meets_requirements(op, variant, sizes | layouts, attributes):
                 break
         given = variant if random.random() < 0.2 else None
-        yield Call(_device(random, variant), given, axes, sizes, attributes)
+        yield Call(_device(random, variant), given, axes, sizes, attributes, layouts)
 
 
 def _scalars(random, op, variant, thresholds):
@@ -97,7 +103,7 @@ def _scalars(random, op, variant, thresholds):
 def _meets_requirements(op, variant, sizes, attributes):
     given = {k: op.attributes[k].default if v is None else v for k, v in attributes.items()}
     try:
-        return all(evaluate(rule.test, sizes | given) for rule in variant.requires)
+        return bool(call_values(variant, sizes | given, variant.requires))
     except Refusal:
         return False
 
@@ -130,6 +136,9 @@ def _wild_size(random, thresholds):
 def _attribute(random, attribute):
     if attribute.default is not None and random.random() < 0.3:
         return None
+    if attribute.count:
+        item = msgspec.structs.replace(attribute, count=None, default=None)
+        return tuple(_attribute(random, item) for _ in range(attribute.count))
     if attribute.type == "bool":
         return random.random() < 0.5
     if attribute.type == "f32":
@@ -137,7 +146,11 @@ def _attribute(random, attribute):
         return struct.unpack("f", struct.pack("f", value))[0]
     low, high = DTYPES[attribute.type].range
     ends = [low, high, max(low, -1), random.randint(low, high)]
-    return random.choice(ends) if random.random() < 0.2 else random.choice([0, 1, 2, 4, 8])
+    return (
+        random.choice(ends)
+        if random.random() < 0.2
+        else random.choice([0, 1, 2, 4, 8, max(low, -3)])
+    )
 
 
 def _device(random, variant):
@@ -159,13 +172,21 @@ def _device(random, variant):
 
 
 def line_of(index, tables, call):
-    """The op, the device, the variant from 1, axes, sizes, and 0 or 1 and each attribute."""
+    """The op, the device, the variant from 1, axes, sizes, 0 or 1 and each attribute, layouts."""
     ids = [None, *(variant.id for variant in tables.op.variants)]
     numbers = [index, *astuple(call.device), ids.index(call.variant and call.variant.id)]
     numbers += [axis.values.index(call.axes[axis.name]) for axis in tables.axes]
     numbers += call.sizes.values()
     for value in call.attributes.values():
-        if isinstance(value, float):
-            [value] = struct.unpack("I", struct.pack("f", value))
-        numbers += [0] if value is None else [1, int(value)]
+        items = value if isinstance(value, tuple) else [value]
+        numbers += [0] if value is None else [1, *map(_word, items)]
+    for name in tables.op.strided():
+        shape, strides, offset = (call.layouts[key] for key in layout_keys(name))
+        numbers += [len(shape), *shape, len(strides), *strides, offset]
     return " ".join(map(str, numbers)) + "\n"
+
+
+def _word(value):
+    return (
+        struct.unpack("I", struct.pack("f", value))[0] if isinstance(value, float) else int(value)
+    )

@@ -13,6 +13,7 @@ from export.answers import expected
 from export.subsets import subset
 from shadergen.export.signature import describe_axis
 from shadergen.export.subset import SHADER_LANGUAGES, embedded
+from shadergen.pack.layouts import REFUSALS
 from shadergen.pack.reader import Pack
 from support.inprocess import invoke
 
@@ -84,15 +85,16 @@ def test_every_library_op(whole_pack, library, tmp_path, host, form):
     [("c", "wgsl-naga"), ("c++", "spirv"), ("ts", "wgsl"), ("rust", "spirv")],
 )
 def test_awkward_ops(awkward_pack, tmp_path, host, form):
-    counts = {"edges": 800, "layouts": 800}
+    counts = {"edges": 800, "layouts": 2000, "ranks": 2500}
     answers = compare(tmp_path, awkward_pack, host, form, lambda op: counts.get(op, 100))
     only = "planner" if form == "spirv" else "shadergen"
-    assert answers.keys() == {"View", "blur", "edges", "layouts", "match", "my", only}
+    assert answers.keys() == {"View", "blur", "edges", "layouts", "match", "my", "ranks", only}
     assert "refused its spec gives no `workgroups`" in answers["blur"]
     chosen = {answer.split("\n")[0] for answer in answers["edges"]}
     edges = Pack(awkward_pack).op("edges")
     assert chosen >= {entry.variant for entry in edges.prefer}
     assert {v.kernel for v in edges.variants if v.id in chosen} == {"wide", "twice", "narrow"}
+    assert sum(answer.startswith("ranks-") for answer in answers["ranks"]) >= 100
     everything = "\n".join(answer for own in answers.values() for answer in own)
     for reason in (
         "needs the feature",
@@ -108,6 +110,9 @@ def test_awkward_ops(awkward_pack, tmp_path, host, form):
         "a computed param is not a finite f32",
         "this variant takes no view of `w`",
         "the rows of `x` overlap",
+        "a size cannot be negative",
+        "`magicNumber` takes",
+        *(reason for name, reason in REFUSALS.items() if name != "strides"),
         "must be whole q4 blocks of 32",
         '"7" */ ??/ \\ `${x}` {0} %s é \u202e\nnext',
     ):
@@ -144,6 +149,7 @@ UNSET = {
             let device = ops::Device {
                 features: 0, invocations: 0, workgroup_bytes: 0, storage_buffers: 0,
                 push_constant_bytes: 0, workgroups: 0, binding_bytes: 0, model: 0,
+                maker: ops::Maker::Unknown,
             };
             for call in [none, Call { rows: 0, ..none }, Call { rows: 0, cols: 4, ..none }] {
                 println!("{}", plan(&call, &device).unwrap_err());
