@@ -52,7 +52,7 @@ kernels:
       - vector == 4 and (dtype not in ["f32", "f16"] or to not in ["f32", "f16"])
     template: convert
 
-reference: convert.py:reference
+reference: movement.py:convert
 
 tests:
   calls:

@@ -1,7 +1,18 @@
 from typing import Any
 
 import numpy as np
-from convert import reference as converted
+
+
+def convert(x: NDArray[Any], to: str) -> Any:
+    if to in ("f32", "f16", "bool"):
+        return x.astype(bool if to == "bool" else np.float64)
+    ends = np.iinfo(np.int32 if to == "i32" else np.int64)
+    inside = x.astype(ends.dtype)
+    if x.dtype.kind != "f":
+        return inside
+    return np.select([np.isnan(x), x >= ends.max, x <= ends.min], [0, ends.max, ends.min], inside)
+
+
 from numpy.typing import NDArray
 
 
@@ -19,5 +30,5 @@ def pad(x: NDArray[Any], pads: tuple[int, ...], mode: Any, value: float, dtype: 
     if 0 in (shape := [size + sum(pair) for size, pair in sized]):
         return np.zeros(shape)
     kept = x[tuple(slice(max(0, -first), size + min(0, last)) for size, (first, last) in sized)]
-    filling: dict[str, Any] = {"constant_values": converted(np.array(value), dtype)}
+    filling: dict[str, Any] = {"constant_values": convert(np.array(value), dtype)}
     return np.pad(kept, np.maximum(pairs, 0), mode, **(filling if mode == "constant" else {}))

@@ -47,6 +47,8 @@ _UPGRADE_NOTES = {
         ("matmul/matrices.yaml", "matmul/matvec.yaml", "matmul/tiled.yaml"),
         "matmul's kernels are now gemm/kernels.yaml; start again from `shadergen init --op matmul`",
     ),
+    "elementwise/pass.yaml": "that is now elementwise/kernel.yaml, for tensors of `[dims...]`",
+    "bRows": "binary now broadcasts as NumPy does: give `aShape` and `bShape`",
     "row/skeleton.glsl.jinja": _GLSL_SKELETON,
     "row/sweep.glsl.jinja": _GLSL_SKELETON,
     "row/fold.wgsl.jinja": "use `declare_sweep` and `sweep`, from row/sweep.wgsl.jinja",
@@ -66,7 +68,10 @@ _NEEDED_VALUES: dict[str, dict[str, bool | str]] = {
     "norm/skip": {"inPlace": False},
     "norm/group": {"inPlace": False},
     "embed/norm": {"inPlace": False, "readsIds": False},
-    "reduce/tile": {"fields": '(["peak", "total"] if op == "logsumexp" else [])'},
+    "reduce/tile": {
+        "fields": '(["peak", "total"] if op == "logsumexp" else [])',
+        "resultType": "dtype",
+    },
 }
 _VIEW_AXES = {"softmax": 0, "norm/plain": 0, "rotary_embedding": 1}
 

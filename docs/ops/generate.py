@@ -30,7 +30,9 @@ def tensor_row(name: str, role: str, tensor: schema.Tensor, op: OpSpec) -> list[
     if isinstance(tensor, schema.Output) and tensor.alias:
         notes.append(f"with `{tensor.alias_if}`, overwrites `{tensor.alias}`")
     view = tensor.view if isinstance(tensor, schema.Argument) else None
-    if condition := view.condition if isinstance(view, schema.View) else view:
+    if view == "any":
+        notes.append("may be [any view](../any-rank.md)")
+    elif condition := view.condition if isinstance(view, schema.View) else view:
         note = "may be a [view](../tensors.md#views)"
         notes.append(note if condition == "true" else f"with `{condition}`, {note}")
     kind = op.spec.derive.get(tensor.dtype, tensor.dtype)
@@ -49,7 +51,7 @@ def page(op: OpSpec) -> list[str]:
         (
             [
                 f"`{name}`",
-                f"`{each.type}`",
+                f"`{each.type}`" + (f", a list of {each.count}" if each.count else ""),
                 "required" if each.default is None else str(each.default).lower(),
             ]
             for name, each in spec.attributes.items()

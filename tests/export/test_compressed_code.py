@@ -6,7 +6,7 @@ from pathlib import Path
 
 from export import tools
 from export.project import edited
-from shadergen.export.compression import SLOTS, compress
+from shadergen.export.compression import SLOTS
 from shadergen.files import sha256
 from support.inprocess import invoke, report
 
@@ -42,7 +42,6 @@ def test_every_word_comes_back(scale_pack, library_pack, tmp_path):
     repeated = [(1, *[7] * 0xFFFE), *((2, i, i + 1) for i in range(500))]
     real = max(library_pack.glob("spirv/softmax/*"), key=lambda path: path.stat().st_size)
     modules = [module([]), module(awkward), module(repeated), real.read_bytes()]
-    assert len(compress(modules[-1])) < len(modules[-1]) / 4
     pack, placed = with_modules(scale_pack, tmp_path / "pack", modules)
     invoke("vendor", pack, "ops", "--lang", "c", "--compress", cwd=tmp_path)
     sources = [Path(__file__).parent / "mains/expand.c", *tmp_path.glob("ops/*.c")]

@@ -9,14 +9,15 @@ differences are small, and unrolled code gives the same ones again and again. Wh
 as they appear, as `build --optimize` leaves them, an operand that was near the newest id is
 expected to be as near again, which makes most differences zero.
 
-Then the words are written as runs: a count of literal words, those words, and the length and the
-distance of a match to copy from earlier. Every number is a varint, 7 bits a byte from the lowest.
+Then the words go into a pool that an op's shaders share, since variants have most of their code in
+common. A shader is where its new words start in the pool, and then runs of the pool: a count, and a
+place, which is 0 for the next of its new words. Numbers are varints, 7 bits a byte.
 """
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 HEADER_WORDS = 5
 # The decoder remembers one instruction for each remainder of a first word by this prime.
@@ -24,16 +25,55 @@ SLOTS = 509
 # How far from the newest id an operand counts as near it.
 NEAR = 8
 
-_SHORTEST_MATCH = 3
-_CANDIDATES = 8
+# Shorter matches would save a little, and cut up the pool so that long ones are lost.
+_SHORTEST_MATCH = 14
+_CANDIDATES = 16
 _WORD = 2**32 - 1
 
 
-def compress(code: bytes) -> bytes:
-    """A module's compressed form. Raises ValueError if its instructions do not fill it exactly."""
-    words = _differences(struct.unpack(f"<{len(code) // 4}I", code))
+class Compressor:
+    """Compresses the shaders of one op. `pool` is whole once all of them have been given."""
+
+    def __init__(self) -> None:
+        self.pool = bytearray()
+        self._words: list[int] = []
+        self._places: list[int] = []
+        self._starts: dict[tuple[int, ...], list[int]] = {}
+
+    def __call__(self, code: bytes) -> bytes:
+        """A module's runs. Raises ValueError if its instructions do not fill it exactly."""
+        words = _differences(struct.unpack(f"<{len(code) // 4}I", code))
+        numbers, at, new = [len(self.pool)], 0, 0
+        while at < len(words):
+            length, start = self._longest_match(words, at)
+            if length:
+                numbers += [new, 0] * bool(new) + [length, self._places[start] + 1]
+            else:
+                self._add(words[at])
+            at, new = at + (length or 1), 0 if length else new + 1
+        return _varints([*numbers, *[new, 0] * bool(new), 0])
+
+    def _longest_match(self, words: list[int], at: int) -> tuple[int, int]:
+        """Its length, and where it starts among the pool's words."""
+        best, pool = (0, 0), self._words
+        for start in self._starts.get(tuple(words[at : at + _SHORTEST_MATCH]), [])[-_CANDIDATES:]:
+            length, most = _SHORTEST_MATCH, min(len(words) - at, len(pool) - start)
+            while length < most and pool[start + length] == words[at + length]:
+                length += 1
+            best = max(best, (length, start))
+        return best
+
+    def _add(self, word: int) -> None:
+        self._words.append(word)
+        self._places.append(len(self.pool))
+        self.pool += _varints([word])
+        if (start := len(self._words) - _SHORTEST_MATCH) >= 0:
+            self._starts.setdefault(tuple(self._words[start:]), []).append(start)
+
+
+def _varints(numbers: Iterable[int]) -> bytes:
     packed = bytearray()
-    for number in _runs(words):
+    for number in numbers:
         while number > 127:
             packed.append(number & 127 | 128)
             number >>= 7
@@ -67,26 +107,3 @@ def _differences(words: Sequence[int]) -> list[int]:
         result[start] = (first << 4 & 0xFFFF0) | (length & 15) | (length >> 4 << 20)
         start += length
     return result
-
-
-def _runs(words: list[int]) -> Iterator[int]:
-    """The numbers to write. Each match is the longest among the few latest that start alike."""
-    seen: dict[tuple[int, ...], list[int]] = {}
-    keys = list(zip(*(words[i:] for i in range(_SHORTEST_MATCH)), strict=False))
-    written = at = 0
-    while at < len(keys):
-        length = distance = 0
-        for earlier in seen.get(keys[at], [])[: -_CANDIDATES - 1 : -1]:
-            size = _SHORTEST_MATCH
-            while at + size < len(words) and words[earlier + size] == words[at + size]:
-                size += 1
-            if size > length:
-                length, distance = size, at - earlier
-        end = at + max(length, 1)
-        for place in range(at, min(end, len(keys))):
-            seen.setdefault(keys[place], []).append(place)
-        if length:
-            yield from (at - written, *words[written:at], length, distance)
-            written = end
-        at = end
-    yield from (len(words) - written, *words[written:], 0, 0)

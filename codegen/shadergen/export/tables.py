@@ -14,7 +14,7 @@ import msgspec
 
 from shadergen.diagnostics import Location, ShadergenError
 from shadergen.dtypes import pack_scalar
-from shadergen.export.compression import compress
+from shadergen.export.compression import Compressor
 from shadergen.export.routines import Predicate, Routine, conjunction, routine_of
 from shadergen.export.rows import (
     Binding,
@@ -60,7 +60,9 @@ class Tables:
         shared = [f"{options.prefix}_{each}" for each in ("pass", "variant", "copy_code")]
         self._symbols = symbols = Symbols([*self.op.dimensions, *lets, *shared])
         self._pack = pack
-        self._compress = functools.cache(compress) if options.compress else None
+        self.compressor = Compressor()
+        self.pool = symbols.new(f"{name} pool", numbered=False)
+        self._compress = functools.cache(self.compressor) if options.compress else None
         self._contents: dict[tuple[str, str], bytes] = {}
         self.shaders = Pool[Shader](symbols)
         self.bindings = Pool[list[Binding]](symbols, numbered=True)

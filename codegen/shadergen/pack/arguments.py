@@ -8,6 +8,7 @@ from typing import Any
 from shadergen.diagnostics import ShadergenError, suggest
 from shadergen.dtypes import fits
 from shadergen.expressions.tree import Argument
+from shadergen.migration import upgrade_notes
 from shadergen.pack.manifest import Attribute, Op, layout_keys, spell_value
 
 _SIZE = Attribute("u32")
@@ -33,7 +34,7 @@ def checked_arguments(
         )
         if key not in known:
             message = f"{name} has no dimension or attribute `{key}`{suggest(key, known)}"
-            raise ShadergenError(message, where)
+            raise ShadergenError(message, where, upgrade_notes(key))
         items = value if isinstance(value, tuple) else (value,)
         attribute = op.attributes.get(key, _SIZE)
         if layouts.get(key) == ():
