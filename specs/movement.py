@@ -1,6 +1,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 def convert(x: NDArray[Any], to: str) -> Any:
@@ -11,9 +12,6 @@ def convert(x: NDArray[Any], to: str) -> Any:
     if x.dtype.kind != "f":
         return inside
     return np.select([np.isnan(x), x >= ends.max, x <= ends.min], [0, ends.max, ends.min], inside)
-
-
-from numpy.typing import NDArray
 
 
 def arange(start: NDArray[Any], delta: NDArray[Any], count: int) -> Any:

@@ -1,11 +1,13 @@
 """Tensors of any rank, through the public runtime and the library's ops."""
 
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from shadergen.runtime import Runtime, ShadergenError
+from support import ROOT
 
 
 @pytest.fixture(scope="module", params=["webgpu", "vulkan"])
@@ -112,3 +114,23 @@ def test_refusals_name_the_tensors_and_their_shapes(gpu):
     assert "a view that this op cannot take" in refusal("softmax", x=gpu.upload(x)[::-1])
     with pytest.raises(ShadergenError, match="repeats its elements"):
         repeated.write(x)
+
+
+def test_the_recipes_in_the_docs(gpu):
+    """Each result that the page's code computes, in order."""
+    x, i, results = counting(2, 3, 4), np.array([1, -1, 0, 2, 0], np.int32), []
+
+    def run(op, **arguments):
+        outputs = gpu.run(op, **arguments)
+        results.append(outputs["y"].read())
+        return outputs
+
+    code = (ROOT / "docs/any-rank.md").read_text("utf-8").split("```python")[1].split("```")[0]
+    names = {"np": np, "x": gpu.upload(x), "i": gpu.upload(i)}
+    exec(code, names | {"gpu": SimpleNamespace(run=run, empty=gpu.empty)})
+    added = x.copy()
+    np.add.at(added, (slice(None), i), x[:, i])
+    wanted = [x.transpose(0, 2, 1)[:, ::-2], x, np.full((2, 4, 4), 7), x[:, i], x[:, i]]
+    wanted += [added.transpose(0, 2, 1), added[[1, 0], [-1, 2]], added.mean((0, 2))]
+    for result, right in zip(results, wanted, strict=True):
+        np.testing.assert_allclose(result, right, rtol=1e-6)
