@@ -22,9 +22,13 @@ COPY = """
     workgroups: [n, 1, 1]
     """.replace("TYPES", str(list(DTYPES)))
 COPY_WGSL = """
+    {% import "lib/elements.wgsl.jinja" as elements with context %}
     {{ env.wgsl.resourceDeclarations }}
+    {{ elements.declare_store("y") }}
     @compute @workgroup_size(1)
-    fn main(@builtin(workgroup_id) id: vec3<u32>) { y[id.x] = x[id.x]; }
+    fn main(@builtin(workgroup_id) id: vec3<u32>) {
+        store_y(id.x, {{ elements.load("x", "id.x") }});
+    }
     """
 
 

@@ -80,7 +80,7 @@ inside [] or {}, put it in quotes
             "[f32, half]",
             """
             specs/scale.yaml:8: error: `dtype` is `half`, which is not one of \
-f32, f16, i32, u32, i64
+f32, f16, i32, u32, i64, bool
                 8 |   x: {dtype: dtype, shape: [n]}
               `encodings` declares other types, and `include: lib/encodings.yaml` the narrow ones
               in 2 variants of scale, all with dtype=half

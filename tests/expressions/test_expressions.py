@@ -14,6 +14,7 @@ from shadergen.expressions.tree import (
     LARGEST,
     Refusal,
     evaluate,
+    evaluate_size,
     kind_of,
     spell,
     tree_error,
@@ -53,10 +54,10 @@ def test_build_time_values_are_folded_in(source, tree):
 @pytest.mark.parametrize(
     ("source", "n", "reason"),
     [
-        ("n - 1", 0, r"`n - 1` is -1, outside 0 to 2\^53-1"),
-        ("n - 1 + 1", 0, "is -1"),
-        ("n + 1", LARGEST, "outside"),
-        ("n", -1, "outside"),
+        ("n + 1", LARGEST, r"`n \+ 1` is 9007199254740992, past ±\(2\^53-1\)"),
+        ("n - 1 + 1", -LARGEST, "past"),
+        ("n", -LARGEST - 1, "past"),
+        ("magicNumber(n)", -1, "takes 0 to 2"),
         ("1 // n", 0, "`1 // n` divides by zero"),
         ("1 % n", 0, "divides by zero"),
         ("ceilDiv(1, n)", 0, "divides by zero"),
@@ -65,6 +66,13 @@ def test_build_time_values_are_folded_in(source, tree):
 def test_refusals(source, n, reason):
     with pytest.raises(Refusal, match=reason):
         evaluate(tree_of(source), {"n": n})
+
+
+def test_a_step_may_be_negative_and_a_size_may_not():
+    values = [evaluate(tree_of(each), {"n": 7}) for each in ("-n // 2", "-n % 3", "ceilDiv(-n, 2)")]
+    assert values == [-4, 2, -3]
+    with pytest.raises(Refusal, match="`n - 8` is -1, and a size cannot be negative"):
+        evaluate_size(tree_of("n - 8"), {"n": 7})
 
 
 @pytest.mark.parametrize(

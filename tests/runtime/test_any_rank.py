@@ -120,7 +120,7 @@ def test_the_recipes_in_the_docs(gpu):
     """Each result that the page's code computes, in order."""
     x, i, results = counting(2, 3, 4), np.array([1, -1, 0, 2, 0], np.int32), []
 
-    def run(op, **arguments):
+    def run(op, /, **arguments):
         outputs = gpu.run(op, **arguments)
         results.append(outputs["y"].read())
         return outputs

@@ -118,7 +118,7 @@ IDS = np.ones((1, 4), np.int32)
 REFUSED = {
     "op": ("rmsnorm", {"x": X}, ["did you mean `rms_norm`", "layer_norm"]),
     "keyword": ("rms_norm", {"x": X, "gama": ROW}, ["`gama`", "did you mean `gamma`"]),
-    "rank": ("rms_norm", {"x": CUBE}, ["`x` has the shape [2, 4, 3]", "[rows, width]"]),
+    "rank": ("reduce", {"x": X[0]}, ["`x` has the shape [8]", "[outer..., size, inner]"]),
     "size": (
         "rms_norm",
         {"x": X, "gamma": normal(9)},
@@ -132,7 +132,12 @@ REFUSED = {
     "type": (
         "rms_norm",
         {"x": X.astype(float)},
-        ["wrong types", "x: float64", "it has x: f32[rows, width]", "it has x: f16[rows, width]"],
+        [
+            "wrong types",
+            "x: float64",
+            "it has x: f32[rows..., width]",
+            "it has x: f16[rows..., width]",
+        ],
     ),
     "mixed types": (
         "rms_norm",
@@ -192,7 +197,9 @@ def test_a_refusal_says_what_is_wrong_and_what_the_pack_offers(gpu, mistake):
 
 
 def planned(pack, dtype, shape, target=MODEST):
-    return choose_plan("rms_norm", pack.op("rms_norm"), {"x": Shaped(dtype, shape)}, {}, target)
+    return choose_plan(
+        "rms_norm", pack.op("rms_norm"), {"x": Shaped(dtype, shape)}, {}, target
+    ).selection
 
 
 def test_a_missing_feature_is_named_with_the_type_that_does_without(library):

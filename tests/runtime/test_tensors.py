@@ -159,7 +159,7 @@ MISTAKES = {
     "an encoded tensor is given as its bytes": lambda gpu, x, cube: gpu.run(
         "project", x=x, w=BLOCKS.view("u4"), weights="padded"
     ),
-    "no view of `w` here, and it has gaps between its rows\n  give it a tensor of its own": (
+    "no view of `w` here, and its elements do not follow one another\n  give it a tensor": (
         lambda gpu, x, cube: gpu.run("project", x=X[:, :4], w=x[:, :4])
     ),
     "it starts 4 bytes into its buffer": lambda gpu, x, cube: gpu.run(
@@ -204,7 +204,9 @@ MISTAKES = {
     "cannot hold `fp16`; did you mean `f16`": lambda gpu, x, cube: gpu.empty(3, "fp16"),
     "cannot hold `bf16`\n": lambda gpu, x, cube: gpu.empty(3, "bf16"),
     "not negative": lambda gpu, x, cube: gpu.empty((3, -1)),
-    "cannot have a step": lambda gpu, x, cube: x[::2],
+    "step cannot be 0": lambda gpu, x, cube: x[::0],
+    "[0, 0] is not an order of the axes": lambda gpu, x, cube: x.transpose(0, 0),
+    "[4, 8] does not broadcast to [8, 8]": lambda gpu, x, cube: x.broadcast_to((8, 8)),
     "outside an axis of 4": lambda gpu, x, cube: x[4],
     "3 indices for a tensor of rank 2": lambda gpu, x, cube: x[:, :, :],
     "must be an integer, not [0, 1]": lambda gpu, x, cube: x[[0, 1]],

@@ -54,10 +54,12 @@ def _with_strides(search: BoundarySearch, call: Scalars) -> Scalars:
         if plan is None or call.get(keys[1]) or call.get(keys[2]):
             continue
         shape = plan.buffers[each.name].shape
-        sized = call | {keys[0]: each.group_sizes(shape)}
+        sized: Scalars = call | {keys[0]: each.group_sizes(shape)}
         layouts = (_scattered(shape, chance) for _ in range(_TRIES))
-        tries = (sized | {keys[1]: strides, keys[2]: offset} for strides, offset in layouts)
-        call = next(filter(search.plan, tries), call)
+        tries: Iterator[Scalars] = (
+            sized | {keys[1]: strides, keys[2]: offset} for strides, offset in layouts
+        )
+        call = next((drawn for drawn in tries if search.plan(drawn)), call)
     return call
 
 
