@@ -154,9 +154,8 @@ def cold(folder: Path, jobs: int, sample: int | None, rounds: int) -> Iterator[R
         f"{len(shaders)} x {each * 1000:.0f} ms, the mean of {len(singles)})"
     )
     yield Result("cold build / glslangValidator for each shader", figure, "1/6", ratio >= 6)
-    counts = json.loads(builds[0].output)["shaders"]
-    figure = f"{counts['wgsl']} WGSL, {counts['glsl']} GLSL"
-    yield Result("shaders in the default pack", figure, "1,600", max(counts.values()) <= 1600)
+    count = sum(json.loads(builds[0].output)["ops"].values())
+    yield Result("variants in the default pack", f"{count:,}", "2,500", count <= 2500)
 
 
 def no_op(folder: Path, jobs: int) -> Iterator[Result]:

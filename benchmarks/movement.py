@@ -77,7 +77,7 @@ def works(gpu: Runtime, x: Any, other: Any, ids: Any) -> Iterator[Work]:
         lambda t: t.torch.cat(t.x.view(2, -1, 1024).unbind(), 1),
     )
     yield Work(
-        "pad of 256×256 planes by 1",
+        "pad of planes of 256 x 256 by 1",
         "pad",
         {"x": x.reshape(-1, 256, 256), "pads": [0, 1, 1, 0, 1, 1]},
         lambda t: t.torch.nn.functional.pad(t.x.view(-1, 256, 256), (1, 1, 1, 1)),

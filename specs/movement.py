@@ -27,6 +27,9 @@ def pad(x: NDArray[Any], pads: tuple[int, ...], mode: Any, value: float, dtype: 
     sized = list(zip(x.shape, pairs, strict=True))
     if 0 in (shape := [size + sum(pair) for size, pair in sized]):
         return np.zeros(shape)
+    if mode == "constant":
+        grown = np.pad(x, np.maximum(pairs, 0), constant_values=convert(np.array(value), dtype))
+        starts = [max(0, -first) for first, _ in pairs]
+        return grown[tuple(slice(at, at + size) for at, size in zip(starts, shape, strict=True))]
     kept = x[tuple(slice(max(0, -first), size + min(0, last)) for size, (first, last) in sized)]
-    filling: dict[str, Any] = {"constant_values": convert(np.array(value), dtype)}
-    return np.pad(kept, np.maximum(pairs, 0), mode, **(filling if mode == "constant" else {}))
+    return np.pad(kept, np.maximum(pairs, 0), mode)

@@ -2,7 +2,7 @@ name: pad
 summary: Pad or crop the last three axes.
 description: |
   ONNX Pad. `pads` has the elements to add before D, H and W, and then those to add after each. A negative
-  one crops, before anything is added. Give a tensor of rank 1 or 2 more axes, as `x[None, None]`. To pad an
+  one crops, and only what is left is repeated. Give a tensor of rank 1 or 2 more axes, as `x[None, None]`. To pad an
   earlier axis, pass transposed views of x and y. `value` is converted as [convert](convert.md) would.
 
 axes:
@@ -24,14 +24,14 @@ let:
   layers: D + pads[0] + pads[3]
   height: H + pads[1] + pads[4]
   width: W + pads[2] + pads[5]
-  keptD: D + min(pads[0], 0) + min(pads[3], 0)
-  keptH: H + min(pads[1], 0) + min(pads[4], 0)
-  keptW: W + min(pads[2], 0) + min(pads[5], 0)
+  keptD: max(0, D + min(pads[0], 0) + min(pads[3], 0))
+  keptH: max(0, H + min(pads[1], 0) + min(pads[4], 0))
+  keptW: max(0, W + min(pads[2], 0) + min(pads[5], 0))
 requires:
-  - test: min(keptD, keptH, keptW) >= 0
+  - test: min(layers, height, width) >= 0
     message: the pads crop more than there is
   - test: min(D, H, W) > 0 and (mode == "constant" or min(keptD, keptH, keptW) > 0) or min(layers, height, width) == 0
-    message: an empty tensor cannot be padded
+    message: there is no element to pad from
 
 kernels:
   - include: planes/kernel.yaml
@@ -51,6 +51,7 @@ tests:
   calls:
     - {xShape: [2], D: 3, H: 5, W: 9, pads: [1, 2, 3, 0, 1, 2], value: 7}
     - {D: 2, H: 3, W: 140, pads: [0, -1, -3, 1, 9, 2]}
+    - {D: 2, H: 2, W: 2, pads: [0, -3, 4, 0, 4, -3]}
     - {D: 1, H: 1, W: 3, pads: [2, 1, 11, 3, 0, 14]}
   tolerance: {relative: 0, absolute: 0}
   cases:
