@@ -34,6 +34,11 @@ def scatter(
     places = (*np.nonzero(valid)[:-1], flat[valid])
     if reduction == "none":
         result[places] = updates[valid]
+    elif reduction == "mean":
+        counts = np.ones(y.shape, int)
+        np.add.at(result, places, updates[valid])
+        np.add.at(counts, places, 1)
+        return result / counts if y.dtype.kind == "f" else result // counts
     else:
         COMBINE[reduction].at(result, places, updates[valid])
     return result

@@ -4,18 +4,22 @@ description: |
   For each j in order, `y[..., indices[..., j, 0]]` becomes `updates[..., j]`, or is combined with it. y is
   changed in place, and the leading axes of the other two broadcast to its own. With views, that is ONNX's
   ScatterElements on any axis: see the [recipes](../any-rank.md#recipes). With k above 1 it is ScatterND, and
-  `split` is as in [gather](gather.md).
+  `split` is as in [gather](gather.md). A `mean` counts the element itself, and of integers rounds down.
 
   Of updates to one place the last wins, and a sum has the same bits on every run. The price is time that
   grows with m however large the GPU. A negative index counts from the end, and one out of range is passed over.
 
 include: index/split.yaml
 axes:
-  reduction: [none, add, mul, max, min]
+  reduction: [none, add, mul, max, min, mean]
 exclude:
   - dtype == "bool" and reduction != "none"
 onRequest:
+  - reduction == "mean"
   - dtype in ["f16", "i64"] and reduction not in ["none", "add"]
+derive:
+  isMean: reduction == "mean"
+  sumType: '"f32" if dtype in ["f32", "f16"] else "i64"'
 
 inputs:
   y: {dtype: dtype, shape: [dims..., n], view: any}
@@ -29,12 +33,15 @@ tunables:
 let:
   span: max(1, ceilDiv(n, max(1, min(m, 16384 // max(1, dims)))))
   parts: ceilDiv(n, span)
+scratch:
+  sums: {dtype: sumType, shape: [n, dims], if: isMean}
+  counts: {dtype: i32, shape: [n, dims], if: isMean}
 template: scatter
 translate: true
 guardDivision: false
-reads: [y, indices, updates]
-writes: [y]
-params: {count: dims, m: m, span: span, parts: parts}
+reads: [y, indices, updates, sums, counts]
+writes: [y, sums, counts]
+params: {count: dims, n: n, m: m, span: span, parts: parts}
 workgroups: ceilDiv(dims * parts, workgroupSize) if m > 0 else 0
 
 reference: indexing.py:scatter
@@ -48,7 +55,7 @@ tests:
     y: {low: -4, high: 4, step: 1}
     updates: {low: -1 if reduction == "mul" else -3, high: 1 if reduction == "mul" else 3, step: 1}
     indices: {low: -2 if k > 1 else -n - 1, high: 1 if k > 1 else n}
-  tolerance: {relative: 0, absolute: 0}
+  tolerance: {relative: 3e-7 if isMean else 0, absolute: 0}
   cases:
     - name: a thousand values added to one place
       where: reduction == "add" and dtype != "f16"

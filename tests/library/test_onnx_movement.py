@@ -151,7 +151,8 @@ def test_every_case_in_the_librarys_types_passes(library_pack, backend):
         for case in node_cases(*MAPPINGS):
             [node], [(inputs, [want, *_])] = case.model.graph.node, case.data_sets
             if all(str(getattr(each, "dtype", None)) in TYPES for each in inputs):
-                tensors = [gpu.upload(np.asarray(each)) for each in inputs]
+                given = map(gpu.upload, map(np.asarray, inputs))
+                tensors = [next(given) if name else None for name in node.input]
                 got = MAPPINGS[node.op_type](gpu, *tensors, **attributes_of(node)).read()
                 ran.add(node.op_type)
                 if not np.allclose(
