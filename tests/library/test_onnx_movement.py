@@ -148,7 +148,7 @@ def attributes_of(node):
 def test_every_case_in_the_librarys_types_passes(library_pack, backend):
     ran, wrong = set(), []
     with Runtime(library_pack, backend, specs=SPECS) as gpu:
-        for case in node_cases(*MAPPINGS):
+        for case in node_cases(*MAPPINGS, "*_or_equal", "rangeop", "not_", "or_", "and_"):
             [node], [(inputs, [want, *_])] = case.model.graph.node, case.data_sets
             if all(str(getattr(each, "dtype", None)) in TYPES for each in inputs):
                 given = map(gpu.upload, map(np.asarray, inputs))
