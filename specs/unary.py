@@ -1,4 +1,5 @@
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def reference(x: NDArray[Any], op: str, alpha: float, beta: float) -> Any:
     def sigmoid(z: Any) -> Any:
         return 1 / (1 + np.exp(-z))
 
-    functions = {
+    functions: dict[str, Callable[[], Any]] = {
         "relu": lambda: np.maximum(x, 0),
         "rsqrt": lambda: 1 / np.sqrt(x),
         "erf": lambda: np.vectorize(math.erf, "d")(x),

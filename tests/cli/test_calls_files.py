@@ -5,8 +5,11 @@ import json
 import numpy as np
 import pytest
 
+from shadergen.limits import LOGGED_CALLS
+from shadergen.pack.call_log import CallLog
 from shadergen.pack.reader import Pack
 from shadergen.runtime import Runtime, ShadergenError
+from shadergen.spec.calls import read_calls
 from support import SPECS
 from support.inprocess import invoke, report
 
@@ -113,3 +116,14 @@ def test_a_bad_call_is_reported_at_its_line(tmp_path, call, message):
 def test_the_schema_describes_a_call(tmp_path):
     schema = json.loads(invoke("schema", "calls", cwd=tmp_path).stdout)
     assert {*schema["$defs"]["WrittenCall"]["properties"]} == {"op", "axes", "sizes", "attributes"}
+
+
+def test_a_log_of_endless_sizes_stays_readable_and_keeps_every_choice_of_axes(library, tmp_path):
+    log, op = CallLog(), library.op("glu")
+    for n in range(1, LOGGED_CALLS + 10):
+        log.add("glu", op, op.variants[0].axes, {"n": n})
+    log.add("glu", op, op.variants[-1].axes, {"n": 1})
+    (tmp_path / "calls.yaml").write_text(log.text())
+    calls = read_calls(tmp_path / "calls.yaml")
+    assert log.text().startswith("# After the first 2,000 calls")
+    assert (len(calls), calls[-1].axes) == (LOGGED_CALLS + 1, op.variants[-1].axes)

@@ -25,7 +25,7 @@ class Catalogue:
         if specs and not specs.exists():
             raise ShadergenError(f"`specs` is {specs}, which does not exist")
         self._pack, self._specs = pack, specs
-        self._built: dict[str, Pack] = {}
+        self._built: dict[tuple[str, str], Pack] = {}
 
     @functools.cached_property
     def _builder(self) -> OnDemand:
@@ -50,10 +50,10 @@ class Catalogue:
                     raise
         axes = example_of(name, self._builder.offer(name), tensors, keywords, alignment).axes
         pack = self._builder.pack_for(name, axes)
-        self._built |= {file.sha256: pack for file in pack.op(name).files()}
+        self._built |= {(file.path, file.sha256): pack for file in pack.op(name).files()}
         return pack.op(name)
 
     def read(self, file: File) -> bytes:
-        pack = self._built.get(file.sha256, self._pack)
+        pack = self._built.get((file.path, file.sha256), self._pack)
         assert pack is not None
         return pack.read(file)

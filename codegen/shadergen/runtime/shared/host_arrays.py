@@ -38,8 +38,12 @@ def is_bound_as_words(plan: Plan, name: str) -> bool:
 
 
 def is_written_by_words(plan: Plan, name: str) -> bool:
-    """Whether shaders can write a dense tensor's last word only whole. They mask a bool's."""
-    return is_bound_as_words(plan, name) and plan.buffers[name].dtype != "bool"
+    """Whether shaders can write a dense tensor's last word only whole.
+
+    They mask a bool's, except in the pass that `init` adds.
+    """
+    filled = any(step.name == f"init_{name}" for step in plan.variant.passes)
+    return is_bound_as_words(plan, name) and (filled or plan.buffers[name].dtype != "bool")
 
 
 def host_array(data: Bytes, buffer: Buffer) -> Array:
