@@ -36,3 +36,10 @@ tests:
       call: {count: 4}
       data: {start: [10], delta: [-3]}
       expect: {y: [10, 7, 4, 1]}
+
+benchmarks:
+  axes: {dtype: [f32]}
+  cases:
+    - name: "2^27"
+      call: {count: 134217728}
+      quick: {count: 65536}

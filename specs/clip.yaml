@@ -32,3 +32,10 @@ tests:
       call: {xShape: [4]}
       data: {x: [.nan, .inf, -.inf, 3], low: [0], high: [6]}
       expect: {y: [.nan, 6, 0, 3]}
+
+benchmarks:
+  axes: {dtype: [f32, f16]}
+  cases:
+    - name: "2^27"
+      call: {xShape: [134217728], lowShape: [], highShape: []}
+      quick: {xShape: [65536]}

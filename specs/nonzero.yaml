@@ -29,3 +29,9 @@ tests:
       call: {length: 5}
       data: {x: [0, 1, 0, 0, 1]}
       expect: {indices: [1, 4, -1, -1, -1], count: [2]}
+
+benchmarks:
+  cases:
+    - name: "2^26"
+      call: {length: 67108864}
+      quick: {length: 65536}

@@ -59,3 +59,10 @@ tests:
       where: dtype != "i32"
       call: {xShape: [3], A: 1, B: 2, C: 2}
       data: {x: [1, .nan, 1, 1, 1, .inf, 2, 3, -.inf, -.inf, -.inf, -.inf]}
+
+benchmarks:
+  axes: {dtype: [f32, f16], op: [sum]}
+  cases:
+    - name: "[32,256,128,128] to each channel"
+      call: {xShape: [256], xStrides: [16384, 4194304, 1, 0], A: 32, B: 16384, C: 1}
+      quick: {xShape: [4], A: 1}

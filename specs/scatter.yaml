@@ -67,3 +67,11 @@ tests:
       call: {n: 3, m: 5, k: 1}
       data: {y: [0], indices: [1, 1, -2, 3, -2147483648], updates: [0, 0, 1, 1, 1]}
       expect: {y: [0, 1, 0]}
+
+benchmarks:
+  axes: {dtype: [f32], reduction: [none, add]}
+  cases:
+    - name: "64 of each of 65536 rows of 1024"
+      call: {yShape: [65536], n: 1024, indicesShape: [65536], updatesShape: [65536], m: 64, k: 1}
+      quick: {yShape: [16], indicesShape: [16], updatesShape: [16]}
+      bytes: 4 * dims * m * (3 if reduction == "none" else 4)

@@ -33,3 +33,10 @@ tests:
       call: {height: 2, width: 3, k: 1, upper: false}
       data: {x: [1]}
       expect: {y: [1, 1, 0, 1, 1, 1]}
+
+benchmarks:
+  axes: {dtype: [f32, f16]}
+  cases:
+    - name: "[32,2048,2048]"
+      call: {xShape: [32], height: 2048, width: 2048}
+      quick: {xShape: [1], height: 32}

@@ -31,3 +31,10 @@ tests:
       call: {conditionShape: [2, 1], aShape: [1], bShape: [5]}
       data: {condition: [1, 0], a: [7], b: [1, 2, 3, 4, 5]}
       expect: {y: [7, 7, 7, 7, 7, 1, 2, 3, 4, 5]}
+
+benchmarks:
+  axes: {dtype: [f32, f16]}
+  cases:
+    - name: "2^27"
+      call: {conditionShape: [134217728], aShape: [134217728], bShape: [134217728]}
+      quick: {conditionShape: [65536], aShape: [65536], bShape: [65536]}

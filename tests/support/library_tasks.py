@@ -59,4 +59,5 @@ def assert_pass(pack, tasks, device=None):
         with mock.patch.dict(os.environ, environment):
             reports += run_tasks(chosen, Setup(pack.folder, (), device, 0), 1, 300)
     assert len(reports) == len(tasks) > 0
-    assert [(t.variant, t.backend, r) for t, r in reports if r.status != "passed"] == []
+    failures = [(t.variant, t.backend, r.message) for t, r in reports if r.status != "passed"]
+    assert not failures, failures

@@ -20,6 +20,7 @@ from support import SPECS
 from support.inprocess import invoke, report
 
 SMALLEST = ["--set", "matrixShape=8x8x8", "--set", "matrixTile=32x32x32"]
+SMALLEST += ["--set", "multiprocessors=132"]
 # The plain form has the hard inputs. The others bring each part of the epilogue.
 FORMS = {
     "f16": "plain",
@@ -115,7 +116,7 @@ def test_rows_of_f16_need_no_pass_before(tmp_path, weights):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(
-    ("shape", "tile"), [("8x16x16", "16x64x32"), ("8x8x16", "16x32x32"), ("16x8x16", "64x128x32")]
+    ("shape", "tile"), [("8x16x16", "64x128x64"), ("8x8x16", "64x128x64"), ("16x8x16", "64x128x32")]
 )
 def test_other_makers_shapes_need_no_new_code(tmp_path, shape, tile):
     chosen = [
@@ -126,6 +127,7 @@ def test_other_makers_shapes_need_no_new_code(tmp_path, shape, tile):
         "--set",
         "weights=q4_0",
     ]
+    chosen += ["--set", "multiprocessors=132"]
     chosen += ["--where", 'kernel == "matrices" and hasUp', "--backend", "sanitizer"]
     rows = report("test", SPECS / "matmul.yaml", *chosen, cwd=tmp_path)["results"]
     assert "passed" in {row["status"] for row in rows}
