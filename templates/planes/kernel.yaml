@@ -1,12 +1,13 @@
-# The kernel of an op that fills `layers` planes of `height` x `width`. It goes with planes/skeleton. An
-# invocation takes four columns of `depth` rows, so that it works out where each comes from only once.
+# The kernel of an op that fills planes of `height` x `width`. It goes with planes/skeleton. An invocation
+# takes four columns of `depth` rows, so that it works out where each comes from only once.
 tunables:
   workgroupSize: [128]
   depth: [4]
 let:
-  lanes: ceilDiv(width, 4)
-  bands: ceilDiv(height, depth)
-  invocations: batch * layers * bands * lanes
+  lanes: 32 if width > 64 else 16 if width > 32 else 8 if width > 16 else 4
+  columnTiles: ceilDiv(width, 4 * lanes)
+  rowTiles: ceilDiv(height, depth)
+  tiles: batch * layers * rowTiles * columnTiles
 translate: true
 guardDivision: false
 reads: [x]
@@ -15,10 +16,8 @@ params:
   height: height
   width: width
   layers: layers
-  layersMagic: magicNumber(layers)
   lanes: lanes
-  lanesMagic: magicNumber(lanes)
-  bands: bands
-  bandsMagic: magicNumber(bands)
-  invocations: invocations
-workgroups: ceilDiv(invocations, workgroupSize)
+  columnTiles: columnTiles
+  rowTiles: rowTiles
+  tiles: tiles
+workgroups: ceilDiv(tiles, workgroupSize // lanes)
