@@ -191,8 +191,9 @@ class OpUnderTest:
         wide = {
             n: a.astype(np.float64 if a.dtype.kind == "f" else a.dtype) for n, a in inputs.items()
         }
+        shapes = _group_shapes(plan)
         for name, tensor in plan.variant.inputs.items():
-            if (sizes := _group_shapes(plan).get(tensor.group_name or "")) is not None:
+            if (sizes := shapes.get(tensor.group_name or "")) is not None:
                 wide[name] = _broadcast(wide[name], tensor, sizes)
         result = self.reference(self.offered(plan, scalars) | wide)
         names = list(plan.variant.outputs)

@@ -34,9 +34,8 @@ def op_problems(op: Op) -> Iterator[str]:
         for problem in _group_problems(variant, given):
             yield f"variant {variant.id}: {problem}"
         derived = derived_names(operand_groups(variant.inputs, variant.outputs))
-        if len({*derived, *op.dimensions, *op.attributes}) < len(derived) + len(
-            op.dimensions
-        ) + len(op.attributes):
+        declared = [*derived, *op.dimensions, *op.attributes]
+        if len(set(declared)) < len(declared):
             yield f"variant {variant.id}: a name is used twice"
         names_of[variant.id] = given.union(derived)
         for problem in _variant_problems(op, variant, set(names_of[variant.id])):
