@@ -37,6 +37,8 @@ kernels:
       planes: dims // (dims[-1] * dims[-2])
       rowTiles: ceilDiv(dims[-2], tileRows)
       columnTiles: ceilDiv(dims[-1], tileColumns)
+      groupCount: planes * rowTiles * columnTiles
+    include: lib/even_grid.yaml
     template: transpose
     translate: true
     guardDivision: false
@@ -45,7 +47,6 @@ kernels:
     writes: [y]
     vectorize: {"*": vector}
     params: {planes: planes, rowTiles: rowTiles, columnTiles: columnTiles}
-    workgroups: planes * rowTiles * columnTiles
   - name: elementwise
     include: elementwise/kernel.yaml
     onRequest:

@@ -23,3 +23,9 @@ def reference(
     if gamma is not None and beta is not None:
         y = y * gamma[:, None] + beta[:, None]
     return y / (1 + np.exp(-y)) if activation == "silu" else y
+
+
+def channels_last(
+    x: Floats, gamma: Floats, beta: Floats, groups: int, epsilon: float, activation: str
+) -> Floats:
+    return reference(x.swapaxes(1, 2), gamma, beta, groups, epsilon, activation).swapaxes(1, 2)

@@ -1,7 +1,8 @@
 name: matmul
-summary: Multiply by a matrix in any weight format, with a transformer's norm, bias, gate and residual.
+summary: Multiply by a matrix in any weight format, with a transformer's norm, bias, activation, gate and residual.
 description: |
-  `y = x·wᵀ + bias + residual` or, with `w_up`, `y = silu(x·wᵀ) * (x·w_upᵀ)`. With `gamma`, each row
+  `y = x·wᵀ + bias + residual`, or `y = activation(x·wᵀ + bias)`, or with `w_up`
+  `y = silu(x·wᵀ) * (x·w_upᵀ)`. With `gamma`, each row
   of x is first RMS-normalised and scaled by it. w and `w_up` are in one of the
   [weight formats](../weights.md). K is any size for f32, f16 and bf16. The other formats need whole
   blocks, and a view of x whose offset and stride are multiples of 4.
@@ -23,17 +24,20 @@ axes:
   hasBias: [false, true]
   hasUp: [false, true]
   hasResidual: [false, true]
+  activation: [none, relu, gelu, gelu_tanh]
 exclude:
   - hasUp and (hasBias or hasResidual)
+  - activation != "none" and (hasGamma or hasUp or hasResidual)
 onRequest:
   - dtype == "f16"
   - hasResidual and (hasGamma or hasBias)
   - hasUp and not hasGamma
+  - activation != "none" and not (activation == "gelu" and hasBias and weights == "f32")
 
 derive:
   normed: hasGamma
   gated: hasUp
-  plain: not (hasGamma or hasBias or hasUp or hasResidual)
+  plain: not (hasGamma or hasBias or hasUp or hasResidual) and activation == "none"
 
 attributes:
   epsilon: {type: f32, default: 1e-5}

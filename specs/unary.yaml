@@ -12,18 +12,18 @@ include: elementwise/kernel.yaml
 
 axes:
   dtype: [f32, f16, i32, i64, bool]
-  op: [abs, neg, sign, relu, not, reciprocal, sqrt, rsqrt, floor, ceil, round, isnan, isinf, exp, log, erf,
+  op: [abs, neg, sign, relu, not, reciprocal, sqrt, rsqrt, floor, ceil, round, isnan, isinf, exp, expm1, log, log1p, erf,
        sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
        leaky_relu, thresholded_relu, elu, celu, selu, shrink, hard_sigmoid, hard_swish, softplus, softsign,
        mish, sigmoid, silu, gelu, gelu_tanh]
 derive:
   isFloat: dtype in ["f32", "f16"]
   outputType: '"bool" if op in ["isnan", "isinf"] else dtype'
-  isRare: op in ["tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "thresholded_relu", "celu", "shrink"]
+  isRare: op in ["expm1", "log1p", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "thresholded_relu", "celu", "shrink"]
 exclude:
   - op == "not" if isFloat else op not in (["not"] if dtype == "bool" else ["abs", "neg", "sign", "relu", "not"])
 onRequest:
-  - isRare and dtype == "f16"
+  - isRare and (dtype == "f16" or vector == 4)
   - vector == 4 and dtype in ["i32", "i64"]
 
 attributes:
@@ -44,7 +44,7 @@ tests:
     - {xShape: [7, 20]}
   random:
     x:
-      low: '{"asin": -1, "acos": -1, "atanh": -1, "acosh": 1, "log": 0, "sqrt": 0, "rsqrt": 0}.get(op, -8)'
+      low: '{"asin": -1, "acos": -1, "atanh": -1, "acosh": 1, "log": 0, "log1p": -1, "sqrt": 0, "rsqrt": 0}.get(op, -8)'
       high: 1 if op in ["asin", "acos", "atanh"] else 8
   tolerance:
     relative: 2e-5 if op in ["gelu", "gelu_tanh"] else 4e-6

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from activations import fused
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -127,6 +128,7 @@ def matmul(
     residual: Floats | None,
     weights: str,
     epsilon: float,
+    activation: str,
 ) -> Floats:
     if gamma is not None:
         x = x / np.sqrt(np.mean(x * x, axis=1, keepdims=True) + epsilon) * gamma
@@ -139,7 +141,11 @@ def matmul(
     y = product(w)
     if w_up is not None:
         return np.asarray(y / (1 + np.exp(-y)) * product(w_up))
-    return sum((each for each in (bias, residual) if each is not None), y)
+    return fused(y, bias, residual, activation)
+
+
+def batched_matmul(a: Floats, b: Floats, scale: float) -> Floats:
+    return scale * (a @ b)
 
 
 def gather_rows_inputs(rng: np.random.Generator, weights: str, V: int, H: int) -> dict[str, Array]:

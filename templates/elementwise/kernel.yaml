@@ -1,5 +1,6 @@
 # The kernel of an op whose tensors share the group `dims...`, and that computes each element by itself.
 # It goes with elementwise/skeleton. An invocation takes `depth` chunks of `vector` elements.
+include: lib/even_grid.yaml
 tunables:
   vector: [4, 1]
   workgroupSize: [128]
@@ -13,4 +14,5 @@ writes: ["*"]
 vectorize: {"*": vector}
 params:
   count: dims
-workgroups: ceilDiv(dims, workgroupSize * depth * vector)
+let:
+  groupCount: ceilDiv(dims, workgroupSize * depth * vector)

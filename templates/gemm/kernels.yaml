@@ -1,4 +1,4 @@
 # The kernels of every product, in order of preference. They go with gemm/skeleton.
-- {name: matrices, include: gemm/matrices/kernel.yaml}
-- {name: matvec, include: gemm/matvec/kernel.yaml}
-- {name: tiled, include: gemm/tiled/kernel.yaml}
+- {name: matrices, include: gemm/matrices/kernel.yaml, derive: {fewRows: false}}
+- {name: matvec, include: gemm/matvec/kernel.yaml, derive: {fewRows: true}}
+- {name: tiled, include: gemm/tiled/kernel.yaml, derive: {fewRows: false}}

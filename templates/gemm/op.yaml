@@ -1,13 +1,3 @@
-# What every op on the product skeleton has. docs/products.md says how to write one.
-include: weights/formats.yaml
-attributes:
-  halfPrecision: {type: bool, default: false}
-derive:
-  # The fusions that reach into the main loop. See fusions/.
-  normed: false
-  gated: false
-let:
-  products: 1
-translate: true
-# The kernels write their workgroup memory before they read it.
-zeroWorkgroupMemory: false
+# What an op on the product skeleton has if its right operand is weights, in any format.
+# docs/products.md says how to write one.
+include: [weights/formats.yaml, gemm/base.yaml]

@@ -1,5 +1,6 @@
 # The kernel of an op that fills planes of `height` x `width`. It goes with planes/skeleton. An invocation
 # takes four columns of `depth` rows, so that it works out where each comes from only once.
+include: lib/even_grid.yaml
 tunables:
   workgroupSize: [128]
   depth: [4]
@@ -8,6 +9,7 @@ let:
   columnTiles: ceilDiv(width, 4 * lanes)
   rowTiles: ceilDiv(height, depth)
   tiles: batch * layers * rowTiles * columnTiles
+  groupCount: ceilDiv(tiles, workgroupSize // lanes)
 translate: true
 guardDivision: false
 reads: [x]
@@ -20,4 +22,3 @@ params:
   columnTiles: columnTiles
   rowTiles: rowTiles
   tiles: tiles
-workgroups: ceilDiv(tiles, workgroupSize // lanes)

@@ -11,7 +11,7 @@ from shadergen.dtypes import DTYPES
 from shadergen.export.layouts import Layouts, layouts_of
 from shadergen.export.names import is_identifier
 from shadergen.expressions.formula import INTEGER, Formula
-from shadergen.expressions.tree import Tree, names_in, spell
+from shadergen.expressions.tree import Tree, names_in, spell, used_lets
 from shadergen.pack import manifest
 from shadergen.pack.layouts import Operand
 from shadergen.pack.plan import guard_count, preconditions, unlaunchable
@@ -84,18 +84,22 @@ class Predicate:
 
     reads_call: bool
     dimensions: list[str]
+    lets: list[tuple[str, Tree]]
     tree: Tree
     groups: list[tuple[int, list[Operand]]]
 
 
 def conjunction(op: manifest.Op, variant: manifest.Variant, trees: list[Tree]) -> Predicate:
     layouts = layouts_of(variant)
-    if _names(trees).isdisjoint(layouts.members):
+    lets = used_lets(variant.let, trees)
+    all_trees = [*trees, *lets.values()]
+    if _names(all_trees).isdisjoint(layouts.members):
         layouts = Layouts()
-    used = _names([*trees, *(size for each in layouts.operands for size in each.fixed)])
+    used = _names([*all_trees, *(size for each in layouts.operands for size in each.fixed)])
     whole = functools.reduce(lambda first, second: ["and", first, second], trees)
     dimensions = [name for name in op.dimensions if name in used]
-    return Predicate(bool(used), dimensions, layouts.renamed(whole), layouts.groups)
+    named = [(name, layouts.renamed(tree)) for name, tree in lets.items()]
+    return Predicate(bool(used), dimensions, named, layouts.renamed(whole), layouts.groups)
 
 
 def routine_of(

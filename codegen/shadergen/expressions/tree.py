@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from shadergen import limits
@@ -150,6 +150,15 @@ def leaves(tree: Tree) -> Iterator[int | str]:
 
 def names_in(tree: Tree) -> set[str]:
     return {leaf for leaf in leaves(tree) if isinstance(leaf, str)}
+
+
+def used_lets(lets: Mapping[str, Tree], uses: Iterable[Tree]) -> dict[str, Tree]:
+    """The `let` values that some trees need, directly or through one another."""
+    names = {name for tree in uses for name in names_in(tree)}
+    for name, tree in reversed(list(lets.items())):
+        if name in names:
+            names |= names_in(tree)
+    return {name: tree for name, tree in lets.items() if name in names}
 
 
 def kind_of(tree: Tree) -> Kind:

@@ -85,8 +85,9 @@ def _variant_problems(op: Op, variant: Variant, names: set[str]) -> Iterator[str
     if variant.axes.keys() != op.axes.keys():
         yield "its axes are not those of the op"
     tests = [condition.test for condition in variant.requires]
-    yield from _tree_problems(tests + variant.when, "bool", names)
+    yield from _tree_problems(tests, "bool", names)
     yield from _let_problems(op, variant.let, names)
+    yield from _tree_problems(variant.when, "bool", names)
     for group in (variant.inputs, variant.outputs, variant.scratch):
         for name, tensor in group.items():
             yield from _tree_problems(tensor.trees(), "int", names)

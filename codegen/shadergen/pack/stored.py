@@ -19,6 +19,7 @@ from shadergen.pack.manifest import (
     Binding,
     Condition,
     Count,
+    Field,
     File,
     Files,
     Limits,
@@ -77,14 +78,14 @@ class Values(Record):
     outputs: list[dict[Name, Tensor]] = []
     scratch: list[dict[Name, Tensor]] = []
     bindings: list[Binding] = []
-    params: list[Params] = []
+    fields: list[Field] = []
     workgroups: list[list[Tree]] = []
     files: list[StoredFiles] = []
 
 
-_TABLES = frozenset(Values.__struct_fields__)
+_TABLES = frozenset({*Values.__struct_fields__, "params"})
 # The keys that hold an index for each item. Variants share items far more often than whole lists.
-_ITEMISED = frozenset({"requires", "when", "bindings"})
+_ITEMISED = frozenset({"requires", "when", "let", "bindings", "fields"})
 
 
 def _stored_type(
@@ -112,6 +113,7 @@ def _stored_type(
     )
 
 
+StoredParams = _stored_type(Params, _TABLES)
 Layout = _stored_type(Pass, _TABLES, without="files")
 Layout.__name__, Layout.__doc__ = "Layout", "All of a pass but its files."
 
@@ -126,6 +128,7 @@ class StoredPass(Record):
 class Tables(Values):
     """The values that an op's variants and passes refer to by index."""
 
+    params: list[StoredParams] = []  # type: ignore[valid-type]
     layout: list[Layout] = []  # type: ignore[valid-type]
 
 
@@ -140,13 +143,17 @@ def encode_op(name: str, op: Op) -> bytes:
     tables: dict[str, dict[bytes, int]] = {key: {} for key in Tables.__struct_fields__}
 
     def index_of(key: str, value: Any) -> int:
+        if key == "params":
+            value = StoredParams(**indexed(value))
         entry = msgspec.json.encode(_stored_files(name, value) if key == "files" else value)
         return tables[key].setdefault(entry, len(tables[key]))
 
     def indexed(record: Record) -> dict[str, Any]:
         values = asdict(record)
         for key, value in values.items():
-            if key in _ITEMISED:
+            if key == "let":
+                values[key] = [index_of(key, dict([item])) for item in value.items()]
+            elif key in _ITEMISED:
                 values[key] = [index_of(key, item) for item in value]
             elif key in _TABLES:
                 values[key] = index_of(key, value) if value else None
@@ -215,6 +222,8 @@ class _Expander:
             for key, table in self._tables.items()
         }
         self._tables["files"] = [self._files(each) for each in tables.files]
+        self._tables["params"] = [self._expanded(Params, asdict(each)) for each in tables.params]
+        self._sizes["params"] = [len(msgspec.json.encode(each)) for each in self._tables["params"]]
 
     def variant(self, stored: Any) -> Variant:
         passes = [
@@ -225,7 +234,9 @@ class _Expander:
 
     def _expanded(self, kind: type[R], values: dict[str, Any]) -> R:
         for key in _TABLES.intersection(values):
-            if key in _ITEMISED:
+            if key == "let":
+                values[key] = {n: t for at in values[key] for n, t in self._entry(key, at).items()}
+            elif key in _ITEMISED:
                 values[key] = [self._entry(key, index) for index in values[key]]
             elif values[key] is None:
                 del values[key]

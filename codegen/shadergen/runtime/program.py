@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from numpy.typing import DTypeLike
+
 from shadergen.pack.reader import ShaderSource
+from shadergen.runtime.calls.reuse import Pool
 from shadergen.runtime.calls.schedule import schedule
-from shadergen.runtime.calls.step import Binder, Step
+from shadergen.runtime.calls.step import Allocate, Binder, Step
 from shadergen.runtime.shared.device import Device, Memory
-from shadergen.runtime.tensor import Tensor
+from shadergen.runtime.tensor import Storage, Tensor, empty
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,14 @@ class _Recorded:
 class Program:
     """A sequence of calls, from `Runtime.program`. It keeps their tensors alive."""
 
-    def __init__(self, binder: Binder) -> None:
+    def __init__(self, binder: Binder, reuse: bool) -> None:
         self._binder, self._shared = binder, binder.shared
         self._steps: list[Step] = []
+        self._kept: set[Storage] = set()
+        self._pool = Pool(binder.shared)
+        self._allocate: Allocate = (
+            self._pool.empty if reuse else functools.partial(empty, self._shared)
+        )
         self._recorded: _Recorded | None = None
 
     def add(self, op: str, /, **arguments: Any) -> dict[str, Tensor]:
@@ -56,24 +65,29 @@ class Program:
 
         Nothing runs yet. An array is uploaded now, and a refused call leaves the program as it was.
         """
-        step = self._binder.bind(op, arguments)
+        step, tensors = self._binder.bind(op, arguments, self._allocate)
         with self._shared:
             self._steps.append(step)
+            self._kept.update(map(self._pool.to_keep, tensors.values()))
             self._recorded = None
-        return {name: step.tensors[name] for name in step.plan.variant.outputs}
+        return {name: tensors[name] for name in step.plan.variant.outputs}
+
+    def empty(self, shape: int | Sequence[int], dtype: str | DTypeLike = "f32") -> Tensor:
+        """A tensor for later steps to write, allocated as their outputs are."""
+        return self._allocate(shape, dtype, 0)
 
     def run(self) -> None:
         """Queue the steps and return at once. The first run after `add` records them."""
         with self._shared as device:
             if self._recorded is None:
-                self._recorded = _Recorded(device, self._binder.pack, self._steps, timed=False)
+                self._recorded = _Recorded(device, self._binder.catalogue, self._steps, timed=False)
                 self._shared.own(self._recorded, self._recorded.release)
             self._recorded.recording.submit()
 
     def profile(self) -> list[StepTime]:
         """Run the steps once, each alone, and return their times in order."""
         with self._shared as device:
-            timed = _Recorded(device, self._binder.pack, self._steps, timed=True)
+            timed = _Recorded(device, self._binder.catalogue, self._steps, timed=True)
             try:
                 timed.recording.submit()
                 times = zip(self._steps, timed.recording.times(), strict=True)

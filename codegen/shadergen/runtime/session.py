@@ -69,9 +69,10 @@ class Runtime:
         """A tensor of zeros. Its type is a name such as `f16`, or a NumPy type."""
         return empty(self._shared, shape, dtype)
 
-    def program(self) -> Program:
+    def program(self, *, reuse: bool = False) -> Program:
+        """An empty program. With `reuse`, a dropped output leaves its memory to later ones."""
         with self._shared:
-            return Program(self._binder)
+            return Program(self._binder, reuse)
 
     def save_calls(self, path: str | os.PathLike[str]) -> None:
         """Write each distinct call so far to a calls file, for `build --calls` and its like."""

@@ -30,13 +30,18 @@ def type_name(dtype: np.dtype[Any]) -> str:
     return _TYPE_NAMES.get((dtype.kind, dtype.itemsize)) or dtype.name
 
 
+def padded(size: int, at_least: int) -> int:
+    """The bytes of the buffer for a tensor of `size` bytes."""
+    return max(round_up(size, 16) + _PADDING, at_least)
+
+
 class Storage:
     """The buffer behind a tensor and its views. It is freed when the last of them goes."""
 
     def __init__(self, shared: SharedDevice, size: int, at_least: int = 0) -> None:
         self.shared, self.size = shared, size
         with shared as device:
-            self.memory = device.allocate(max(round_up(size, 16) + _PADDING, at_least), zeroed=True)
+            self.memory = device.allocate(padded(size, at_least), zeroed=True)
             shared.own(self, functools.partial(device.free, self.memory))
 
 
@@ -58,6 +63,16 @@ class Tensor:
     def dtype(self) -> str:
         """f32, f16, i32, u32, i64, bool, or u8 for the bytes of an encoded tensor."""
         return self._dtype
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The distance in elements from one step along each axis to the next."""
+        return self._layout.strides
+
+    @property
+    def offset(self) -> int:
+        """How many elements of its buffer come before the one whose indices are all 0."""
+        return self._layout.offset
 
     def __repr__(self) -> str:
         return f"<Tensor {self._dtype}{list(self.shape)}>"
@@ -164,13 +179,17 @@ def parts_of(tensor: Tensor) -> tuple[Storage, Layout]:
 
 def empty(shared: SharedDevice, shape: Any, dtype: Any, at_least: int = 0) -> Tensor:
     """A dense tensor of zeros, in a buffer of `at_least` bytes."""
+    return dense_tensor(shape, dtype, lambda size: Storage(shared, size, at_least))
+
+
+def dense_tensor(shape: Any, dtype: Any, storage_for: Callable[[int], Storage]) -> Tensor:
     name = _known_type(dtype)
     sizes = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
     if not all(isinstance(size, int | np.integer) and size >= 0 for size in sizes):
         raise ShadergenError(f"a shape is integers that are not negative, and not {shape!r:.80}")
     layout = Layout.dense([int(size) for size in sizes])
     size = math.prod(layout.shape) * HOST_TYPES[name].itemsize
-    return Tensor(Storage(shared, size, at_least), name, layout)
+    return Tensor(storage_for(size), name, layout)
 
 
 def upload(shared: SharedDevice, array: Array, at_least: int = 0) -> Tensor:

@@ -65,10 +65,9 @@ def expand(op: OpSpec, request: VariantRequest) -> list[VariantConfig]:
     }
     tunables = [_tunable_values(kernel, settings) for kernel in op.kernels]
     listed = sum(name == op.name for name, _ in request.choices)
-    count = (listed if request.choices else _size(axes)) * sum(map(_size, tunables))
-    if count > limits.VARIANTS:
-        message = f"{count:,} combinations are past the limit of {limits.VARIANTS:,} variants"
-        raise LimitError(message, op.name.where)
+    if 0 in (sizes := [_size(axes), sum(map(_size, tunables))]):
+        return []
+    _check_count(op, max(listed if request.choices else sizes[0], sizes[1]))
     where = Expression(request.where) if request.where else None
     asked = [*settings, *(axes if request.choices else ())]
     rules = [_leaving_out(op, kernel, asked, request.everything) for kernel in op.kernels]
@@ -78,31 +77,39 @@ def expand(op: OpSpec, request: VariantRequest) -> list[VariantConfig]:
             tuned
             for tuned in combinations(options)
             if (request.everything or _is_default_tuning(kernel, tuned, asked))
-            and not _ruled_out(own, tuned)
+            and not _ruled_out(own, tuned, op.spec.derive | kernel.spec.derive)
         ]
         for kernel, options, own in zip(op.kernels, tunables, rules, strict=True)
-        if count
     ]
+    choices = [
+        (chosen, kernel, tuning)
+        for chosen in combinations(axes)
+        if request.has_choice(op.name, chosen)
+        for kernel, own, tuning in zip(op.kernels, rules, tunings, strict=True)
+        if not _ruled_out(own, chosen)
+    ]
+    _check_count(op, sum(len(tuning) for _, _, tuning in choices))
     configs = []
-    for chosen in combinations(axes) if count else ():
-        if not request.has_choice(op.name, chosen):
-            continue
-        for kernel, own, tuning in zip(op.kernels, rules, tunings, strict=True):
-            for tuned in () if _ruled_out(own, chosen) else tuning:
-                config = make_config(op, kernel, dict(chosen), dict(tuned), asked)
-                if not config or (config.on_request and not request.everything):
-                    continue
-                if where is None or matches(where, config.kernel.name, config.values):
-                    configs.append(config)
+    for chosen, kernel, tuning in choices:
+        for tuned in tuning:
+            config = make_config(op, kernel, dict(chosen), dict(tuned), asked)
+            if not config or (config.on_request and not request.everything):
+                continue
+            if where is None or matches(where, config.kernel.name, config.values):
+                configs.append(config)
     return configs
+
+
+def _check_count(op: OpSpec, count: int) -> None:
+    if count > limits.VARIANTS:
+        message = f"{count:,} combinations are past the limit of {limits.VARIANTS:,} variants"
+        raise LimitError(message, op.name.where)
 
 
 def first_of_each_axes(op: OpSpec) -> Iterator[Iterator[VariantConfig]]:
     """For each choice of axes, its variants. They are made only as far as they are asked for."""
     axes: dict[str, list[Value]] = {str(name): values for name, values in op.spec.axes.items()}
-    if _size(axes) > limits.VARIANTS:
-        message = f"{_size(axes):,} combinations are past the limit of {limits.VARIANTS:,} variants"
-        raise LimitError(message, op.name.where)
+    _check_count(op, _size(axes))
 
     def configs(chosen: dict[str, Value]) -> Iterator[VariantConfig]:
         # The last kernel is the most general, and so the likeliest to take these axes.
@@ -122,13 +129,25 @@ def _leaving_out(
     return rules if everything else rules + _on_request(op, kernel, asked)
 
 
-def _ruled_out(rules: list[Expression], values: Mapping[str, Value]) -> bool:
-    """Whether these values alone make one of the rules hold.
+def _ruled_out(
+    rules: list[Expression], given: Mapping[str, Value], derived: Mapping[Text, Text] | None = None
+) -> bool:
+    """Whether these values, and what is `derived` from them alone, make one of the rules hold.
 
     A rule that fails is left for `make_config` to report, since another may exclude the variant.
     """
-    try:
+    values: dict[str, Any] = dict(given)
+
+    def holds() -> bool:
         return any(_is_ready(rule, values) and rule.value(values) for rule in rules)
+
+    try:
+        if holds():
+            return True
+        for name, source in (derived or {}).items():
+            if _is_ready(expression := Expression(source), values):
+                values[str(name)] = expression.value(values)
+        return bool(derived) and holds()
     except LimitError:
         raise
     except ShadergenError:

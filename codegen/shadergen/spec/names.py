@@ -44,7 +44,8 @@ def check_names(
         for size in sizes_of(tensor):
             if size == group_of(tensor) and names.roles.get(size) in (*BUILD_TIME, "an attribute"):
                 names.declare(size, "a dimension")
-            if NAME.fullmatch(size) and not names.has(size, BUILD_TIME + RUN_TIME):
+            is_let = size in spec.let and size != group_of(tensor)
+            if NAME.fullmatch(size) and not (is_let or names.has(size, BUILD_TIME + RUN_TIME)):
                 names.declare(size, "a dimension")
     for name, output in spec.outputs.items():
         if name not in spec.inputs:

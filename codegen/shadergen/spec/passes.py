@@ -9,7 +9,7 @@ from typing import Any
 from shadergen.diagnostics import ShadergenError, Text
 from shadergen.dtypes import DTYPES
 from shadergen.expressions.formula import integer_trees
-from shadergen.expressions.tree import Tree
+from shadergen.expressions.tree import Tree, used_lets
 from shadergen.pack import manifest
 from shadergen.pack.manifest import Access, AttributeType
 from shadergen.spec import schema
@@ -18,7 +18,7 @@ from shadergen.spec.binding_layout import BindingLayout
 from shadergen.spec.device import subgroup_size
 from shadergen.spec.matrix import VariantConfig, derive
 from shadergen.spec.params import param_fields, params_block
-from shadergen.spec.scope import Scope, used_lets
+from shadergen.spec.scope import Scope
 from shadergen.spec.tensors import ResolvedTensor, Tensors
 
 Number = bool | int | float

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from shadergen.diagnostics import ShadergenError
-from shadergen.expressions.tree import Tree, item_names
+from shadergen.expressions.tree import Tree, item_names, used_lets
 from shadergen.features import subgroup_size_feature
 from shadergen.pack.manifest import AttributeType, Condition, spell_values
 from shadergen.spec import schema
@@ -16,7 +16,7 @@ from shadergen.spec.groups import sizes_of
 from shadergen.spec.init_pass import init_pass
 from shadergen.spec.matrix import VariantConfig
 from shadergen.spec.passes import ResolvedPass, resolve_pass
-from shadergen.spec.scope import Scope, used_lets
+from shadergen.spec.scope import Scope
 from shadergen.spec.tensors import (
     Tensors,
     define_layouts,
@@ -70,7 +70,6 @@ def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | N
     requires = _requires(config, scope)
     if requires is None:
         return None
-    when = [test for test in map(scope.condition, kernel.when) if test is not True]
     tensors = resolve_tensors(spec, kernel, scope, derived)
     passes = [
         resolve_pass(name, step, config, scope, tensors, attributes, layout)
@@ -90,14 +89,16 @@ def resolve(config: VariantConfig, layout: BindingLayout) -> ResolvedVariant | N
     features = [*map(subgroup_size_feature, sizes_asked), *matrix_features(kernel, scope)]
     uses = [tree for tensor in tensors.all.values() for tree in tensor.record.trees()]
     uses += [tree for step in passes for tree in step.trees]
+    kept = used_lets(lets, uses)
+    preferences = (scope.preference(source, lets, kept) for source in kernel.when)
     return ResolvedVariant(
         config=config,
         dimensions=dimensions,
         attributes=attributes,
         derived=derived,
         requires=requires,
-        when=when,
-        let=used_lets(lets, uses),
+        when=[test for test in preferences if test is not True],
+        let=kept,
         tensors=tensors,
         passes=passes,
         features=features,

@@ -19,7 +19,7 @@ from shadergen.spec.namespace import OTHER_TYPES
 class Scope:
     """Build-time values, and what each run-time name stands for.
 
-    Sizes refer to a `let` by name. Conditions have it written out instead, since they are tested
+    Sizes refer to a `let` by name. Preconditions have it written out instead, since they are tested
     first: `groups > 0` must get its say before `channels // groups` is computed.
     """
 
@@ -31,9 +31,9 @@ class Scope:
     def bind(self, names: Collection[str]) -> None:
         for name in names:
             self._named[name] = self._written_out[name] = str(name)
-        self.measure(names)
+        self.note_lengths(names)
 
-    def measure(self, names: Iterable[str]) -> None:
+    def note_lengths(self, names: Iterable[str]) -> None:
         """Note the length of each list of which these names, in order, are the items."""
         for name in names:
             if name.endswith("]"):
@@ -43,7 +43,7 @@ class Scope:
     def bind_attributes(self, types: Mapping[str, AttributeType]) -> None:
         """Bind the attributes that are integers. Only a formula can use the others."""
         self.bind([name for name, kind in types.items() if kind != "f32"])
-        self.measure(types)
+        self.note_lengths(types)
 
     def define(self, name: str, named: Tree, written_out: Tree) -> None:
         """Let a name stand for a tree: one that may use `let` names, and the same with none."""
@@ -90,6 +90,23 @@ class Scope:
     def condition(self, source: Text) -> Tree:
         return lower(Expression(source), self.values, self._written_out, "bool")
 
+    def preference(self, source: Text, lets: Mapping[str, Tree], kept: Collection[str]) -> Tree:
+        """A `when`. It names the `lets` that a plan has `kept`, and has the others written out."""
+
+        def written(tree: Tree) -> Tree:
+            if isinstance(tree, list):
+                return [tree[0], *map(written, tree[1:])]
+            is_extra = isinstance(tree, str) and tree in lets and tree not in kept
+            return written(lets[str(tree)]) if is_extra else tree
+
+        expression = Expression(source)
+        tree = lower(expression, self.values, self._named, "bool")
+        if names_in(tree) & lets.keys() <= set(kept):
+            return tree
+        # This refuses a condition that would be too long if it were written out.
+        self.condition(source)
+        return written(tree)
+
     def dtype(self, name: Text, encodings: Iterable[str] | None = None) -> DType:
         """The type that a name stands for. A tensor gives the `encodings` that it could also be."""
         value = self.values.get(name, name)
@@ -110,12 +127,3 @@ class Scope:
 
     def attribute_type(self, name: Text) -> AttributeType:
         return "bool" if name == "bool" else self.scalar_type(name)
-
-
-def used_lets(lets: dict[str, Tree], uses: Iterable[Tree]) -> dict[str, Tree]:
-    """The `let` values that some trees need, directly or through one another."""
-    names = {name for tree in uses for name in names_in(tree)}
-    for name, tree in reversed(lets.items()):
-        if name in names:
-            names |= names_in(tree)
-    return {name: tree for name, tree in lets.items() if name in names}

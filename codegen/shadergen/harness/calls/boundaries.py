@@ -6,7 +6,7 @@ import bisect
 import contextlib
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from shadergen.expressions.tree import (
     COMPARISONS,
@@ -17,6 +17,7 @@ from shadergen.expressions.tree import (
     integers_of,
     leaves,
     names_in,
+    used_lets,
 )
 from shadergen.harness.op_under_test import Scalars
 from shadergen.languages import Dialect, Language
@@ -187,19 +188,23 @@ class BoundarySearch:
 
     def _measures(self) -> Iterator[Callable[[Scalars], object]]:
         """Each inequality of the variant's conditions, and each pass's count of workgroups."""
-        for tree in [*(condition.test for condition in self.variant.requires), *self.variant.when]:
-            for test in _inequalities(tree):
+        for condition in self.variant.requires:
+            for test in _inequalities(condition.test):
                 yield lambda call, test=test: evaluate(test, self._values(call))  # type: ignore[misc]
+        for test in (test for tree in self.variant.when for test in _inequalities(tree)):
+            lets = used_lets(self.variant.let, [test])
+            yield lambda call, test=test, lets=lets: evaluate(test, self._values(call, lets))  # type: ignore[misc]
         for step in self.variant.passes:
             yield lambda call, step=step: self._count(step, call)  # type: ignore[misc]
 
-    def _values(self, call: Scalars) -> dict[str, int]:
-        return call_values(self.variant, call)[0] if self._is_strided else integers_of(call)
+    def _values(self, call: Scalars, lets: Mapping[str, Tree] | None = None) -> dict[str, int]:
+        values = call_values(self.variant, call)[0] if self._is_strided else integers_of(call)
+        for name, tree in (lets or {}).items():
+            values[name] = evaluate(tree, values)
+        return values
 
     def _count(self, step: Pass, call: Scalars) -> int:
-        values = self._values(call)
-        for name, tree in (self.variant.let | step.let).items():
-            values[name] = evaluate(tree, values)
+        values = self._values(call, self.variant.let | step.let)
         return math.prod(evaluate(count, values) for count in step.workgroups or ())
 
     def _edge(

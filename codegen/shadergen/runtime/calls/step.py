@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,18 +19,19 @@ from shadergen.runtime.calls.planning import Keywords, PlannedCall, choose_plan
 from shadergen.runtime.shared.device import Array, Region
 from shadergen.runtime.shared.host_arrays import host_dtype, is_written_by_words
 from shadergen.runtime.shared.ownership import SharedDevice
-from shadergen.runtime.tensor import Tensor, empty, parts_of, type_name, upload
+from shadergen.runtime.tensor import Tensor, parts_of, type_name, upload
 
 _MOST_PLANS = 1024
+# Makes a tensor of a shape and a type, in a buffer of at least so many bytes.
+Allocate = Callable[[Any, Any, int], Tensor]
 
 
 @dataclass(frozen=True)
 class Step:
-    """A plan, with a tensor and a region for each of its inputs and outputs."""
+    """A plan, with a region for each of its inputs and outputs."""
 
     op: str
     plan: Plan
-    tensors: dict[str, Tensor]
     regions: dict[str, Region]
 
 
@@ -43,12 +44,14 @@ def shaped(given: Array | Tensor) -> Shaped:
 class Binder:
     """Makes the steps of a pack's ops on a device. Layers repeat calls, so it keeps the plans."""
 
-    def __init__(self, pack: Catalogue, shared: SharedDevice) -> None:
-        self.pack, self.shared = pack, shared
+    def __init__(self, catalogue: Catalogue, shared: SharedDevice) -> None:
+        self.catalogue, self.shared = catalogue, shared
         self.calls = CallLog()
         self._plans: dict[str, tuple[Op, PlannedCall]] = {}
 
-    def bind(self, op: str, arguments: Mapping[str, Any]) -> Step:
+    def bind(
+        self, op: str, arguments: Mapping[str, Any], allocate: Allocate
+    ) -> tuple[Step, dict[str, Tensor]]:
         """Plan a call, upload its arrays, and make the outputs that it does not give."""
         with self.shared:
             operands, keywords = _split_arguments(arguments)
@@ -70,10 +73,8 @@ class Binder:
             elif given is None and plan.storage_of(name) != name:
                 tensors[name] = tensors[plan.storage_of(name)]
             elif given is None:
-                tensors[name] = empty(
-                    self.shared, call.shapes[name], host_dtype(buffer), buffer.size
-                )
-        return Step(op, plan, tensors, {n: _region(plan, n, each) for n, each in tensors.items()})
+                tensors[name] = allocate(call.shapes[name], host_dtype(buffer), buffer.size)
+        return Step(op, plan, {n: _region(plan, n, each) for n, each in tensors.items()}), tensors
 
     def _plan(
         self, op: str, tensors: Mapping[str, Shaped], keywords: Keywords
@@ -83,7 +84,7 @@ class Binder:
             if len(self._plans) == _MOST_PLANS:
                 self._plans.clear()
             target, alignment = self.shared.target, self.shared.alignment
-            entry = self.pack.entry_for(op, tensors, keywords, alignment)
+            entry = self.catalogue.entry_for(op, tensors, keywords, alignment)
             call = choose_plan(op, entry, tensors, keywords, target, alignment)
             self._plans[key] = entry, call
             self.calls.add(op, entry, call.selection.plan.variant.axes, call.arguments)
