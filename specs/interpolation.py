@@ -65,7 +65,7 @@ def resize(
         size, given = x.shape[axis + 1], float(np.float32(scales[axis]))
         scale = Fraction(given) if given > 0 else Fraction(count, size)
         start, end = (Fraction(float(np.float32(each))) for each in roi[axis::3])
-        if count == size and scale == 1 and (not crops or (start, end) == (0, 1)):
+        if count == size and scale == 1 and (not crops or (start == 0 and end == 1)):
             continue
         whole, fraction = _positions(*_line(coordinates, size, count, scale, start, end), count)
         if crops:
