@@ -72,9 +72,14 @@ tests:
       expect: {y: [3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5,
                    0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5]}
     - name: rows that start in the middle of a word
-      where: weights in ["q4_0", "q5_0", "q8_0"]
-      call: {V: 3, H: 32, T: 3}
-      data: {ids: [2, 1, 0]}
+      where: weights in ["q4_0", "q5_0", "q8_0", "iq4_nl", "mxfp4"]
+      call: {V: 5, H: 32, T: 5}
+      data: {ids: [4, 3, 2, 1, 0]}
+    - name: a table of floats, in blocks of 17 bytes
+      where: weights == "mxfp4"
+      call: {V: 1, H: 32, T: 1}
+      data: {w: [128, 0x10, 0x32, 0x54, 0x76, 0x98, 0xBA, 0xDC, 0xFE, 0, 0, 0, 0, 0, 0, 0, 0]}
+      expect: {y: [0, 2, 4, 8, 0, -2, -4, -8, 0, 0, 0, 0, 0, 0, 0, 0, 1, 3, 6, 12, -1, -3, -6, -12, 0, 0, 0, 0, 0, 0, 0, 0]}
     - name: subnormal scale
       where: weights == "q8_0"
       call: {V: 1, H: 32, T: 1}

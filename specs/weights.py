@@ -69,14 +69,64 @@ def _q6_k(blocks: Bytes) -> Array:
     return _scaled(_half(blocks, 208) * blocks[:, 192:208].view(np.int8), codes - 32)
 
 
+def _q4_1(blocks: Bytes) -> Array:
+    return np.asarray(_scaled(_half(blocks, 0), _fields(blocks[:, 4:], 16, 4)) + _half(blocks, 2))
+
+
+def _q5_1(blocks: Bytes) -> Array:
+    codes = _fields(blocks[:, 8:], 16, 4) + 16 * _fields(blocks[:, 4:8], 1, 1)
+    return np.asarray(_scaled(_half(blocks, 0), codes) + _half(blocks, 2))
+
+
+def _q2_k(blocks: Bytes) -> Array:
+    scales, minimums = np.hsplit(_fields(blocks[:, :16], 16, 4), 2)
+    products = _scaled(_half(blocks, 80) * scales, _fields(blocks[:, 16:80], 32, 2))
+    return np.asarray(products - (_half(blocks, 82) * minimums).repeat(16, axis=1))
+
+
+def _q3_k(blocks: Bytes) -> Array:
+    codes = _fields(blocks[:, 32:96], 32, 2) + 4 * _fields(blocks[:, :32], 32, 1)
+    scales = _fields(blocks[:, 96:104], 8, 4) + 16 * _fields(blocks[:, 104:108], 4, 2)
+    return _scaled(_half(blocks, 108) * (scales - 32), codes - 4)
+
+
+IQ4 = np.array([-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113], "f4")
+FP4 = np.outer([1, -1], [0, 0.5, 1, 1.5, 2, 3, 4, 6]).ravel()
+
+
+def _iq4_nl(blocks: Bytes) -> Array:
+    return _scaled(_half(blocks, 0), IQ4[_fields(blocks[:, 2:], 16, 4)])
+
+
+def _iq4_xs(blocks: Bytes) -> Array:
+    scales = _fields(blocks[:, 4:8], 1, 4) + 16 * _fields(blocks[:, 2:4], 1, 2)
+    return _scaled(_half(blocks, 0) * (scales - 32), IQ4[_fields(blocks[:, 8:], 16, 4)])
+
+
+def _mxfp4(blocks: Bytes) -> Array:
+    return _scaled(2 ** (blocks[:, :1] - 127.0), FP4[_fields(blocks[:, 1:], 16, 4)])
+
+
+def _nvfp4(blocks: Bytes) -> Array:
+    exponents, significands = blocks[:, :4] >> 3 & 15, blocks[:, :4] & 7
+    scales = (significands + 8 * (exponents > 0)) * 2 ** (np.maximum(exponents, 1) - 10.0)
+    return _scaled(scales * (blocks[:, :4] != 127), FP4[_fields(blocks[:, 4:], 8, 4)])
+
+
 @dataclass(frozen=True)
 class Format:
-    """An encoding. `factors` maps the offset of each f16 to the most that it is multiplied by."""
+    """An encoding. `factors` maps the offset of each f16 to the most that it is multiplied by.
+
+    `scale_bytes` is how many of a block's first bytes are scales, and `byte_of` gives about the byte
+    for which the block's largest weight is 2 to a power.
+    """
 
     values: int
     bytes: int
     decode: Callable[[Bytes], Array]
     factors: dict[int, int]
+    scale_bytes: int = 0
+    byte_of: Callable[[Floats], Floats] = np.zeros_like
 
 
 FORMATS = {
@@ -87,6 +137,14 @@ FORMATS = {
     "q4_k": Format(256, 144, _q4_k, {0: 63 * 15, 2: 63}),
     "q5_k": Format(256, 176, _q5_k, {0: 63 * 31, 2: 63}),
     "q6_k": Format(256, 210, _q6_k, {208: 128 * 32}),
+    "q4_1": Format(32, 20, _q4_1, {0: 15, 2: 1}),
+    "q5_1": Format(32, 24, _q5_1, {0: 31, 2: 1}),
+    "q2_k": Format(256, 84, _q2_k, {80: 15 * 3, 82: 15}),
+    "q3_k": Format(256, 110, _q3_k, {108: 32 * 4}),
+    "iq4_nl": Format(32, 18, _iq4_nl, {0: 127}),
+    "iq4_xs": Format(256, 136, _iq4_xs, {0: 32 * 127}),
+    "mxfp4": Format(32, 17, _mxfp4, {}, 1, lambda power: power + 125),
+    "nvfp4": Format(64, 36, _nvfp4, {}, 4, lambda power: 8 * power + 36),
 }
 
 
@@ -109,6 +167,8 @@ def random_matrix(rng: np.random.Generator, weights: str, rows: int, width: int)
     for at, reach in form.factors.items():
         factors = rng.uniform(-1, 1, (*blocks.shape[:2], 1)) * largest / reach
         blocks[..., at : at + 2] = factors.astype("<f2").view(np.uint8)
+    powers = np.log2(largest) - rng.uniform(0, 3, (*blocks.shape[:2], form.scale_bytes))
+    blocks[..., : form.scale_bytes] = np.maximum(form.byte_of(powers), 1)
     return blocks.reshape(rows, width // form.values * form.bytes)
 
 
