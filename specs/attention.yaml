@@ -19,11 +19,14 @@ description: |
   the head, and y by at most `(exp(2 * d) - 1 + 2^-10) * max(abs(v))`. So the error grows with the scores:
   the tolerance below is for q, k and v within ±1. The offsets and strides of views must be multiples of 4.
 
+include: attention/common.yaml
+
 axes:
   dtype: [f32, f16]
   causal: [true, false]
 onRequest:
   - dtype == "f16"
+derive: {layout: '"contiguous"', hasSoftCap: false, hasMask: false, hasSinks: false, hasSpareTiles: false}
 
 attributes:
   scale: {type: f32}
@@ -39,19 +42,52 @@ outputs:
 
 requires:
   - {test: D % 8 == 0 and D <= 256, message: a head's size must be a multiple of 8 up to 256}
-  - test: heads == 0 or (kvHeads > 0 and heads % kvHeads == 0)
-    message: each KV head must serve the same number of heads
 let:
-  # The heads that share a KV head. With nothing to compute it is 0, and so is every grid.
+  Dv: D
+  widest: D
+  batches: 1
+  tokens: T
+  spareTiles: 0
   group: heads // kvHeads if heads > 0 and D > 0 else 0
-  # The most keys that one query can see, whatever `start` holds.
   reach: min(capacity, window + (0 if causal else T)) if window > 0 else capacity
+  walkedQueries: 512
 
-translate: true
-guardDivision: false
-zeroWorkgroupMemory: false
 kernels:
-  - include: attention/kernels.yaml
+  - include: [attention/layouts/contiguous.yaml, attention/kernels/direct.yaml]
+    tunings:
+      - {workgroupSize: 256}
+  - include: [attention/layouts/contiguous.yaml, attention/kernels/matrices.yaml]
+  - include: attention/kernels/split.yaml
+    tunings:
+      - {headSize: 64, workgroupHeads: 4, laneHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
+      - {headSize: 128, workgroupHeads: 4, laneHeads: 2, workgroupSize: 128, depth: 1, grid: 512}
+      - {headSize: 128, workgroupHeads: 8, laneHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+      - {headSize: 256, workgroupHeads: 4, laneHeads: 4, workgroupSize: 128, depth: 1, grid: 384}
+      - {headSize: 256, workgroupHeads: 2, laneHeads: 2, workgroupSize: 128, depth: 1, grid: 384}
+    when:
+      - group <= workgroupHeads or workgroupHeads == 8 or headSize != 128
+    params:
+      tokens: T
+      capacity: capacity
+      ahead: 0 if causal else T
+      window: window if window > 0 else capacity
+    passes:
+      - name: walk
+        template: attention/walk
+        reads: [q, k_cache, v_cache, start]
+        writes: [sums, statistics]
+        vectorize: {q: 4, k_cache: 4, v_cache: 4, sums: 4, statistics: 2}
+        params: {kvHeads: kvHeads, group: group, slices: D // 8, scale: scale, tokensInverse: tokensInverse, splits: splits}
+        workgroups: [headTiles, kvHeads, splits * tokens]
+      - name: merge
+        template: attention/merge
+        workgroupSize: 8 * mergeLanes
+        reads: [sums, statistics, start]
+        writes: [y]
+        vectorize: {sums: 4, statistics: 2, y: 4}
+        params: {slices: D // 8, splits: splits}
+        workgroups: ["ceilDiv(Dv // 4, mergeLanes)", heads, tokens]
+  - include: [attention/layouts/contiguous.yaml, attention/kernels/tiled.yaml]
 
 reference: attention.py:reference
 

@@ -1,5 +1,5 @@
-# What every attention kernel of one pass binds. `ahead` and `window` are the mask: a query sees
-# that many keys after its own, and that many up to and including it.
+# What a kernel of `attention` binds, if it has one pass. `ahead` and `window` are the mask: a query
+# sees that many keys after its own, and that many up to and including it.
 reads: [q, k_cache, v_cache, start]
 writes: [y]
 vectorize: {q: 4, k_cache: 4, v_cache: 4, y: 4}
