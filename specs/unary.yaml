@@ -23,7 +23,8 @@ derive:
 exclude:
   - op == "not" if isFloat else op not in (["not"] if dtype == "bool" else ["abs", "neg", "sign", "relu", "not"])
 onRequest:
-  - isRare and (dtype == "f16" or vector == 4)
+  - isRare and dtype == "f16"
+  - isRare and vector == 4
   - vector == 4 and dtype in ["i32", "i64"]
 
 attributes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
 from typing import Any
 
@@ -23,17 +24,17 @@ class Pool:
     def __init__(self, shared: SharedDevice) -> None:
         self._shared = shared
         self._free: list[Storage] = []
+        self._choosing = threading.Lock()
 
     def empty(self, shape: Any, dtype: Any, at_least: int = 0) -> Tensor:
         return dense_tensor(shape, dtype, lambda size: self._lend(size, at_least))
 
     def _lend(self, size: int, at_least: int) -> Storage:
-        with self._shared:
+        with self._choosing:
             fitting = [each for each in self._free if each.memory.size >= padded(size, at_least)]
-            if fitting:
-                self._free.remove(lent := min(fitting, key=lambda each: each.memory.size))
-            else:
-                lent = Storage(self._shared, size, at_least)
+            if lent := min(fitting, key=lambda each: each.memory.size, default=None):
+                self._free.remove(lent)
+        lent = lent or Storage(self._shared, size, at_least)
         loan = _Loan(self, lent, size)
         weakref.finalize(loan, self._free.append, lent).atexit = False
         return loan
