@@ -26,7 +26,7 @@ axes:
   causal: [true, false]
 onRequest:
   - dtype == "f16"
-derive: {layout: '"contiguous"', hasSoftCap: false, hasMask: false, hasSinks: false, hasSpareTiles: false}
+derive: {layout: '"contiguous"', hasSoftCap: false, hasMask: false, hasSinks: false, ragged: false}
 
 attributes:
   scale: {type: f32}
@@ -77,7 +77,14 @@ kernels:
         reads: [q, k_cache, v_cache, start]
         writes: [sums, statistics]
         vectorize: {q: 4, k_cache: 4, v_cache: 4, sums: 4, statistics: 2}
-        params: {kvHeads: kvHeads, group: group, slices: D // 8, scale: scale, tokensInverse: tokensInverse, splits: splits}
+        params:
+          kvHeads: kvHeads
+          group: group
+          rowUnits: kvHeads * D // 8
+          slices: D // 8
+          scale: scale
+          tokensInverse: tokensInverse
+          splits: splits
         workgroups: [headTiles, kvHeads, splits * tokens]
       - name: merge
         template: attention/merge

@@ -23,7 +23,7 @@ derive:
   hasSoftCap: true
   hasMask: maskType != "none"
   hasSinks: false
-  hasSpareTiles: false
+  ragged: false
   maskElement: '"bool" if maskType == "bool" else dtype'
 
 attributes:
@@ -91,7 +91,14 @@ kernels:
         reads: [q, k, v, mask]
         writes: [sums, statistics]
         vectorize: {q: 4, k: 4, v: 4, sums: 4, statistics: 2}
-        params: {tokens: tokens, kvHeads: kvHeads, slices: D // 8, scale: scale, softCap: softCap, tokensInverse: tokensInverse}
+        params:
+          tokens: tokens
+          kvHeads: kvHeads
+          slices: D // 8
+          scale: scale
+          softCap: softCap
+          inverseCap: 1 / max(softCap, 1e-30)
+          tokensInverse: tokensInverse
         workgroups: [headTiles, kvHeads, splits * tokens]
       - name: merge
         template: attention/merge

@@ -63,6 +63,7 @@ params:
   heads: heads
   kvHeads: kvHeads
   headChunks: D // vector
+  rowUnits: kvHeads * D // unitSize
   pairChunks: R // 2 // vector
   positions: min(P, capacity)
 workgroups: ceilDiv(units, workgroupSize)

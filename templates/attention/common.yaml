@@ -6,7 +6,7 @@
 #   derive  layout         its file in layouts/: see tensors.wgsl.jinja
 #           hasSoftCap, hasMask, hasSinks
 #                          its pieces of modifiers.wgsl.jinja
-#           hasSpareTiles  whether a tile of rows may be empty
+#           ragged         whether sequences differ in length, so that a workgroup may find no work
 #   let     Dv, widest     the size of a head of v, and the larger of that and D
 #           batches        how many times T tokens the call has, and `tokens` for them all
 #           spareTiles     the most tiles that are lost where sequences end

@@ -12,3 +12,4 @@ params:
   valueSlices: Dv // 8
   scale: scale
   softCap: softCap
+  inverseCap: 1 / max(softCap, 1e-30)

@@ -10,5 +10,6 @@ params:
   window: window if window > 0 else capacity
   kvHeads: kvHeads
   group: group
+  rowUnits: kvHeads * D // 8
   slices: D // 8
   scale: scale

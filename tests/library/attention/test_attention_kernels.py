@@ -18,30 +18,36 @@ from support.library_tasks import CHROME, assert_pass, covering, without_wrapped
 LLAMA = {"heads": 32, "kvHeads": 8, "D": 128, "scale": 0.088, "window": 0, "halfPrecision": True}
 
 
-def assert_right(folder, settings, where):
+def assert_right(folder, op, settings, where):
     """Build some variants, and bring every hard input to each of their kernels."""
     narrowed = [part for each in settings for part in ("--set", each)]
-    shadergen("build", SPECS / "attention.yaml", "-o", folder, *narrowed, "--where", where)
-    tested = OpUnderTest(load(SPECS / "attention.yaml"), Pack(folder))
+    shadergen("build", SPECS / f"{op}.yaml", "-o", folder, *narrowed, "--where", where)
+    tested = OpUnderTest(load(SPECS / f"{op}.yaml"), Pack(folder))
     tasks = covering(tested, plan_tasks(tested, tested.entry.variants, ["vulkan"]))
     reached = {call.case for task in tasks for call in task.calls}
     missed = [case for index, case in enumerate(tested.tests.cases) if index not in reached]
-    assert not missed or (
-        "dtype=f16" in settings and {c.where for c in missed} == {'dtype == "f32"'}
-    )
+    assert all("dtype=f16" in settings and 'dtype == "f32"' in str(case.where) for case in missed)
     assert_pass(tested.pack, [without_wrapped_grids(tested, task) for task in tasks], "cpu")
 
 
-@pytest.mark.parametrize("dtype", ["f32", pytest.param("f16", marks=pytest.mark.heavy)])
-def test_the_matrix_kernel_is_right_at_8x8x8(tmp_path, dtype):
+@pytest.mark.parametrize(
+    ("op", "dtype"),
+    [
+        ("attention", "f32"),
+        pytest.param("attention", "f16", marks=pytest.mark.heavy),
+        pytest.param("batched_attention", "f16", marks=pytest.mark.heavy),
+        pytest.param("paged_attention", "f32", marks=pytest.mark.heavy),
+    ],
+)
+def test_the_matrix_kernel_is_right_at_8x8x8(tmp_path, op, dtype):
     # lavapipe takes seconds to compile each matrix of sums, so the heads are small.
     settings = ["matrixSize=8", "headSize=32", "subgroups=4", "keyBlocks=2", f"dtype={dtype}"]
-    assert_right(tmp_path, settings, 'kernel == "matrices"')
+    assert_right(tmp_path, op, settings, 'kernel == "matrices"')
 
 
 @pytest.mark.heavy
 def test_f16_activations_are_right(tmp_path):
-    assert_right(tmp_path, ["dtype=f16"], 'causal and headSize == 64 and kernel != "matrices"')
+    assert_right(tmp_path, "attention", ["dtype=f16"], 'causal and headSize == 64 and kernel != "matrices"')
 
 
 def chosen(pack, target, **call):
