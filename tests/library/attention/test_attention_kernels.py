@@ -47,7 +47,9 @@ def test_the_matrix_kernel_is_right_at_8x8x8(tmp_path, op, dtype):
 
 @pytest.mark.heavy
 def test_f16_activations_are_right(tmp_path):
-    assert_right(tmp_path, "attention", ["dtype=f16"], 'causal and headSize == 64 and kernel != "matrices"')
+    assert_right(
+        tmp_path, "attention", ["dtype=f16"], 'causal and headSize == 64 and kernel != "matrices"'
+    )
 
 
 def chosen(pack, target, **call):

@@ -136,7 +136,9 @@ def test_steps_are_walked_and_prompts_are_tiled(library, call, kernel):
     usual = {"heads": 32, "kvHeads": 8, "D": 128, "pages": 512, "pageSize": 16, "tablePages": 256}
     usual |= {"scale": 0.088, "softCap": 0.0, "window": 0, "halfPrecision": True}
     axes = {"dtype": "f32", "hasSinks": False}
-    assert select(op, axes, usual | call, replace(card, maker="nvidia")).plan.variant.kernel == kernel
+    assert (
+        select(op, axes, usual | call, replace(card, maker="nvidia")).plan.variant.kernel == kernel
+    )
 
 
 def test_a_norm_takes_two_passes_on_a_device_with_eight_buffers(library):
