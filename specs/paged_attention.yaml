@@ -102,15 +102,16 @@ kernels:
         writes: [sums, statistics]
         vectorize: {q: 4, k_cache: 4, v_cache: 4, sums: 4, statistics: 2}
         params:
+          # Those that the loop reads come first. In another order, Intel's compiler spills a register.
           lastPage: max(0, pages - 1)
           pageSize: pageSize
           pageMask: pageSize - 1
           tablePages: tablePages
-          kvHeads: kvHeads
           rowUnits: kvHeads * D // 8
-          scale: scale
           softCap: softCap
           inverseCap: 1 / max(softCap, 1e-30)
+          kvHeads: kvHeads
+          scale: scale
           tokensInverse: tokensInverse
         workgroups: [headTiles, kvHeads, splits * tokens]
       - name: merge
