@@ -10,7 +10,8 @@ Integers = NDArray[np.int32]
 def normalised(x: Floats, gamma: Floats | None, epsilon: float) -> Floats:
     if gamma is None or not x.size:
         return x
-    return x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + epsilon) * gamma
+    y: Floats = x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + epsilon) * gamma
+    return y
 
 
 def reference(
