@@ -32,6 +32,7 @@ onRequest:
   - dtype == "f16"
   - hasResidual and (hasGamma or hasBias)
   - hasUp and not hasGamma
+  - uncommon and not plain
   - activation != "none" and not (activation == "gelu" and hasBias and weights == "f32")
 
 derive:
@@ -78,10 +79,10 @@ tests:
         x: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
       expect: {y: [56]}
     - name: rows that start in the middle of a word
-      where: weights in ["q4_0", "q5_0", "q8_0"]
-      call: {M: 1, N: 3, K: 32}
-    - name: rows of q6_k that start in the middle of a word
-      where: weights == "q6_k"
+      where: weights in ["q4_0", "q5_0", "q8_0", "iq4_nl", "mxfp4"]
+      call: {M: 1, N: 5, K: 32}
+    - name: rows of large blocks that start in the middle of a word
+      where: weights in ["q3_k", "q6_k"]
       call: {M: 1, N: 3, K: 256}
     - name: subnormal scale
       where: weights == "q8_0" and plain
@@ -138,7 +139,7 @@ tests:
       where: not quantized
       call: {M: 65, N: 129, K: 136}
     - name: ragged tiles of blocks
-      where: weights in ["q4_0", "q5_0", "q8_0"]
+      where: weights in ["q4_0", "q5_0", "q8_0", "mxfp4"]
       call: {M: 257, N: 129, K: 160}
 
 # The products of a Llama-3-8B layer, and its output matrix.
@@ -153,7 +154,7 @@ benchmarks:
     - {name: "down, 1 row", call: {M: 1, N: 4096, K: 14336}, axes: {hasResidual: [true]}, quick: *small}
     - name: vocabulary, 1 row
       call: {M: 1, N: 128256, K: 4096}
-      axes: {hasGamma: [true], weights: [f16, bf16, q4_0, q5_0, q8_0, q4_k, q5_k, q6_k]}
+      axes: {hasGamma: [true], weights: [f16, bf16, q4_0, q5_0, q8_0, q4_k, q5_k, q6_k, q4_1, q5_1, q2_k, q3_k, iq4_nl, iq4_xs, mxfp4, nvfp4]}
       quick: *small
     - {name: "28672 columns, 1 row", call: {M: 1, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}
     - {name: "28672 columns, 8 rows", call: {M: 8, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}

@@ -24,7 +24,7 @@ onRequest:
   - bits == 8 or dtype == "f16" or hasBias
 derive:
   # See weights/nbits.jinja.
-  weights: '"nbits"'
+  weights: '"nbits" ~ bits'
   quantized: true
   uncommon: true
   sliceValues: 32
@@ -49,6 +49,8 @@ requires:
 guardDivision: false
 kernels:
   - include: gemm/kernels.yaml
+    onRequest:
+      - (fewRows and ragged) or (rounds and tileRows == 16)
     template: matmul_nbits
     reads: [x, w, scales, zero_points, bias]
     writes: [y]

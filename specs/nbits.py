@@ -38,5 +38,7 @@ def matmul_nbits(
         return x @ values.reshape(len(rows), np.prod(values.shape[1:]))[:, : x.shape[1]].T
 
     # A vocabulary's matrix would take gigabytes as float64, so it is decoded in pieces.
-    y = np.hstack([product(rows) for rows in np.array_split(np.arange(len(w)), w.size // 2**20 + 1)])
+    y = np.hstack(
+        [product(rows) for rows in np.array_split(np.arange(len(w)), w.size // 2**20 + 1)]
+    )
     return y if bias is None else y + bias

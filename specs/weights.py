@@ -118,8 +118,8 @@ def _nvfp4(blocks: Bytes) -> Array:
 class Format:
     """An encoding. `factors` maps the offset of each f16 to the most that it is multiplied by.
 
-    `scale_bytes` is how many of a block's first bytes are scales, and `byte_of` gives about the byte
-    for which the block's largest weight is 2 to a power.
+    A block may instead start with `scale_bytes` scales of one byte. `byte_of(n)` is the byte that
+    makes its largest weight about 2^n.
     """
 
     values: int

@@ -3,5 +3,6 @@ include: gemm/base.yaml
 derive:
   weights: dtype
   quantized: false
+  uncommon: false
   sliceValues: 8
   sliceVector: 4

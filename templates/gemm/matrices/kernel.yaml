@@ -20,6 +20,7 @@ onRequest:
   # Decoding costs the same for any rows, so the block formats get a tile for each small count.
   - matrixTile == "128x128x32" and weights not in ["q4_0", "q4_k", "q5_k"]
   - matrixM == 16 and matrixTile in (["16x32x256", "32x64x128", "32x64x64"] if quantized else ["16x64x64", "32x128x64", "64x64x64"])
+  - uncommon and matrixTile not in ["16x64x64", "64x64x64", "128x128x64"]
   # Intel's matrices have a tile of their own.
   - (matrixM == 16) == (matrixTile == "64x128x64")
   - multiprocessors != (132 if matrixM == 16 and matrixTile != "128x64x64" else 32)

@@ -10,6 +10,7 @@ tunables:
 onRequest:
   - not lean and (wide or tileRows == 4) and not quantized
   - lean and wide
+  - uncommon and tileRows == 4 and not lean
 exclude:
   - tileRows > 1 and tileRows * lanes != 128
   - tileRows == 1 and lanes == 16
@@ -25,7 +26,7 @@ derive:
   wide: tileRows == 1 and lanes == 32
   # Loading a window ahead hides the wait for memory. It takes registers, so fewer workgroups run at
   # once, and with one row that pays only for the smallest slices.
-  hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "q4_1", "q5_1", "q2_k", "iq4_nl", "iq4_xs", "mxfp4", "nvfp4"] or (weights == "nbits" and bits == 4 and not ragged)
+  hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "q4_1", "q5_1", "q2_k", "iq4_nl", "iq4_xs", "mxfp4", "nvfp4", "nbits4"]
   prefetch: not lean and (weights != "f32" if tileRows > 1 else hasSmallSlices)
   # How many of a lane's four rows of weights use a table in workgroup memory. See table.wgsl.jinja.
   tableRows: 3 if tileRows == 1 and weights in ["iq4_nl", "iq4_xs"] else 0

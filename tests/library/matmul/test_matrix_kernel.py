@@ -29,6 +29,9 @@ FORMS = {
     "q4_k": "hasUp",
     "q5_0": "hasResidual",
     "q6_k": "hasGamma and hasBias",
+    "q2_k": "plain",
+    "iq4_xs": "plain",
+    "mxfp4": "plain",
 }
 
 
