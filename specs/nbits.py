@@ -24,7 +24,7 @@ def inputs(
 
 def _codes(packed: Array, bits: int) -> Array:
     codes = packed[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & 2**bits - 1
-    return codes.reshape(*packed.shape[:-1], packed.shape[-1] * 8 // bits).astype(np.int16)
+    return np.asarray(codes.reshape(*packed.shape[:-1], packed.shape[-1] * 8 // bits), np.int16)
 
 
 def matmul_nbits(
@@ -38,7 +38,7 @@ def matmul_nbits(
         return x @ values.reshape(len(rows), np.prod(values.shape[1:]))[:, : x.shape[1]].T
 
     # A vocabulary's matrix would take gigabytes as float64, so it is decoded in pieces.
-    y = np.hstack(
+    y: Array = np.hstack(
         [product(rows) for rows in np.array_split(np.arange(len(w)), w.size // 2**20 + 1)]
     )
     return y if bias is None else y + bias

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,8 +30,16 @@ def op_files(name: str) -> dict[str, str]:
     paths = {Path(path) for path, digest in op.inputs.seen.items() if digest}
     paths.update(_templates(op))
     for function in filter(None, [op.spec.reference, op.spec.tests and op.spec.tests.inputs]):
-        paths.add(op.path.parent / str(function).partition(":")[0])
+        paths.update(_modules(op.path.parent / str(function).partition(":")[0]))
     return {path.relative_to(root).as_posix(): op.inputs.read(path) for path in sorted(paths)}
+
+
+def _modules(path: Path) -> Iterator[Path]:
+    """A Python file, and those beside it that it imports."""
+    yield path
+    for name in re.findall(r"^(?:from|import) (\w+)", path.read_text("utf-8"), re.MULTILINE):
+        if (imported := path.with_name(f"{name}.py")).exists():
+            yield from _modules(imported)
 
 
 def _templates(op: OpSpec) -> Iterator[Path]:

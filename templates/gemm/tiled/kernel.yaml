@@ -17,7 +17,7 @@ derive:
   planes: 2 if gated else 1
   vector: 1 if ragged else 4
   # Neighbouring invocations read different rows of weights, so every load is slow and should be wide.
-  weightVector: 1 if ragged or (lean and weights == "q6_k") else 4
+  weightVector: 1 if ragged or (lean and weights in ["q2_k", "q3_k", "q6_k", "iq4_xs"]) else 4
   tileRows: tile.split("x")[0] | int
   tileColumns: tile.split("x")[1] | int
   tileDepth: max(16, sliceValues)
