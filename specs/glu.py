@@ -8,6 +8,11 @@ Floats = NDArray[np.float64]
 
 def reference(gate: Floats, up: Floats, activation: str) -> Floats:
     share: Floats
+    if activation == "sigmoid":
+        return up / (1 + np.exp(-gate))
+    if activation == "clamped_swiglu":
+        capped = np.minimum(gate, 7)
+        return np.asarray(capped / (1 + np.exp(-1.702 * capped)) * (np.clip(up, -7, 7) + 1))
     if activation == "gelu":
         share = np.fromiter(map(math.erfc, -gate / math.sqrt(2)), np.float64, len(gate)) / 2
     elif activation == "gelu_tanh":
