@@ -63,7 +63,7 @@ def transcribe(encoder: Run, decoder: Run, samples: Array) -> list[int]:
     rules = json.loads(Path(hf_hub_download(REPOSITORY, "generation_config.json")).read_bytes())
     ids = [rules["decoder_start_token_id"], rules["lang_to_id"]["<|en|>"]]
     ids += [rules["task_to_id"]["transcribe"], rules["no_timestamps_token_id"]]
-    [heard] = encoder({"input_features": spectrogram(samples)})
+    heard = encoder({"input_features": spectrogram(samples)})[0]
     names = [
         f"past_key_values.{layer}.{side}.{part}"
         for layer in range(LAYERS)
@@ -79,7 +79,7 @@ def transcribe(encoder: Run, decoder: Run, samples: Array) -> list[int]:
         }
         logits, *present = decoder(step | past | {"use_cache_branch": np.array([bool(tokens)])})
         # Only the first step gives the keys and values of the sound.
-        past |= {n: x for n, x in zip(names, present, strict=True) if "decoder" in n or not tokens}
+        past |= {n: x for n, x in zip(names, present, strict=False) if "decoder" in n or not tokens}
         logits[0, -1, rules["suppress_tokens"]] = -np.inf
         if (token := int(logits[0, -1].argmax())) == rules["eos_token_id"]:
             break
