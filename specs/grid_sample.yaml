@@ -48,9 +48,12 @@ tests:
     - {B: 1, D: 3, H: 4, W: 2, C: 4, OD: 4, OH: 5, OW: 9, n: 3}
     - {B: 1, D: 2, H: 9, W: 6, C: 4, OD: 4, OH: 5, OW: 9, n: 3, alignCorners: true}
     - {B: 1, D: 1, H: 2, W: 2, C: 532, OD: 1, OH: 1, OW: 3, n: 2}
-  # Steps that make positions exact in f32, and often ties.
+  # Steps that make positions exact in f32, and often ties. A benchmark's points are spread over its image.
   random:
-    grid: {low: -1.5, high: 1.5, step: 0.03125}
+    grid:
+      low: -1.5 if min(H, W) < 64 else -1
+      high: 1.5 if min(H, W) < 64 else 1
+      step: 2 ** -5 if min(H, W) < 64 else 2 ** -10
   tolerance:
     relative: 0
     absolute: 0 if mode == "nearest" else 2e-6

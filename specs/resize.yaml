@@ -118,7 +118,7 @@ benchmarks:
     - name: "[1,256,256,256], channels first, to twice the size"
       call: {B: 1, D: 1, H: 256, W: 256, C: 256, sizes: [1, 512, 512], xStrides: [0, 0, 256, 1, 65536], yStrides: [0, 0, 512, 1, 262144]}
       quick: {C: 2, H: 2, sizes: [1, 4, 512]}
-    - name: "[32,1080,1920,3] to 224x224, antialiased"
+    - name: "[8,1080,1920,3] to 224x224, antialiased"
       axes: {mode: [cubic]}
-      call: {B: 32, D: 1, H: 1080, W: 1920, C: 3, sizes: [1, 224, 224], antialias: true}
+      call: {B: 8, D: 1, H: 1080, W: 1920, C: 3, sizes: [1, 224, 224], antialias: true}
       quick: {B: 1, H: 20, W: 30, sizes: [1, 4, 4]}

@@ -6,6 +6,7 @@ tunables:
   workgroupSize: [128]
 derive: {depth: 4}
 requires:
+  - workgroupSize in [32, 64, 128, 256, 512, 1024]
   - vector == 1 or (C % 4 == 0 and xStrides[4] == 1 and yStrides[4] == 1 and min(xAlignment, yAlignment) >= 4)
 let:
   chunks: C // vector

@@ -64,7 +64,8 @@ REFERENCE = """
 @pytest.mark.heavy
 def test_each_product_has_its_own_rows_and_weights_in_every_kernel(tmp_path):
     project = Project(tmp_path, {"specs/op.py": REFERENCE}).op(SPEC, wgsl=WGSL)
-    shutil.copy(SPECS / "weights.py", tmp_path / "specs")
+    for module in ("weights.py", "activations.py"):
+        shutil.copy(SPECS / module, tmp_path / "specs")
     chosen = ["--set", "weights=q8_0", "--set", "matrixShape=8x8x8", "--set", "matrixTile=32x32x32"]
     chosen += ["--set", "tile=64x64", "--set", "multiprocessors=132", "--set", "lean=false"]
     chosen += ["--where", 'kernel != "matvec" or tileRows == 4', "--backend", "vulkan", "-j", 1]

@@ -8,7 +8,9 @@ import pytest
 
 from support import SPECS
 
-REFERENCE = runpy.run_path(str(SPECS / "weights.py"))
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(SPECS)
+    REFERENCE = runpy.run_path(str(SPECS / "weights.py"))
 ENCODINGS = ["bf16", "q4_0", "q5_0", "q8_0", "q4_k", "q5_k", "q6_k"]
 ENCODINGS += ["q4_1", "q5_1", "q2_k", "q3_k", "iq4_nl", "iq4_xs", "mxfp4", "nvfp4"]
 
