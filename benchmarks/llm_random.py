@@ -1,4 +1,4 @@
-"""Llama-architecture GGUF files of random weights, for timing and for tests."""
+"""Random matrices in every weight format, and GGUF files of Llamas made of them."""
 
 import functools
 from dataclasses import dataclass
@@ -28,9 +28,13 @@ SHAPES = {
     "tiny": Shape(256, 512, 2, 4, 2, 320),
 }
 # The f16 numbers that scale a block: each one's offset, and its size as a multiple of the first.
-# In q4_k and q5_k the second scales what is subtracted, so it is the middle of the integers' range.
+# A second one scales what is added or subtracted, so it is the middle of the integers' range.
 _SCALES = {
-    **dict.fromkeys(["q4_0", "q5_0", "q8_0"], ((0, 1),)),
+    **dict.fromkeys(["q4_0", "q5_0", "q8_0", "iq4_nl", "iq4_xs"], ((0, 1),)),
+    "q4_1": ((0, 1), (2, -7.5)),
+    "q5_1": ((0, 1), (2, -15.5)),
+    "q2_k": ((80, 1), (82, 1.5)),
+    "q3_k": ((108, 1),),
     "q4_k": ((0, 1), (2, 7.5)),
     "q5_k": ((0, 1), (2, 15.5)),
     "q6_k": ((208, 1),),
@@ -43,12 +47,12 @@ def q4_k_m(name):
     return "q6_k" if finer or name == "output" else "q4_k"
 
 
-def random_matrix(rows, columns, format, seed):
-    """A matrix as GGUF stores it. Its values have a mean of 0 and a variance of 1 / columns."""
+def random_matrix(rows, columns, format, seed, gain=1):
+    """A matrix as GGUF stores it. Its values have a mean of 0 and a variance of gain² / columns."""
     random, kind = np.random.default_rng(seed), Kind[format.upper()]
-    if format not in _SCALES:
-        values = random.standard_normal((rows, columns), np.float32) * columns**-0.5
-        return gguf.quantize(values, kind)
+    deviation = gain * columns**-0.5
+    if format in ("f32", "f16", "bf16"):
+        return gguf.quantize(random.standard_normal((rows, columns), np.float32) * deviation, kind)
     # The gguf package cannot quantise the K formats, so these are random bytes with chosen scales.
     values, size = gguf.GGML_QUANT_SIZES[kind]
     count = rows * columns // values
@@ -56,6 +60,16 @@ def random_matrix(rows, columns, format, seed):
     blocks = blocks[: count * size].reshape(count, size)
     if format in ("q4_k", "q5_k"):
         _match_minimums_to_scales(blocks)
+    elif format == "q2_k":
+        blocks[:, :16] = blocks[:, :16] << 4 & 0xE0 | blocks[:, :16] & 0x1F
+    elif format in ("mxfp4", "nvfp4"):
+        # Their scales are bytes that count in octaves, or in eighths. The codes' deviation is 2.9.
+        octaves = np.log2(deviation / 2.9)
+        if format == "mxfp4":
+            blocks[:, 0] = 127 + round(octaves)
+        else:
+            blocks[:, :4] = 56 + round(8 * octaves) + blocks[:, :4] % 2
+        return blocks.reshape(rows, -1)
     signs = random.choice(np.float32([-1, 1]), (count, 1))
 
     def scaled(blocks, scale):
@@ -65,7 +79,7 @@ def random_matrix(rows, columns, format, seed):
         return blocks
 
     spread = gguf.dequantize(scaled(blocks[:1024], 1), kind).std()
-    return scaled(blocks, columns**-0.5 / spread).reshape(rows, -1)
+    return scaled(blocks, deviation / spread).reshape(rows, -1)
 
 
 def _match_minimums_to_scales(blocks):
@@ -121,11 +135,13 @@ def write_model(path, shape, tensors, fields=(), architecture="llama"):
         "llama.attention.head_count": shape.heads,
         "llama.attention.head_count_kv": shape.kv_heads,
         "llama.attention.layer_norm_rms_epsilon": 1e-5,
-        "tokenizer.ggml.model": "none",
-        **dict(fields),
     }
+    return write_file(path, architecture, metadata | dict(fields), tensors)
+
+
+def write_file(path, architecture, metadata, tensors):
     file = gguf.GGUFWriter(path, architecture)
-    for key, value in metadata.items():
+    for key, value in ({"tokenizer.ggml.model": "none"} | metadata).items():
         if type(value) is int:
             file.add_uint32(key, value)
         else:

@@ -2,7 +2,7 @@ name: matmul
 summary: Multiply by a matrix in any weight format, with a transformer's norm, bias, activation, gate and residual.
 description: |
   `y = x·wᵀ + bias + residual`, or `y = activation(x·wᵀ + bias)`, or with `w_up`
-  `y = silu(x·wᵀ) * (x·w_upᵀ)`. With `gamma`, each row
+  `y = silu(x·wᵀ) * (x·w_upᵀ)`, where an `activation` of `gelu_tanh` takes the place of silu. With `gamma`, each row
   of x is first RMS-normalised and scaled by it. w and `w_up` are in one of the
   [weight formats](../weights.md). K is any size for f32, f16 and bf16. The other formats need whole
   blocks, and a view of x whose offset and stride are multiples of 4.
@@ -27,7 +27,7 @@ axes:
   activation: [none, relu, gelu, gelu_tanh]
 exclude:
   - hasUp and (hasBias or hasResidual)
-  - activation != "none" and (hasGamma or hasUp or hasResidual)
+  - activation not in ["none", "gelu_tanh"] if hasUp else activation != "none" and (hasGamma or hasResidual)
 onRequest:
   - dtype == "f16"
   - hasResidual and (hasGamma or hasBias)

@@ -200,7 +200,7 @@ def matmul(
 
     y = product(w)
     if w_up is not None:
-        return np.asarray(y / (1 + np.exp(-y)) * product(w_up))
+        return fused(y, None, None, "silu" if activation == "none" else activation) * product(w_up)
     return fused(y, bias, residual, activation)
 
 

@@ -1,1 +1,1 @@
-"""A Llama language model on shadergen's `Runtime`. docs/language-model.md describes it."""
+"""Language models on shadergen's `Runtime`. docs/language-model.md describes them."""

@@ -1,26 +1,39 @@
-"""A Llama on the device: its caches, and the program that runs tokens through it."""
+"""A model on the device: its cache, and the programs that run tokens through it."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections import abc
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shadergen.runtime import Program, Runtime, Tensor
+from shadergen.runtime import Program, Runtime
 
-from .checkpoint import Checkpoint, ModelError
-from .weights import Layer, Matrix, Weights
+from .batch import Batch
+from .cache import Cache, Sequence, pages_for
+from .checkpoint import Checkpoint
+from .file import ModelError
+from .rotary import head_size
+from .sampling import Sampler, Sampling
+from .scheduler import Scheduler
+from .step import Step
+from .weights import Weights
 
-# `attention` chooses its kernel by the size of the cache that it is given, and needs one dispatch
-# less for up to this many keys. So early tokens get a program that sees only that much of it.
+SPECS = Path(__file__).parents[2] / "specs"  # from which a runtime builds what its pack lacks
+# Attention chooses its kernel by the size of the cache that it is given, and needs one dispatch
+# less for up to this many keys, or half as many in heads above 128. So early tokens get a program
+# that sees only that much of the cache.
 SHORT_CONTEXT = 512
 
 
 class Model:
-    """A checkpoint on a device, with room for `context` tokens, of which it has read `position`.
+    """A checkpoint on a device, for up to `sequences` at once, each of up to `context` tokens.
 
-    It reads up to `batch` tokens at once. `binding_bytes` lowers the size of a matrix's pieces.
+    They share `pages` of the cache, by default enough for all. The model reads up to `batch`
+    tokens of prompts at once. `binding_bytes` lowers the size of a matrix's pieces. Models of
+    one checkpoint may share their `weights`.
     """
 
     def __init__(
@@ -30,160 +43,72 @@ class Model:
         context: int,
         batch: int = 512,
         binding_bytes: int | None = None,
+        *,
+        sequences: int = 1,
+        pages: int | None = None,
+        sampling: Sampling | None = None,
+        weights: Weights | None = None,
     ) -> None:
         self.gpu, self.checkpoint, self.context, self.batch = gpu, checkpoint, context, batch
-        self.position = 0
-        self.program = functools.lru_cache(maxsize=8)(self._record)
-        self._weights = Weights(gpu, checkpoint, binding_bytes or gpu.binding_bytes)
-        size = checkpoint.head_size
-        cache = (context, checkpoint.kv_heads, size)
-        self._caches = [
-            {"k_cache": gpu.empty(cache, "f16"), "v_cache": gpu.empty(cache, "f16")}
-            for _ in self._weights.layers
-        ]
-        angles = np.outer(np.arange(context), checkpoint.frequencies)
-        self._cos_sin = gpu.upload(np.hstack([np.cos(angles), np.sin(angles)], dtype=np.float32))
+        self.cache = Cache(gpu, context, sequences, pages or sequences * pages_for(context))
+        self.program = functools.lru_cache(maxsize=16)(self._record)
+        self.rows: list[
+            Sequence
+        ] = []  # the sequences of the last step, in the order of its results
+        self.last_program: Program | None = None
+        self.weights = weights or Weights(gpu, binding_bytes or gpu.binding_bytes)
+        self._sampler = Sampler(gpu, sampling or Sampling(), sequences)
+        self._batch = Batch(gpu, max(min(batch, context * sequences), sequences), sequences)
+        self._logits = gpu.empty((sequences, checkpoint.vocabulary))
+        self._short = min(context, SHORT_CONTEXT // (2 if head_size(checkpoint) > 128 else 1))
 
-        # All that changes between two runs of a program is in these tensors.
-        self._ids, self._start = gpu.empty(batch, "i32"), gpu.empty(1, "i32")
-        self.logits = gpu.empty((1, checkpoint.vocabulary))
-        # Every layer of every program works in the same activations.
-        self._x, self._residual = (gpu.empty((batch, checkpoint.width)) for _ in range(2))
-        self._qkv = gpu.empty((batch, checkpoint.heads + 2 * checkpoint.kv_heads, size))
-        self._q, self._attended = (gpu.empty((batch, checkpoint.heads, size)) for _ in range(2))
-        self._hidden = gpu.empty((batch, checkpoint.hidden))
-        self._gate, self._up = (gpu.empty((batch, checkpoint.hidden)) for _ in range(2))
+    def generate(self, prompt: abc.Sequence[int]) -> abc.Iterator[int]:
+        """The tokens after one prompt, until the context is full."""
+        answers = Scheduler(self, [prompt], self.context).run()
+        return (token for _, token in answers if token is not None)
 
-    def generate(self, prompt: Sequence[int]) -> Iterator[int]:
-        """The likeliest tokens after a prompt, one by one, until the context is full."""
-        self.position = 0
-        self.prefill(prompt)
-        return self.stream()
-
-    def stream(self) -> Iterator[int]:
-        """The token that was picked last, and then those that follow it."""
-        self._check_logits()
-        while self.position < self.context:
-            # A step finds its token on the device, so it can run while the host waits for that.
-            token = self._ids[:1].start_read()
-            self.decode()
-            # A row of NaNs picks token 0, and stays in the caches, so the next logits have it too.
-            if not (picked := int(token()[0])):
-                self._check_logits()
-            yield picked
-        self._check_logits()
-        yield self.picked()
-
-    def _check_logits(self) -> None:
-        if not np.isfinite(self.logits.read()).all():
-            path = self.checkpoint.path
-            raise ModelError(f"{path} gives logits that are not finite, so a weight is damaged")
-
-    def prefill(self, tokens: Sequence[int]) -> None:
-        """Queue programs that read tokens in batches, and pick the likeliest one to follow them."""
-        check_prompt(tokens, self.context - self.position)
-        for first in range(0, len(tokens), self.batch):
-            ids = np.array(tokens[first : first + self.batch], np.int32)
-            self._ids[: len(ids)].write(ids)
-            self._run(len(ids))
+    def read(self, tokens: abc.Mapping[Sequence, abc.Sequence[int]]) -> None:
+        """Queue a step that reads some tokens of each sequence, and picks one to follow them."""
+        rows = sorted(tokens, key=lambda each: each.slot)
+        ids = np.array([token for each in rows for token in tokens[each]], np.int32)
+        self._batch.ids[: len(ids)].write(ids)
+        self._run({each: len(tokens[each]) for each in rows})
 
     def decode(self) -> None:
-        """Queue a step that reads the token that was picked last, and picks the next."""
-        if self.position == self.context:
+        """Queue a step that reads the tokens that the last one picked, which are on the device."""
+        self._run(dict.fromkeys(self.rows, 1))
+
+    def start_read(self) -> abc.Callable[[], NDArray[np.int32]]:
+        """A function that waits for the last step so far, and gives the tokens that it picked."""
+        return self._batch.ids[: len(self.rows)].start_read()
+
+    def logits(self) -> NDArray[np.float32]:
+        """Wait for the last step, and return the logits from which it picked."""
+        logits = self._logits[: len(self.rows)].read()
+        if not np.isfinite(logits).all():
+            path = self.checkpoint.path
+            raise ModelError(f"{path} gives logits that are not finite, so a weight is damaged")
+        return logits
+
+    def _run(self, counts: dict[Sequence, int]) -> None:
+        if any(each.length + count > each.room for each, count in counts.items()):
             raise ModelError("the context is full")
-        self._run(1)
-
-    def picked(self) -> int:
-        """Wait for the device, and return the token that it picked last."""
-        return int(self._ids[:1].read()[0])
-
-    def reach(self, end: int) -> int:
-        """How much of the caches a program sees, if its last token comes just before `end`."""
-        return min(self.context, SHORT_CONTEXT) if end <= SHORT_CONTEXT else self.context
-
-    def _run(self, count: int) -> None:
-        self._start.write(np.array([self.position], np.int32))
-        self.position += count
-        self.program(count, self.reach(self.position)).run()
-
-    def _record(self, count: int, reach: int) -> Program:
-        """The program that reads `count` ids, and replaces the first by the likeliest next one."""
-        program, weights, x = self.gpu.program(), self._weights, self._x[:count]
-        for piece in weights.embedding:
-            place = {"first": piece.rows.start, "total": self.checkpoint.vocabulary}
-            ids = self._ids[:count]
-            program.add("gather_rows", w=piece.tensor, weights=piece.format, ids=ids, y=x, **place)
-        for layer, whole in zip(weights.layers, self._caches, strict=True):
-            caches = {name: cache[:reach] for name, cache in whole.items()}
-            attended = self._attend(program, layer, x, caches)
-            if layer is weights.layers[-1]:  # from here on, only the last token matters
-                x, attended = x[-1:], attended[-1:]
-            residual = self._residual[: len(x)]
-            self._multiply(program, attended, layer.output, residual, residual=x)
-            hidden = self._gated(program, layer, residual)
-            self._multiply(program, hidden, layer.down, x, residual=residual)
-        self._multiply(program, x, weights.output, self.logits, gamma=weights.output_norm)
-        program.add("top_k", x=self.logits, k=1, indices=self._ids[:1].reshape(1, 1))
-        return program
-
-    def _attend(
-        self, program: Program, layer: Layer, x: Tensor, caches: dict[str, Tensor]
-    ) -> Tensor:
-        """Project x to q, k and v, add k and v to the caches, and attend to all that they hold."""
-        count, heads, kv_heads = len(x), self.checkpoint.heads, self.checkpoint.kv_heads
-        qkv, rotated, y = self._qkv[:count], self._q[:count], self._attended[:count]
-        self._multiply(program, x, layer.qkv, qkv.reshape(count, -1), gamma=layer.attention_norm)
-        q, k, v = qkv[:, :heads], qkv[:, heads:-kv_heads], qkv[:, -kv_heads:]
-        rotary = {"cos_sin": self._cos_sin, "interleaved": True}
-        program.add("kv_append", q=q, k=k, v=v, start=self._start, y=rotated, **caches, **rotary)
-        how = {"scale": self.checkpoint.head_size**-0.5, "halfPrecision": True}
-        program.add("attention", q=rotated, start=self._start, y=y, **caches, **how)
-        return y.reshape(count, -1)
-
-    def _gated(self, program: Program, layer: Layer, x: Tensor) -> Tensor:
-        """`silu(gate) * up`, which is one call if the two matrices have one format."""
-        y, gamma = self._hidden[: len(x)], layer.feed_forward_norm
-        if layer.gate[0].format == layer.up[0].format:
-            self._multiply(program, x, layer.gate, y, gamma=gamma, up=layer.up)
-        else:
-            gate, up = self._gate[: len(x)], self._up[: len(x)]
-            self._multiply(program, x, layer.gate, gate, gamma=gamma)
-            self._multiply(program, x, layer.up, up, gamma=gamma)
-            program.add("glu", gate=gate.reshape(-1), up=up.reshape(-1), y=y.reshape(-1))
-        return y
-
-    def _multiply(
-        self,
-        program: Program,
-        x: Tensor,
-        w: Matrix,
-        y: Tensor,
-        *,
-        gamma: Tensor | None = None,
-        up: Matrix | None = None,
-        residual: Tensor | None = None,
-    ) -> None:
-        """One `matmul` for each piece of w, which fills its own columns of y."""
-        for index, piece in enumerate(w):
-            program.add(
-                "matmul",
-                x=x,
-                gamma=gamma,
-                epsilon=self.checkpoint.epsilon,
-                halfPrecision=True,
-                w=piece.tensor,
-                weights=piece.format,
-                w_up=None if up is None else up[index].tensor,
-                residual=None if residual is None else residual[:, piece.rows],
-                y=y[:, piece.rows],
-            )
-
-
-def check_prompt(tokens: Sequence[int], room: int) -> None:
-    """Refuse a prompt that is empty, or has more than `room` tokens."""
-    if not tokens:
-        raise ModelError("the prompt is empty")
-    if len(tokens) > room:
-        raise ModelError(
-            f"the prompt has {len(tokens)} tokens, and the context has room for {room}"
+        tokens, sequences = sum(counts.values()), len(counts)
+        if tokens == sequences:  # with padding, a few programs serve any number of sequences
+            tokens = sequences = min(1 << (tokens - 1).bit_length(), self.cache.slots)
+        self.rows = list(counts)
+        self._batch.advance(counts, tokens)
+        self._sampler.draw((each.number, each.length) for each in counts)
+        is_short = all(each.length <= self._short for each in counts)
+        self.last_program = self.program(
+            tokens, sequences, self._short if is_short else self.context
         )
+        self.last_program.run()
+
+    def _record(self, tokens: int, sequences: int, reach: int) -> Program:
+        """The program that reads the batch, and leaves each sequence's next token in its ids."""
+        program, logits = self.gpu.program(reuse=True), self._logits[:sequences]
+        step = Step(program, self.weights, self.cache, self._batch, tokens, sequences, reach)
+        self.checkpoint.network.record(step, logits)
+        self._sampler.record(program, logits, self._batch.ids[:sequences])
+        return program

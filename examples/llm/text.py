@@ -7,45 +7,32 @@ import itertools
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import jinja2.sandbox
 from gguf import TokenType
 from tokenizers import AddedToken, Tokenizer
 
-from .checkpoint import Checkpoint, ModelError
+from .checkpoint import Checkpoint
+from .file import ModelError
+from .words import BYTES, PRE_TOKENIZERS
 
-# A file only names the rule that cuts text into words. These are the rules, as in tokenizer.json.
-_BYTES = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": True}
-_LLAMA_3_WORDS = (
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
-    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
-_PRE_TOKENIZERS = {
-    "gpt-2": [_BYTES],
-    "smollm": [{"type": "Digits", "individual_digits": True}, _BYTES],
-    "llama-bpe": [
-        {
-            "type": "Split",
-            "pattern": {"Regex": _LLAMA_3_WORDS},
-            "behavior": "Isolated",
-            "invert": False,
-        },
-        _BYTES | {"use_regex": False},
-    ],
-}
+# Tokens that end an answer, even in a file that does not mark them as control tokens.
+_ENDS = ("<end_of_turn>", "<|im_end|>", "<|endoftext|>")
+# gpt-oss writes these control tokens within an answer, to part its reasoning from its reply.
+_HARMONY = ("<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>")
 
 
 class Vocabulary:
-    """A file's tokenizer and chat template."""
+    """A file's tokenizer and chat template. The tokens in `ends` end an answer."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, field = checkpoint, checkpoint.field
         kind = field("tokenizer.ggml.model")
         rule = field("tokenizer.ggml.pre") if kind == "gpt2" else kind
-        if rule not in ("llama", *_PRE_TOKENIZERS):
-            known = ", ".join(["llama", *_PRE_TOKENIZERS])
+        if rule not in ("llama", *PRE_TOKENIZERS):
+            known = ", ".join(["llama", *PRE_TOKENIZERS])
             raise ModelError(f"{checkpoint.path} has the tokenizer `{rule}`; there are {known}")
         self._tokens: list[str] = _listed(checkpoint, "tokens", str, 1)
         if len(self._tokens) != checkpoint.vocabulary:
@@ -61,13 +48,17 @@ class Vocabulary:
                 strict=False,
             )
         )
+        types |= {ids[token]: TokenType.CONTROL for token in _ENDS if token in ids}
         whole = [i for i in types if types[i] in (TokenType.CONTROL, TokenType.USER_DEFINED)]
         tokenizer.add_tokens([AddedToken(self._tokens[i], normalized=False) for i in whole])
         self._tokenizer = tokenizer.compile()
-        self._bos, self._eos = self._id("bos"), self._id("eos")
+        self._eos = self._id("eos")
         self._adds_bos: bool = field("tokenizer.ggml.add_bos_token", rule in ("llama", "llama-bpe"))
-        self._ends = {self._eos, self._id("eot", self._eos), self._id("eom", self._eos)}
-        self._ends.update(i for i in whole if types[i] == TokenType.CONTROL)
+        self._bos = self._id("bos", None if self._adds_bos else self._eos)
+        self.ends = {self._eos, self._id("eot", self._eos), self._id("eom", self._eos)}
+        self.ends.update(i for i in whole if types[i] == TokenType.CONTROL)
+        if "<|return|>" in ids:
+            self.ends -= {ids[token] for token in _HARMONY if token in ids}
 
     def _id(self, name: str, default: int | None = None) -> int:
         found = self._checkpoint.field(key := f"tokenizer.ggml.{name}_token_id", default)
@@ -105,11 +96,15 @@ class Vocabulary:
         ids = list(self._tokenizer.encode(text).ids)
         return [self._bos, *ids] if self._adds_bos and ids[:1] != [self._bos] else ids
 
+    def decoder(self, prompt: Sequence[int]) -> Callable[[int], str]:
+        """A function from each next token to its text. Part of a character waits for the rest."""
+        stream = self._tokenizer.decode_stream(prompt)
+        return lambda token: stream.step(token) or ""
+
     def stream(self, prompt: Sequence[int], tokens: Iterable[int]) -> Iterator[str]:
-        """Each token's text, until one ends the answer. Part of a character waits for the rest."""
-        decoder = self._tokenizer.decode_stream(prompt)
-        for token in itertools.takewhile(lambda token: token not in self._ends, tokens):
-            yield decoder.step(token) or ""
+        """Each token's text, until one ends the answer."""
+        answer = itertools.takewhile(lambda token: token not in self.ends, tokens)
+        return map(self.decoder(prompt), answer)
 
 
 def _raise(message: str) -> NoReturn:
@@ -129,7 +124,7 @@ def _listed(checkpoint: Checkpoint, name: str, kind: type, least: int) -> list[A
 
 
 def _bpe(checkpoint: Checkpoint, ids: dict[str, int], rule: str) -> dict[str, Any]:
-    """Byte-level BPE, as in Llama 3 and SmolLM2."""
+    """Byte-level BPE, as in Llama 3, Qwen and gpt-oss."""
     merges = [merge.split(" ") for merge in _listed(checkpoint, "merges", str, 0)]
     for pair in merges:
         if len(pair) != 2 or not {*pair, "".join(pair)} <= ids.keys():
@@ -139,13 +134,13 @@ def _bpe(checkpoint: Checkpoint, ids: dict[str, int], rule: str) -> dict[str, An
     whole_words = rule == "llama-bpe"
     return {
         "model": {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": whole_words},
-        "pre_tokenizer": {"type": "Sequence", "pretokenizers": _PRE_TOKENIZERS[rule]},
-        "decoder": _BYTES,
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": PRE_TOKENIZERS[rule]},
+        "decoder": BYTES,
     }
 
 
 def _sentencepiece(checkpoint: Checkpoint, ids: dict[str, int]) -> dict[str, Any]:
-    """SentencePiece's BPE, as in Llama 2 and Mistral. The best-scoring token merges first."""
+    """SentencePiece's BPE, as in Llama 2 and Gemma. The best-scoring token merges first."""
     scores = _listed(checkpoint, "scores", float, checkpoint.vocabulary)
     ranked = sorted(ids, key=lambda token: -scores[ids[token]])
     halves = ((token[:cut], token[cut:]) for token in ranked for cut in range(1, len(token)))

@@ -10,13 +10,14 @@ TOLERANCE = 0.01
 
 def generated(model, prompt, count):
     """The tokens that follow a prompt, and the logits from which each was picked."""
-    model.position = 0
-    model.prefill(prompt)
-    tokens, logits = [], []
+    sequence, tokens, logits = model.cache.open(model.context), [], []
+    for first in range(0, len(prompt), model.batch):
+        model.read({sequence: prompt[first : first + model.batch]})
     while True:
-        tokens.append(model.picked())
-        logits.append(model.logits.read()[0])
-        if len(tokens) == count or model.position == model.context:
+        tokens.append(int(model.start_read()()[0]))
+        logits.append(model.logits()[0])
+        if len(tokens) == count or sequence.length == model.context:
+            model.cache.close(sequence)
             return tokens, logits
         model.decode()
 

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import os
 import shutil
 import subprocess
@@ -7,14 +8,36 @@ from pathlib import Path
 
 import pytest
 import rattler
+from benchmarks.llm_llama_cpp import LlamaCpp
+from click.testing import CliRunner
+from examples.llm.__main__ import main
 from filelock import FileLock
 
 from export import tools
 from export.examples import vendored_example
-from support import ROOT
+from shadergen.runtime import Runtime
+from support import ROOT, SPECS
 
 LLAMA_CPP = "llama.cpp ==9222 cpu_*"
 PLAYWRIGHT = "playwright-core@1.66.1"
+
+
+@pytest.fixture(scope="module", params=["webgpu", "vulkan"])
+def gpu(request, library_pack):
+    """A runtime on each back end that builds what the pack lacks, as the example's does."""
+    with Runtime(library_pack, request.param, specs=SPECS) as runtime:
+        yield runtime
+
+
+@pytest.fixture
+def command(library_pack):
+    """Runs `python -m examples.llm` on a file."""
+
+    def run(path, *arguments):
+        words = ["--pack", library_pack, "--model", path, *arguments]
+        return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -34,15 +57,15 @@ def llama_bin(run_folder):
 
 
 @pytest.fixture(scope="session")
-def llama_cpp(llama_bin):
+def peer(llama_bin):
+    with contextlib.closing(LlamaCpp(llama_bin.parent)) as installed:
+        yield installed
+
+
+@pytest.fixture(scope="session")
+def llama_cpp(peer):
     """Runs one of llama.cpp's programs, and gives its standard output."""
-
-    def run(program, *arguments):
-        done = subprocess.run([llama_bin / program, *map(str, arguments)], capture_output=True)
-        assert done.returncode == 0, done.stderr.decode(errors="replace")[-3000:]
-        return done.stdout.decode()
-
-    return run
+    return lambda *command: peer.run(*command).decode()
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from benchmarks.llm_reference import Reference
 from examples.llm.checkpoint import Checkpoint
 from examples.llm.model import Model
 from examples.llm.text import Vocabulary
+from examples.llm.words import PRE_TOKENIZERS
 
 from language_model import tiny
 from language_model.checks import BACKENDS, assert_matches, generated
@@ -27,13 +28,14 @@ TEXTS = [
     "hello there, the rest in there",
     " It's 12345 or 1234, IT'S (a) 1.\n\n  hello   the\tend  ",
     "é 🙂 naïve 中文</s>hello<s> the<|im_end|>",
+    "theThe tHe's/\n/ e\u0301the\u0301 .\u0301\n",
 ]
 
 
 @pytest.mark.parametrize("mix", ["f16", "Q4_K_M"])
 def test_logits_match_numpy_and_text_matches_llama_cpp(library_pack, smollm, llama_cpp, mix):
     checkpoint, reference = Checkpoint(smollm[mix]), Reference(smollm[mix])
-    formats = {weight.format for weight in checkpoint.weights.values()} - {"f32"}
+    formats = {each.tensor_type.name.lower() for each in checkpoint.tensors.values()} - {"f32"}
     assert formats == ({"f16"} if mix == "f16" else {"q5_0", "q8_0", "q4_k", "q6_k"})
     vocabulary = Vocabulary(checkpoint)
     prompt = vocabulary.encode(PROMPT)
@@ -59,7 +61,7 @@ def test_one_command_answers_a_question(library_pack, smollm, run_folder):
     assert done.stdout == "The capital of France is Paris.\n", done.stderr
 
 
-@pytest.mark.parametrize("rule", ["SmolLM2", "llama", "llama-bpe", "smollm", "gpt-2"])
+@pytest.mark.parametrize("rule", ["SmolLM2", "llama", *PRE_TOKENIZERS])
 def test_tokens_match_llama_cpp(smollm, llama_cpp, tmp_path, rule):
     path = smollm["f16"]
     if rule != "SmolLM2":

@@ -5,12 +5,14 @@ import dataclasses
 import numpy as np
 import pytest
 from benchmarks.llm_reference import Reference
-from click.testing import CliRunner
-from examples.llm.__main__ import main
-from examples.llm.checkpoint import Checkpoint, ModelError
+from examples.llm.checkpoint import Checkpoint
+from examples.llm.file import ModelError
 from examples.llm.model import SHORT_CONTEXT, Model
+from examples.llm.rotary import read_rotary
 from examples.llm.text import Vocabulary
 from examples.llm.weights import upload_matrix
+from examples.llm.words import PRE_TOKENIZERS
+from gguf import TokenType
 
 from language_model import tiny
 from language_model.checks import assert_matches, generated
@@ -35,13 +37,13 @@ def test_batches_and_a_recorded_step_match_numpy_until_the_context_is_full(gpu, 
     assert list(model.generate(tiny.prompt(57))) == tokens
     # A second prompt sees nothing of the first.
     assert_matches(Reference(path), [7], *generated(model, [7], 2))
-    with pytest.raises(ModelError, match="has 63 tokens, and the context has room for 62"):
-        model.prefill(tiny.prompt(63))
+    with pytest.raises(ModelError, match="has 65 tokens, and the context has room for 64"):
+        model.generate(tiny.prompt(65))
 
 
 def test_matrices_past_the_binding_limit_are_cut(gpu, tmp_path):
     path = tiny.write(tmp_path / "model.gguf")
-    pieces = upload_matrix(gpu, [Checkpoint(path).weights["token_embd"]], 30_000)
+    pieces = upload_matrix(gpu, [Checkpoint(path).network.embedding], 30_000)
     assert [each.tensor.shape for each in pieces] == [(110, 272), (110, 272), (100, 272)]
     check(gpu, path, tiny.prompt(18), 3, binding_bytes=30_000)
 
@@ -73,15 +75,6 @@ def test_decoding_goes_on_past_the_short_context(gpu, tmp_path):
     assert model.program.cache_info().misses == 3
 
 
-@pytest.fixture
-def command(library_pack):
-    def run(path, *arguments):
-        options = ["--pack", str(library_pack), "--model", str(path)]
-        return CliRunner().invoke(main, [*options, *arguments], catch_exceptions=False)
-
-    return run
-
-
 def test_the_command_streams_the_likeliest_tokens(command, tmp_path):
     path = tiny.write(tmp_path / "modèle 1.gguf")
     vocabulary, reference = Vocabulary(Checkpoint(path)), Reference(path)
@@ -111,7 +104,7 @@ def test_a_prompt_that_does_not_fit_gets_a_clear_error(command, tmp_path, prompt
     assert done.exit_code == 1 and message in done.stderr
 
 
-@pytest.mark.parametrize("rule", ["llama", "llama-bpe", "smollm", "gpt-2"])
+@pytest.mark.parametrize("rule", ["llama", *PRE_TOKENIZERS])
 def test_text_survives_its_tokens_and_ends_at_a_control_token(tmp_path, rule):
     path = tiny.write(tmp_path / "model.gguf", fields=tiny.vocabulary(rule))
     vocabulary = Vocabulary(Checkpoint(path))
@@ -127,7 +120,9 @@ def test_the_rotary_factor_is_read_as_llama_cpp_reads_it(tmp_path):
         fields = {
             f"llama.rope.{key.replace('factor', 'scaling.factor')}": v for key, v in rope.items()
         }
-        return Checkpoint(tiny.write(tmp_path / "model.gguf", fields=fields)).frequencies[0]
+        return read_rotary(
+            Checkpoint(tiny.write(tmp_path / "model.gguf", fields=fields))
+        ).frequencies[0]
 
     assert [fastest(scale_linear=4.0), fastest(factor=0.0)] == [0.25, 1]
     assert fastest(factor=2.0, scale_linear=4.0) == 0.5
@@ -147,3 +142,13 @@ def test_text_that_is_empty_or_not_utf_8_is_refused(command, tmp_path):
     assert "the prompt is not UTF-8" in command(path, "caf\udce9").stderr
     path.write_bytes(path.read_bytes().replace(b"<spare1>", b"<spare\xff>"))
     assert "`tokenizer.ggml.tokens` is not UTF-8" in command(path, "a").stderr
+
+
+def test_the_tokens_that_part_gpt_oss_reasoning_from_its_reply_do_not_end_it(tmp_path):
+    fields = tiny.vocabulary("gpt-4o")
+    fields["tokenizer.ggml.tokens"][-4:] = "<|end|>", "<|channel|>", "<|return|>", "<|call|>"
+    fields["tokenizer.ggml.token_type"][-4:] = [int(TokenType.CONTROL)] * 4
+    vocabulary = Vocabulary(Checkpoint(tiny.write(tmp_path / "model.gguf", fields=fields)))
+    for end in "<|return|>", "<|call|>":
+        tokens = vocabulary.encode(f"a<|end|><|channel|>b{end}c")
+        assert "".join(vocabulary.stream([69], tokens)) == "a<|end|><|channel|>b"

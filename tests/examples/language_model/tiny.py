@@ -86,17 +86,17 @@ def write_faulty(folder):
     """Files that must be refused, as `{path: what the message says}`."""
     good = tensors()
     whole = write(folder / "whole.gguf", good).read_bytes()
-    q3_k = np.zeros((SHAPE.width, 110), np.uint8), "q3_k"
+    iq3_s = np.zeros((SHAPE.width, 110), np.uint8), "iq3_s"
     bias = np.zeros(SHAPE.width, np.float32), "f32"
     cut = {"weights": whole[:-100], "tensor list": whole[: whole.index(b"blk.1.")]}
     cut |= {"vocabulary": whole[: whole.index(b"</s>")], "counts": whole[:10]}
     written = {
         "the architecture `qwen2`": {"architecture": "qwen2"},
-        "`blk.1.attn_q.weight` is in q3_k": {"weights": good | {"blk.1.attn_q.weight": q3_k}},
+        "`blk.1.attn_q.weight` is in iq3_s": {"weights": good | {"blk.1.attn_q.weight": iq3_s}},
         "`blk.0.attn_q.bias` is no part": {"weights": good | {"blk.0.attn_q.bias": bias}},
         "has no tensor `blk.2.attn_norm.weight`": {"fields": {"llama.block_count": 3}},
         "and must have [768, 256]": {"fields": {"llama.feed_forward_length": 768}},
-        "scales positions by `yarn`": {"fields": {"llama.rope.scaling.type": "yarn"}},
+        "scales positions by `longrope`": {"fields": {"llama.rope.scaling.type": "longrope"}},
         "the tokenizer `tekken`": {"fields": {"tokenizer.ggml.pre": "tekken"}},
         "its chat template fails": {"fields": {"tokenizer.chat_template": "{% if %}"}},
         "`llama.attention.head_count` is 0": {"fields": {"llama.attention.head_count": 0}},
