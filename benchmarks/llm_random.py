@@ -1,6 +1,5 @@
 """Random matrices in every weight format, and GGUF files of Llamas made of them."""
 
-import functools
 from dataclasses import dataclass
 
 import gguf
@@ -22,11 +21,7 @@ class Shape:
     context: int = 32768
 
 
-SHAPES = {
-    "8b": Shape(4096, 14336, 32, 32, 8, 128256),  # Llama-3-8B
-    "1b": Shape(2048, 8192, 16, 32, 8, 128256),  # Llama-3.2-1B, with an output matrix of its own
-    "tiny": Shape(256, 512, 2, 4, 2, 320),
-}
+TINY = Shape(256, 512, 2, 4, 2, 320)
 # The f16 numbers that scale a block: each one's offset, and its size as a multiple of the first.
 # A second one scales what is added or subtracted, so it is the middle of the integers' range.
 _SCALES = {
@@ -63,13 +58,7 @@ def random_matrix(rows, columns, format, seed, gain=1):
     elif format == "q2_k":
         blocks[:, :16] = blocks[:, :16] << 4 & 0xE0 | blocks[:, :16] & 0x1F
     elif format in ("mxfp4", "nvfp4"):
-        # Their scales are bytes that count in octaves, or in eighths. The codes' deviation is 2.9.
-        octaves = np.log2(deviation / 2.9)
-        if format == "mxfp4":
-            blocks[:, 0] = 127 + round(octaves)
-        else:
-            blocks[:, :4] = 56 + round(8 * octaves) + blocks[:, :4] % 2
-        return blocks.reshape(rows, -1)
+        return _with_byte_scales(blocks, kind, deviation).reshape(rows, -1)
     signs = random.choice(np.float32([-1, 1]), (count, 1))
 
     def scaled(blocks, scale):
@@ -80,6 +69,19 @@ def random_matrix(rows, columns, format, seed, gain=1):
 
     spread = gguf.dequantize(scaled(blocks[:1024], 1), kind).std()
     return scaled(blocks, deviation / spread).reshape(rows, -1)
+
+
+def _with_byte_scales(blocks, kind, deviation):
+    """Start each block of mxfp4 or nvfp4 with the scales that come nearest to a deviation."""
+
+    def scaled(blocks, byte):
+        blocks[:, : 1 if kind == Kind.MXFP4 else 4] = byte
+        return blocks
+
+    def miss(byte):
+        return abs(gguf.dequantize(scaled(blocks[:64], byte), kind).std() - deviation)
+
+    return scaled(blocks, min(range(1, 127), key=miss))
 
 
 def _match_minimums_to_scales(blocks):
@@ -93,8 +95,8 @@ def _match_minimums_to_scales(blocks):
     nibbles[:] = nibbles << 4 & 0xE0 | nibbles & 0x1F
 
 
-def random_tensors(shape, format_of, alike_layers=False):
-    """`{name: (data, format)}`. With `alike_layers`, which is quicker, layers share matrices."""
+def random_tensors(shape, format_of):
+    """A Llama's tensors, as `{name: (data, format)}`."""
     keys = shape.width // shape.heads * shape.kv_heads
     sizes = {
         "attn_q": (shape.width, shape.width),
@@ -105,10 +107,10 @@ def random_tensors(shape, format_of, alike_layers=False):
         "ffn_up": (shape.hidden, shape.width),
         "ffn_down": (shape.width, shape.hidden),
     }
-    matrix, random, tensors = functools.cache(random_matrix), np.random.default_rng(0), {}
+    random, tensors = np.random.default_rng(0), {}
 
     def add(name, size, seed):
-        tensors[f"{name}.weight"] = matrix(*size, format_of(name), seed), format_of(name)
+        tensors[f"{name}.weight"] = random_matrix(*size, format_of(name), seed), format_of(name)
 
     def add_norm(name):
         tensors[f"{name}.weight"] = random.uniform(0.5, 1.5, shape.width).astype(np.float32), "f32"
@@ -120,7 +122,7 @@ def random_tensors(shape, format_of, alike_layers=False):
         add_norm(f"blk.{layer}.attn_norm")
         add_norm(f"blk.{layer}.ffn_norm")
         for index, (name, size) in enumerate(sizes.items()):
-            add(f"blk.{layer}.{name}", size, (2, index, 0 if alike_layers else layer))
+            add(f"blk.{layer}.{name}", size, (2, index, layer))
     return tensors
 
 

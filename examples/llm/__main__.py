@@ -73,7 +73,7 @@ def main(
         most = 1 if logits else tokens
         rooms = sorted(min(checkpoint.context, len(prompt) + most) for prompt in prompts)
         rooms = rooms[-MOST_TOGETHER:]
-        sizes = {"sequences": len(rooms), "pages": sum(map(pages_for, rooms))}
+        sizes: dict[str, Any] = {"sequences": len(rooms), "pages": sum(map(pages_for, rooms))}
         with Runtime(pack, backend, device, specs=SPECS) as gpu:
             model = Model(gpu, checkpoint, rooms[-1], batch, sampling=sampling, **sizes)
             if logits:

@@ -24,7 +24,7 @@ class Rotary:
 
     def table(self, positions: int) -> NDArray[np.float32]:
         angles = np.outer(np.arange(positions), self.frequencies)
-        return (self.magnitude * np.hstack([np.cos(angles), np.sin(angles)])).astype(np.float32)
+        return np.asarray(self.magnitude * np.hstack([np.cos(angles), np.sin(angles)]), np.float32)
 
 
 def head_size(file: ModelFile) -> int:

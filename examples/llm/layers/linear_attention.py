@@ -16,6 +16,10 @@ class LinearAttention:
         self.key_heads, self.heads = file.size("ssm.group_count"), file.size("ssm.time_step_rank")
         self.size, self.taps = file.size("ssm.state_size"), file.size("ssm.conv_kernel")
         self.epsilon, values = file.epsilon, self.heads * self.size
+        if self.size % 4 or self.size > 128:
+            raise file.fault("ssm.state_size", self.size, "not a multiple of 4 up to 128")
+        if self.taps > 9:
+            raise file.fault("ssm.conv_kernel", self.taps, "and `causal_conv` takes up to 9")
         if self.heads % self.key_heads:
             raise file.fault(
                 "ssm.group_count", self.key_heads, f"which does not divide {self.heads}"

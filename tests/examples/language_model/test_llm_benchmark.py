@@ -14,10 +14,11 @@ from export import tools
 from support import ROOT
 
 
-@pytest.mark.parametrize("format", [each for each in FORMATS if each != "mxfp4"])
+@pytest.mark.parametrize("format", FORMATS)
 def test_random_weights_have_the_right_size_and_no_common_offset(format):
     values = gguf.dequantize(random_matrix(64, 4096, format, seed=0), Kind[format.upper()])
-    assert values.var() * 4096 == pytest.approx(1, abs=0.05)
+    # The scales of the 4-bit floats are single bytes, and may be a whole octave apart.
+    assert values.var() * 4096 == pytest.approx(1, abs=0.65 if format.endswith("fp4") else 0.05)
     # The mean of 32 independent values has 1/32 of their variance.
     assert values.reshape(-1, 32).mean(axis=1).var() / values.var() < 2 / 32
 

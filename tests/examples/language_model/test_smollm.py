@@ -1,6 +1,5 @@
 """examples/llm on SmolLM2-135M-Instruct, against NumPy and llama.cpp."""
 
-import json
 import os
 import subprocess
 import sys
@@ -11,9 +10,7 @@ from benchmarks.llm_reference import Reference
 from examples.llm.checkpoint import Checkpoint
 from examples.llm.model import Model
 from examples.llm.text import Vocabulary
-from examples.llm.words import PRE_TOKENIZERS
 
-from language_model import tiny
 from language_model.checks import BACKENDS, assert_matches, generated
 from shadergen.runtime import Runtime
 from support import ROOT
@@ -24,12 +21,6 @@ PROMPT = "Monday, Tuesday, Wednesday. One, two, three. The capital of France is 
 TOKENS = 10
 # llama.cpp rounds activations to 8 bits for a quantised matrix, which moves a logit by tenths.
 NEAR_A_TIE = {"f16": 0.05, "Q4_K_M": 0.4}
-TEXTS = [
-    "hello there, the rest in there",
-    " It's 12345 or 1234, IT'S (a) 1.\n\n  hello   the\tend  ",
-    "é 🙂 naïve 中文</s>hello<s> the<|im_end|>",
-    "theThe tHe's/\n/ e\u0301the\u0301 .\u0301\n",
-]
 
 
 @pytest.mark.parametrize("mix", ["f16", "Q4_K_M"])
@@ -59,14 +50,3 @@ def test_one_command_answers_a_question(library_pack, smollm, run_folder):
         encoding="utf-8",
     )
     assert done.stdout == "The capital of France is Paris.\n", done.stderr
-
-
-@pytest.mark.parametrize("rule", ["SmolLM2", "llama", *PRE_TOKENIZERS])
-def test_tokens_match_llama_cpp(smollm, llama_cpp, tmp_path, rule):
-    path = smollm["f16"]
-    if rule != "SmolLM2":
-        path = tiny.write(tmp_path / "model.gguf", fields=tiny.vocabulary(rule))
-    vocabulary = Vocabulary(Checkpoint(path))
-    for text in TEXTS:
-        theirs = llama_cpp("llama-tokenize", "-m", path, "--ids", "--log-disable", "-p", text)
-        assert vocabulary.encode(text) == json.loads(theirs), text

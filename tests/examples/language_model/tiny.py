@@ -3,10 +3,10 @@
 import dataclasses
 
 import numpy as np
-from benchmarks.llm_random import SHAPES, random_tensors, write_model
+from benchmarks.llm_random import TINY, random_tensors, write_model
 from gguf import TokenType
 
-SHAPE = dataclasses.replace(SHAPES["tiny"], context=64)
+SHAPE = dataclasses.replace(TINY, context=64)
 CONTROL = ["<unk>", "<s>", "</s>"]
 TEMPLATE = "{{ bos_token }}{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}bot:"
 RAISES = "{{ raise_exception('no system role') }}"
