@@ -29,6 +29,7 @@ outputs:
 
 requires:
   - {test: width < 2 ** 24, message: a row must have fewer than 2^24 logits}
+  - {test: rows <= 65535, message: "a call takes at most 65,535 rows"}
 let:
   rowBlocks: ceilDiv(width, 128)
 
@@ -44,20 +45,20 @@ kernels:
       blocks: {dtype: u32, shape: [rows, rowBlocks, 4]}
       shortlist: {dtype: u32, shape: [rows, width]}
     vectorize: {settings: 4, blocks: 4}
-    params: {rows: rows, width: width, rowBlocks: rowBlocks}
+    params: {width: width, rowBlocks: rowBlocks}
     passes:
       - name: measure
         template: sample/measure
         workgroupSize: 128
         reads: [logits, settings]
         writes: [blocks]
-        workgroups: ceilDiv(rows * rowBlocks, 8)
+        workgroups: ["ceilDiv(rowBlocks, 8)", rows, 1]
       - name: draw
         template: sample/draw
         workgroupSize: drawSize
         reads: [logits, uniform, settings, blocks, shortlist]
         writes: [shortlist, ids]
-        workgroups: rows
+        workgroups: [rows, 1, 1]
 
 reference: sample.py:reference
 
