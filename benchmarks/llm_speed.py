@@ -14,9 +14,11 @@ import importlib
 import importlib.util
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +34,7 @@ from examples.llm.sampling import Sampling
 from examples.llm.weights import Weights
 
 from shadergen.harness.timing.clocks import timed_device
-from shadergen.runtime import Runtime
+from shadergen.runtime import Runtime, ShadergenError
 
 DEFAULT_MODELS = ["8b-q4_0", "qwen3.5-9b", "gpt-oss-20b", "qwen3-30b-a3b"]
 ROWS = ["decode", "sampled", "depth", "prefill", "sequences"]
@@ -257,7 +259,7 @@ def read_options():
 
 
 def main():
-    options, rows, began = read_options(), [], time.perf_counter()
+    options, rows, failed, began = read_options(), [], False, time.perf_counter()
     with contextlib.ExitStack() as stack:
         folder = options.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(parents=True, exist_ok=True)
@@ -272,7 +274,12 @@ def main():
         for name, path in zip(options.models, paths, strict=True):
             path.result()
             print(f"\n{name}, {time.perf_counter() - began:.0f} s from the start", flush=True)
-            own = measure(peer, options, name, path.result(), is_first=not rows)
+            try:
+                own = measure(peer, options, name, path.result(), name == options.models[0])
+            except (ShadergenError, RuntimeError, subprocess.CalledProcessError):
+                traceback.print_exc()  # the other models are still worth their time
+                failed = True
+                continue
             report(own)
             rows += own
             if options.json:
@@ -280,7 +287,7 @@ def main():
     if len(options.models) > 1:
         print(f"\nAll the rows, after {time.perf_counter() - began:.0f} s")
         report(rows)
-    return 0 if all(map(is_right, rows)) else 1
+    return 0 if not failed and all(map(is_right, rows)) else 1
 
 
 if __name__ == "__main__":

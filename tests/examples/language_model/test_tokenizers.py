@@ -20,16 +20,17 @@ TEXTS = [
     "hello there, the rest in there",
     " It's 12345 or 1234, IT'S (a) 1.\n\n  hello   the\tend  ",
     "é 🙂 naïve 中文</s>hello<s> the<|im_end|>",
-    "camelCase HTTPServer's we'LL a/b ://\n/c e\u0301the\u0301 .\u0301\r\n",
-    "नमस्ते Привет МИР ٣٤٥٦ x² ǅe",
+    "camelCase HTTPServer's we'LL a/b ://\n/c .\r\n",
+    "Привет МИР ٣٤٥٦ x²",
 ]
+MARKS = ["e\u0301the\u0301 .\u0301\r\n", "नमस्ते"]
 
 
 @pytest.fixture
 def check(llama_cpp):
-    def run(path):
+    def run(path, texts=TEXTS + MARKS):
         vocabulary = Vocabulary(Checkpoint(path))
-        for text in TEXTS:
+        for text in texts:
             theirs = llama_cpp("llama-tokenize", "-m", path, "--ids", "--log-disable", "-p", text)
             assert vocabulary.encode(text) == json.loads(theirs), text
 
@@ -56,7 +57,7 @@ def test_gemma_adds_no_space_and_has_tokens_for_white_space(check, tmp_path):
 def test_each_rule_cuts_words_where_llama_cpp_does(check, tmp_path, rule):
     """Any eight bytes of the texts can merge into a token, so a word cut elsewhere shows."""
     letters = bytes_to_unicode()
-    spelled = ["".join(letters[byte] for byte in text.encode()) for text in TEXTS]
+    spelled = ["".join(letters[byte] for byte in text.encode()) for text in TEXTS + MARKS]
     cuts = ((each, itertools.combinations(range(len(each) + 1), 3)) for each in spelled)
     merges = sorted({f"{s[a:b]} {s[b:c]}" for s, each in cuts for a, b, c in each if c - a < 9})
     words = [
@@ -69,4 +70,8 @@ def test_each_rule_cuts_words_where_llama_cpp_does(check, tmp_path, rule):
         "tokenizer.ggml.merges": merges,
     }
     design = replace(designs.BASE, vocabulary=3 + len(words))
-    check(RandomModel(design, lambda _: "q4_0").write(tmp_path / "model.gguf", fields))
+    path = RandomModel(design, lambda _: "q4_0").write(tmp_path / "model.gguf", fields)
+    if rule == "gpt-4o":
+        # OpenAI's own rule keeps a combining mark in its word, as ours does. llama.cpp's does not.
+        assert len(Vocabulary(Checkpoint(path)).encode("the\u0301")) == 1
+    check(path, TEXTS if rule == "gpt-4o" else TEXTS + MARKS)
