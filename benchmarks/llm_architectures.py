@@ -22,6 +22,7 @@ class Design:
     vocabulary: int
     experts: int = 0
     used: int = 0
+    gain: float = 1  # of what each layer adds to x
     tied: bool = False
     fields: dict = field(default_factory=dict)
 
@@ -46,7 +47,7 @@ class RandomModel:
     """`tensors` as `{name: (data, format)}`, and `fields`. `format_of` takes a matrix's name.
 
     With `alike_layers`, which is quicker, layers share all matrices but their routers. A layer's
-    experts always differ. Layers add about as much to x, in all, as the embedding has. So tokens
+    experts always differ. In all, layers add no more to x than the embedding has. So tokens
     stay unlike each other, and spread over the experts.
     """
 
@@ -54,7 +55,7 @@ class RandomModel:
         self.design, self.tensors = design, {}
         self._format_of, self._alike_layers = format_of, alike_layers
         self._random, self._matrix = np.random.default_rng(0), functools.cache(random_matrix)
-        self._last_gain = min(1, 2 * design.layers**-0.5)
+        self._last_gain = design.gain * min(1, 2 * design.layers**-0.5)
         self.fields = {
             "context_length": 32768,
             "embedding_length": design.width,

@@ -18,17 +18,19 @@ LLAMA_8B = Design("llama", 4096, 14336, 32, 32, 8, 128, 128256)
 SLIDING = {"attention.sliding_window": 128, "rope.freq_base": 150000.0} | yarn(32, 4096)
 HYBRID = {"rope.dimension_count": 64, "rope.dimension_sections": [11, 11, 10, 0]}
 HYBRID |= linear_attention(16, 32, 128)
+# Where scores are nearly tied, two engines pick different experts. A low gain keeps that harmless.
+GPT_OSS = Design("gpt-oss", 2880, 2880, 24, 64, 8, 64, 201088, 32, 4, gain=0.3, fields=SLIDING)
 # Each has a design, and a function from a matrix's name to its format.
 MODELS = {
     "8b-q4_0": (LLAMA_8B, q4_0),
     "8b-q4_k_m": (LLAMA_8B, q4_k_m),
     "1b-q4_0": (Design("llama", 2048, 8192, 16, 32, 8, 64, 128256), q4_0),
     "qwen3.5-9b": (Design("qwen35", 4096, 12288, 32, 16, 4, 256, 248320, fields=HYBRID), q4_0),
-    "gpt-oss-20b": (
-        Design("gpt-oss", 2880, 2880, 24, 64, 8, 64, 201088, 32, 4, fields=SLIDING),
-        mxfp4,
+    "gpt-oss-20b": (GPT_OSS, mxfp4),
+    "qwen3-30b-a3b": (
+        Design("qwen3moe", 2048, 768, 48, 32, 4, 128, 151936, 128, 8, gain=0.7),
+        q4_0,
     ),
-    "qwen3-30b-a3b": (Design("qwen3moe", 2048, 768, 48, 32, 4, 128, 151936, 128, 8), q4_0),
     "tiny-q4_0": (Design("llama", 256, 512, 2, 4, 2, 64, 320), q4_0),
     "tiny-experts": (Design("qwen3moe", 64, 32, 2, 4, 2, 16, 320, 4, 2), q4_0),
 }
