@@ -10,11 +10,12 @@ description: |
 
   Any call is right. The fast kernels need the channels last in memory, a multiple of 4 of them in a group (8
   on matrix units), and rows of w that are a multiple of 8. With one channel in a group, use
-  [depthwise_conv](depthwise_conv.md). Sums and `halfPrecision` are as in [matmul](matmul.md).
+  [depthwise_conv](depthwise_conv.md), and see [winograd_conv](winograd_conv.md) too. Sums and `halfPrecision` are as in [matmul](matmul.md).
 
 include: [conv/op.yaml, gemm/op.yaml, conv/groups.yaml, conv/output_size.yaml]
 axes:
   weights: [f32, f16]
+derive: {narrow: true}
 exclude:
   - dtype == "f16" and weights == "f32"
 onRequest:

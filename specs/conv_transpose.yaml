@@ -10,10 +10,10 @@ description: |
 
 include: [conv/op.yaml, gemm/activations.yaml, conv/groups.yaml]
 axes:
-  dtype: [f32, f16]
+  activation: [none, relu, leaky_relu]
 onRequest:
   - activation != "none" or hasResidual
-  - dtype == "f16" and not hasBias
+  - dtype == "f16"
 
 attributes:
   outputPadding: {type: u32, count: 3, default: [0, 0, 0]}

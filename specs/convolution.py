@@ -102,3 +102,19 @@ def conv_transpose(
     for tap, places in _taps(window, x.shape[1:4], strides, dilations):
         whole[places] += _product(x, w, tap, groups)
     return fused(whole[:, *kept], bias, residual, activation, slope)
+
+
+def winograd_conv(
+    x: Floats,
+    filters: Floats,
+    bias: Floats | None,
+    residual: Floats | None,
+    pads: Sizes,
+    activation: str,
+    OH: int,
+    OW: int,
+) -> Floats:
+    w, ones = filters.reshape(len(filters), 9 * x.shape[3]), (1, 1, 1)
+    all_pads = (0, *pads[:2], 0, *pads[2:])
+    sums = conv(x[:, None], w, None, None, (1, 3, 3), ones, ones, all_pads, 1, "none", 0, 1, OH, OW)
+    return fused(sums[:, 0], bias, residual, activation)

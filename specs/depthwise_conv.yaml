@@ -19,8 +19,13 @@ outputs:
 # An invocation takes `vector` channels of `run` neighbouring results.
 tunables:
   vector: [4, 1]
-  run: [4]
+  run: [4, 1]
   workgroupSize: [128]
+tunings:
+  - {vector: 4}
+  - {vector: 1, run: 1}
+when:
+  - run == 1 or count >= 65536
 requires:
   - {test: filters == 0 or (C > 0 and filters % C == 0), message: every channel must have the same number of filters}
   - vector == 1 or (filters == C and C % 4 == 0 and xStrides[4] == 1 and yStrides[4] == 1 and min(xAlignment, yAlignment) >= 4)

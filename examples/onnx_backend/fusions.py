@@ -5,9 +5,9 @@ A fusion that finds the shapes or the constants unfit declines, and its nodes th
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from .nodes.attention import attend
 from .nodes.convolutions import convolve
 from .nodes.norms import group_norm, row_norm
 from .nodes.products import linear
-from .patterns import Match, Pattern, fuses
+from .patterns import JOINT, Match, Pattern, fuses
 from .recorder import moved, size
 from .table import FLOATS, Declined
 from .tracer import Tracer
@@ -178,11 +178,11 @@ def affine(product: Pattern) -> Pattern:
 
 def folded(
     t: Tracer, m: Match, w: Array, own_bias: Array | None, shape: Sequence[int], axis: int
-) -> tuple[Array, Tensor | None]:
+) -> tuple[Array, Array | None]:
     """Weights with the outputs first, and a bias, that do all that `affine` has met."""
     names = [name for name in ("bias", "gamma", "beta", "mean", "variance", "factor") if name in m]
 
-    def fold() -> tuple[Array | None, Tensor | None]:
+    def fold() -> tuple[Array | None, Array | None]:
         factor, bias = np.ones(len(w), np.float32), np.zeros(len(w), np.float32)
         bias += 0 if own_bias is None else by_channel(own_bias, [len(w)], 0)
         bias += by_channel(m.array("bias"), shape, axis) if "bias" in m else 0
@@ -199,7 +199,7 @@ def folded(
         with np.errstate(over="ignore"):
             scaled = None if (factor == 1).all() else (w.T * factor).T.astype(w.dtype)
         require(scaled is None or np.isfinite(scaled).all())
-        return scaled, t.gpu.upload(bias.astype(np.float32)) if bias.any() else None
+        return scaled, bias.astype(np.float32) if bias.any() else None
 
     scaled, bias = t.constants.get(
         (m.nodes[0], len(shape)), [m.array("w"), own_bias, *map(m.array, names)], fold
@@ -207,7 +207,7 @@ def folded(
     return w if scaled is None else scaled, bias
 
 
-CONV = maybe("Add", affine(("Conv:conv", "x", "=w")), "residual")
+CONV = maybe("Add", affine(("Conv:conv", "x", "=w")), "~residual")
 
 
 @fuses(
@@ -227,39 +227,59 @@ def conv(t: Tracer, m: Match) -> Tensor:
     residual = floats(t, m, "residual") if "residual" in m else None
     require(residual is None or len(residual.shape) == len(x.shape))
     slope = m.node("leaky_relu").attributes.get("alpha") if "leaky_relu" in m else None
-    return convolve(t, x, w, bias, residual, activation_of(m), slope, **m.node("conv").attributes)
+    added = None if bias is None else t.device(bias)
+    return convolve(t, x, w, added, residual, activation_of(m), slope, **m.node("conv").attributes)
 
 
 LINEAR = affine([("MatMul", "x", "=w"), ("Gemm:gemm", "x", "=w")])
+ACTIVATED = [gelu(LINEAR), gelu_tanh(LINEAR), ("Gelu:Gelu", LINEAR), ("Relu:relu", LINEAR)]
 
 
-@fuses(
-    [
-        gelu(LINEAR),
-        gelu_tanh(LINEAR),
-        ("Gelu:Gelu", LINEAR),
-        ("Relu:relu", LINEAR),
-        ("Add", LINEAR, "residual"),
-        LINEAR,
-    ]
-)
-def dense_layer(t: Tracer, m: Match) -> Tensor:
-    x, w = floats(t, m, "x"), m.array("w")
-    options: dict[str, Any] = {"alpha": 1, "beta": 1, "transA": 0} | (
+def layer_weights(t: Tracer, m: Match, x: Tensor) -> tuple[Array, Array | None]:
+    """The rows and the bias of what `LINEAR` has met."""
+    options = {"alpha": 1, "beta": 1, "transA": 0} | (
         m.node("gemm").attributes if "gemm" in m else {}
     )
-    require(w.ndim == 2 and options["alpha"] == options["beta"] == 1 and not options["transA"])
-    rows = w if options.get("transB") else w.T
-    shape = (*x.shape[:-1], len(rows))
-    rows, bias = folded(t, m, rows, m.constant_input("gemm", 2) if "gemm" in m else None, shape, -1)
-    residual = floats(t, m, "residual") if "residual" in m else None
-    require(residual is None or residual.shape == shape)
-    weights = t.constants.get(
-        m.nodes[0],
-        [w, *(m.array(name) for name in ("gamma", "factor") if name in m)],
-        lambda: t.gpu.upload(rows),
+    require(options["alpha"] == options["beta"] == 1 and not options["transA"])
+    require((w := m.array("w")).ndim == 2)
+    rows = (
+        w
+        if options.get("transB")
+        else t.constants.get((m.nodes[0], "rows"), [w], lambda: w.T.copy())
     )
-    return linear(t, x, weights, residual, bias=bias, activation=activation_of(m))
+    own_bias = m.constant_input("gemm", 2) if "gemm" in m else None
+    return folded(t, m, rows, own_bias, (*x.shape[:-1], len(rows)), -1)
+
+
+@fuses([*ACTIVATED, ("Add", LINEAR, "~residual"), LINEAR])
+def dense_layer(t: Tracer, m: Match) -> Tensor:
+    rows, bias = layer_weights(t, m, x := floats(t, m, "x"))
+    residual = floats(t, m, "residual") if "residual" in m else None
+    require(residual is None or residual.shape == (*x.shape[:-1], len(rows)))
+    added = None if bias is None else t.device(bias)
+    return linear(t, x, t.device(rows), residual, bias=added, activation=activation_of(m))
+
+
+def dense_layers(t: Tracer, m: Match) -> list[Tensor]:
+    """Layers on one input, such as those of q, k and v, fill the device better as one product."""
+    if any(activation_of(each) != "none" or "residual" in each for each in m.parts):
+        return [dense_layer(t, each) for each in m.parts]
+    x = floats(t, m, "x")
+    layers = [layer_weights(t, each, x) for each in m.parts]
+
+    def joined() -> list[Tensor]:
+        biases = [np.zeros(len(w), np.float32) if b is None else b for w, b in layers]
+        return [t.gpu.upload(np.concatenate(each)) for each in ([w for w, _ in layers], biases)]
+
+    w, bias = t.constants.get("joined", [each for pair in layers for each in pair], joined)
+    y, edges = (
+        linear(t, x, w, bias=bias),
+        itertools.accumulate((len(w) for w, _ in layers), initial=0),
+    )
+    return [y[..., start:end] for start, end in itertools.pairwise(edges)]
+
+
+JOINT[dense_layer] = dense_layers
 
 
 @fuses([gelu("x"), gelu_tanh("x"), silu("x")])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -111,9 +112,10 @@ class Graph:
 
     def _add(self, node: Node) -> None:
         if node.folds and all(name in self.constants for name in node.needs):
-            results = node.fold({name: self.constants[name] for name in node.needs})
-            self.constants.update(zip(filter(None, node.outputs), results, strict=True))
-            return
+            with contextlib.suppress(ModelError):  # the tracer will say so, if it fails there too
+                results = node.fold({name: self.constants[name] for name in node.needs})
+                self.constants.update(zip(filter(None, node.outputs), results, strict=True))
+                return
         self.nodes.append(node)
         if node.op not in OF_SHAPE_ALONE and not (
             node.folds and self.varying.isdisjoint(node.needs)

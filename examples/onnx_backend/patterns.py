@@ -4,7 +4,7 @@ A pattern describes a value by how it is made:
 
     ("Add:sum", a, b)   by a node with these first inputs, which the match knows as `sum`
     [a, b]              by the first of these that fits
-    "x"                 in any way. `=x` does not depend on an input's values
+    "x"                 in any way. `~x` depends on an input's values, and `=x` does not
     0.5                 it is that constant
 """
 
@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,19 +20,21 @@ from shadergen.runtime import Tensor
 
 from .graph import Array, Graph, Node
 from .recorder import Value
-from .table import HANDLERS, Declined
+from .table import HANDLERS, Declined, F
 
 Pattern = str | float | tuple[Any, ...] | list[Any]
 Found = dict[str, str | Node]
-Fusion = Callable[[Any, "Match"], Tensor]
+Fusion = Callable[[Any, "Match"], Tensor | list[Tensor]]
 
 FUSIONS: list[tuple[Pattern, Fusion]] = []
+# For a fusion, one that takes all its matches that have the same `x` and otherwise only constants.
+JOINT: dict[Fusion, Fusion] = {}
 
 
-def fuses(pattern: Pattern) -> Callable[[Fusion], Fusion]:
+def fuses(pattern: Pattern) -> Callable[[F], F]:
     """Register a fusion. Of two that want a node, the earlier gets it."""
 
-    def register(function: Fusion) -> Fusion:
+    def register(function: F) -> F:
         FUSIONS.append((pattern, function))
         return function
 
@@ -49,9 +51,10 @@ class Match:
     needs: list[str]
     outputs: list[str]
     scope: Mapping[str, Value]
+    parts: Sequence[Match] = ()
 
     def within(self, scope: Mapping[str, Value]) -> Match:
-        return replace(self, scope=scope)
+        return replace(self, scope=scope, parts=[each.within(scope) for each in self.parts])
 
     def __contains__(self, name: str) -> bool:
         return name in self.found
@@ -98,6 +101,25 @@ def fuse(graph: Graph) -> list[Node | Match]:
     return [taken.get(node, node) for node in kept]
 
 
+def side_by_side(steps: Sequence[Node | Match], graph: Graph) -> list[Node | Match]:
+    """The steps, with those that `JOINT` can take together made one, in the place of the first."""
+    groups: dict[object, list[Any]] = defaultdict(list)
+    for step in steps:
+        alone = {name for name in step.needs if name not in graph.constants}
+        if isinstance(step, Match) and step.function in JOINT and alone == {step.found["x"]}:
+            groups[step.function, *alone].append(step)
+        else:
+            groups[step].append(step)
+    return [_joined(group) if len(group) > 1 else group[0] for group in groups.values()]
+
+
+def _joined(parts: Sequence[Match]) -> Match:
+    nodes = [node for each in parts for node in each.nodes]
+    needs = [name for each in parts for name in each.needs]
+    outputs = [each.outputs[0] for each in parts]
+    return Match(JOINT[parts[0].function], nodes, parts[0].found, needs, outputs, {}, parts)
+
+
 class _Matcher:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -123,8 +145,8 @@ class _Matcher:
         elif isinstance(pattern, tuple):
             yield from self._fit_node(pattern, self.makers.get(name), found)
         elif isinstance(pattern, str):
-            key = pattern.removeprefix("=")
-            if found.get(key, name) == name and (key == pattern or name not in self.graph.varying):
+            key, other_kind = pattern.lstrip("=~"), "=" if name in self.graph.varying else "~"
+            if found.get(key, name) == name and not pattern.startswith(other_kind):
                 yield found | {key: name}
         elif (
             array := self.graph.constants.get(name)

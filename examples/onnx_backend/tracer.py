@@ -13,7 +13,7 @@ from onnx import helper
 from shadergen.runtime import DeviceError, ShadergenError, Tensor
 
 from .graph import NUMPY_TYPES, Graph, ModelError, Node, definition
-from .patterns import Match, fuse
+from .patterns import Match, fuse, side_by_side
 from .recorder import Recorder, Value, type_of
 from .table import HANDLERS, Declined
 
@@ -29,7 +29,7 @@ class Tracer(Recorder):
 
     def run(self, graph: Graph, inputs: Sequence[Value], outer: Mapping[str, Value]) -> list[Value]:
         if graph not in _steps:
-            _steps[graph] = fuse(graph)
+            _steps[graph] = side_by_side(fuse(graph), graph)
         steps = _steps[graph]
         scope: Scope = {name: outer[name] for name in graph.outer} | graph.constants
         scope.update(zip(graph.inputs, inputs, strict=True))
@@ -44,7 +44,10 @@ class Tracer(Recorder):
 
     def _fused(self, match: Match, scope: Scope) -> None:
         try:
-            scope[match.outputs[0]] = match.function(self, match.within(scope))
+            made = match.function(self, match.within(scope))
+            scope.update(
+                zip(match.outputs, made if isinstance(made, list) else [made], strict=True)
+            )
         except DeviceError:
             raise
         except (Declined, ShadergenError, ValueError, IndexError):
@@ -52,7 +55,7 @@ class Tracer(Recorder):
             own = dict(scope)
             for node in match.nodes:
                 self._single(node, own)
-            scope[match.outputs[0]] = own[match.outputs[0]]
+            scope.update({name: own[name] for name in match.outputs})
 
     def _single(self, node: Node, scope: Scope) -> None:
         values = [scope[name] if name else None for name in node.inputs]
@@ -69,7 +72,12 @@ class Tracer(Recorder):
         named = [name for name in node.outputs if name]
         if node.folds and not any(isinstance(each, Tensor) for each in values):
             arrays = {name: self.host(scope[name]) for name in node.needs}
-            return dict(zip(named, node.fold(arrays), strict=True))
+            try:
+                return dict(zip(named, node.fold(arrays), strict=True))
+            except ModelError:
+                # ONNX's reference refuses some valid nodes.
+                if node.op not in HANDLERS:
+                    raise
         handler, objection = HANDLERS.get(node.op), "no handler"
         first = type_of(values[0]) if values and values[0] is not None else None
         if handler and not (objection := handler.objection(node.attributes, first) or ""):

@@ -5,6 +5,8 @@ derive:
   # The fusions that reach into the main loop. See fusions/.
   normed: false
   gated: false
+  # Whether to build the tile for very many rows with few or short rows of weights.
+  narrow: false
 let:
   products: 1
 translate: true

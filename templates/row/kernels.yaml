@@ -40,7 +40,6 @@
     - {vector: 4, lanes: 256, depth: 8}
     - {vector: 1, lanes: 32, depth: 8}
     - {vector: 1, lanes: 32, depth: 18}
-    - {vector: 1, lanes: 64, depth: 18}
     - {vector: 1, lanes: 128, depth: 18}
     - {vector: 1, lanes: 256, depth: 18}
   onRequest:

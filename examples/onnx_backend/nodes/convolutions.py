@@ -53,6 +53,19 @@ def _arranged(t: Tracer, w: Value, purpose: Any, arrange: Callable[[Tensor], Ten
     return found
 
 
+def _suits_winograd(
+    t: Tracer, x: Tensor, filters: Sequence[int], placed: dict[str, list[int]], activation: str
+) -> bool:
+    """Whether it keeps all of the type's digits, and is the faster. Matrix units beat it."""
+    if x.dtype != "f16" or any(name.startswith("matrix") for name in t.gpu.features):
+        return False
+    is_plain = tuple(filters[2:]) == (3, 3) and {*placed["strides"], *placed["dilations"]} == {1}
+    patches = math.prod(-(-(n + 2 * max(placed["pads"]) - 2) // 4) for n in x.shape[2:4]) * len(x)
+    fits = patches * 36 * 4 * max(filters[0], x.shape[4]) < min(t.gpu.binding_bytes, 2**31)
+    pays = min(filters[:2]) >= 64 and patches >= 128
+    return is_plain and fits and pays and activation in ("none", "relu", "silu")
+
+
 def convolve(
     t: Tracer,
     x: Tensor,
@@ -69,7 +82,8 @@ def convolve(
     channels, window = x.shape[1], w.shape[2:]
     if w.shape[1] * group != channels or len(w.shape) != len(x.shape):
         raise ValueError(f"the filters do not fit the image's channels in {group} groups")
-    common = geometry(x.shape[2:], window, **placing) | {
+    placed = geometry(x.shape[2:], window, **placing)
+    common = placed | {
         "bias": None if bias is None else t.dense(t.cast(bias, "f32")),
         "residual": None if residual is None else _channels_last(t, image(residual), 0),
         "activation": activation,
@@ -89,6 +103,18 @@ def convolve(
         _channels_last(t, image(x), channels + added),
         _arranged(t, w, ("conv", added), arrange),
     )
+    if group == 1 and _suits_winograd(t, source, w.shape, placed, activation):
+        added_image = None if residual is None else t.dense(moved(residual, 1, -1))
+        y = t.call(
+            "winograd_conv",
+            x=t.dense(source[:, 0]),
+            filters=filters.reshape(len(filters), 9, -1),
+            bias=common["bias"],
+            residual=added_image,
+            activation=activation,
+            pads=[placed["pads"][index] for index in (1, 2, 4, 5)],
+        )
+        return moved(y, -1, 1)
     y = t.call("conv", x=source, w=filters, window=three(window), groups=group, **common)
     return unimage(y, len(x.shape))
 

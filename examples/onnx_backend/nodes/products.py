@@ -115,3 +115,34 @@ def _contract(
     return y.reshape([sizes[each] for each in batch + rows + columns]), "".join(
         batch + rows + columns
     )
+
+
+@handles("com.microsoft.MatMulNBits", types=FLOATS, bits=[4, 8], block_size=[16, 32, 64, 128])
+def matmul_nbits(
+    t: Tracer,
+    x: Tensor,
+    w: Tensor,
+    scales: Tensor,
+    zero_points: Tensor | None = None,
+    groups: Value | None = None,
+    bias: Tensor | None = None,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    bits: int = 4,
+    accuracy_level: int = 0,
+) -> Tensor:
+    if groups is not None or (zero_points is not None and zero_points.dtype != "u8"):
+        raise Declined("g_idx, or zero points that are floats")
+    y = t.call(
+        "matmul_nbits",
+        x=t.rows(x),
+        w=w.reshape(N, -(-K // block_size), -1),
+        scales=scales.reshape(N, -1),
+        zero_points=None if zero_points is None else zero_points.reshape(N, -1),
+        bias=bias,
+        bits=bits,
+        blockSize=block_size,
+    )
+    return y.reshape(*x.shape[:-1], N)

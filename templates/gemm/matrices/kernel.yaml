@@ -3,7 +3,7 @@
 include: gemm/tiles.yaml
 tunables:
   matrixShape: [16x16x16, 8x16x16, 8x8x16, 8x8x8]
-  matrixTile: [16x64x64, 32x128x64, 128x128x32, 128x128x64, 256x64x64, 128x64x64, 16x32x256, 32x64x128, 32x64x64, 64x64x64, 64x128x64, 32x32x32]
+  matrixTile: [16x64x64, 32x128x64, 128x64x32, 128x128x32, 128x128x64, 256x64x64, 128x64x64, 16x32x256, 32x64x128, 32x64x64, 64x64x64, 64x128x64, 32x32x32]
   multiprocessors: [132, 32]
   # Whether a pass before rounds the rows to f16. Rows that are f16 already can do without.
   prepass: [true, false]
@@ -21,6 +21,7 @@ onRequest:
   - matrixTile == "128x128x32" and weights not in ["q4_0", "q4_k", "q5_k"]
   - matrixM == 16 and matrixTile in (["16x32x256", "32x64x128", "32x64x64"] if quantized else ["16x64x64", "32x128x64", "64x64x64"])
   - uncommon and matrixTile not in ["16x64x64", "64x64x64", "128x128x64"]
+  - matrixTile == "128x64x32" and not narrow
   # Intel's matrices have a tile of their own.
   - (matrixM == 16) == (matrixTile == "64x128x64")
   - multiprocessors != (132 if matrixM == 16 and matrixTile != "128x64x64" else 32)
@@ -58,7 +59,7 @@ derive:
   subgroupRows: min(parts, 4 if tileRows * parts >= 16 * tileColumns else 2 if tileRows * parts >= 4 * tileColumns else 1)
   subgroupColumns: parts // subgroupRows
   invocations: lanes * subgroups
-makers: '["nvidia"] if tileRows + tileColumns >= 256 or tileDepth > 64 else ["amd"] if matrixTile == "128x64x64" else []'
+makers: '["nvidia"] if tileRows + tileColumns >= 256 or tileDepth > 64 or matrixTile == "128x64x32" else ["amd"] if matrixTile == "128x64x64" else []'
 dialects: [tint, glsl]
 subgroupSize: lanes
 matrix: {shape: [matrixM, matrixN, matrixK], input: f16, accumulator: f32}
@@ -75,9 +76,11 @@ when:
   - M > 16 or (tileRows == 16 and M > 8 and ceilDiv(M, 8) * N * planes * K > 20000000)
   - M <= tileRows or tileRows > 32 or not quantized
   # A large tile is twice as fast, once it has enough workgroups and each has enough to do.
-  - tileRows < 128 or (2 * M > tileRows and tiles * splits > 64 and (splits == 1 or span >= 8))
+  - tileRows < 128 or (2 * M > tileRows and 2 * N > columns and tiles * splits > 64 and (splits == 1 or span >= 8))
   # Two workgroups of a shallow one share a multiprocessor, which pays if none of them is left alone.
-  - tileRows < 128 or tileDepth >= 64 or ceilDiv(tiles, multiprocessors) % 2 == 0
+  - tileRows < 128 or tileDepth >= 64 or tileColumns < 128 or ceilDiv(tiles, multiprocessors) % 2 == 0
+  # Three of a narrow one share it, and hide each other's starts and ends.
+  - matrixTile != "128x64x32" or (tiles >= 2 * multiprocessors and (N <= 64 or K <= 128 or (N <= 128 and K <= 512)))
   # A deep step is for a result so small that each workgroup has a multiprocessor, and little to do.
   - tileDepth < 256 or (multiprocessors // 2 < tiles <= multiprocessors and 4 < steps <= 10)
   - tileDepth != 128 or (tiles * splits <= multiprocessors and span <= 5)

@@ -29,9 +29,13 @@ makers: '[] if lean else ["nvidia", "amd"]'
 requires:
   - tileRows % 32 == 0 and tileColumns % 64 == 0
 when:
+  - quantized or tileRows > 64 or tileColumns <= 64 or (N * planes >= 128 and 3 * tiles >= 2 * multiprocessors)
+  # A tall tile is 4% faster, if it fills the device and leaves the busiest multiprocessor no more rows.
   - >-
-    quantized or tileRows * tileColumns <= 4096 or (
-    M >= 512 and tiles >= 2 * multiprocessors if tileRows > 64 else N * planes >= 128 and 3 * tiles >= 2 * multiprocessors)
+    quantized or tileRows <= 64 or (10 * tiles * splits >= 27 * multiprocessors and (
+    span >= 16 and 100 * rowTiles * tileRows <= 104 * 64 * ceilDiv(M, 64) if splits > 1
+    else 100 * tileRows * ceilDiv(tiles, multiprocessors)
+    <= 104 * 64 * ceilDiv(products * ceilDiv(M, 64) * columnTiles, multiprocessors)))
 passes:
   - name: multiply
     derive: {stage: '"tiled"'}

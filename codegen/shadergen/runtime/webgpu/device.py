@@ -73,6 +73,7 @@ class WebGPUDevice(Device):
         self._device = adapter.request_device_sync(required_features=sorted(features))
         self._pipelines: dict[str, WebGPUPipeline] = {}
         self._staged = 0
+        self._readable: Any = None
         limits = self._limits = self._device.limits
         self._workgroup_size = [limits[f"max-compute-workgroup-size-{side}"] for side in "xyz"]
         self.is_cpu = adapter.info["adapter_type"] == "CPU"
@@ -131,7 +132,16 @@ class WebGPUDevice(Device):
         data = np.empty(memory.size - offset if size is None else size, np.uint8)
         for start in range(0, len(data), TRANSFER_BYTES):
             part = data[start : start + TRANSFER_BYTES]
-            part[:] = self._device.queue.read_buffer(memory.handle, offset + start, len(part))
+            # Making a buffer that the host can read costs more than a small model's whole run.
+            if self._readable is None or self._readable.size < len(part):
+                size = 1 << (len(part) - 1).bit_length()
+                self._readable = self._device.create_buffer(size=size, usage="COPY_DST|MAP_READ")
+            encoder = self._device.create_command_encoder()
+            encoder.copy_buffer_to_buffer(
+                memory.handle, offset + start, self._readable, 0, len(part)
+            )
+            self._device.queue.submit([encoder.finish()])
+            native.copy_out(self._device, self._readable, part)
             self._staged = 0
         return data
 
@@ -158,6 +168,7 @@ class WebGPUDevice(Device):
 
     def close(self) -> None:
         self._pipelines.clear()
+        self._readable = None
         self._device.destroy()
 
     def _flush(self) -> None:

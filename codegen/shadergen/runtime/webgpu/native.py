@@ -8,11 +8,14 @@ fails if either changes what is used here.
 from __future__ import annotations
 
 import copy
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from wgpu.backends.wgpu_native import ffi, lib
+
+from shadergen.runtime.shared.device import Bytes, DeviceError
 
 # A function of a compute pass's encoder, and its arguments after the encoder. A command names
 # wgpu's objects by their handles, so its user must keep those objects alive.
@@ -81,3 +84,31 @@ def encode(compute_pass: Any, commands: Iterable[Command]) -> None:
     handle = compute_pass._internal
     for function, arguments in commands:
         function(handle, *arguments)
+
+
+def copy_out(device: Any, staging: Any, into: Bytes) -> None:
+    """Wait for a buffer that can be mapped, and copy its first bytes out.
+
+    wgpu-py would wait through another thread, and copy twice.
+    """
+    statuses: list[int] = []
+    statuses_handle = ffi.new_handle(statuses)
+    callback = ffi.new("WGPUBufferMapCallbackInfo*")
+    callback.mode, callback.callback = lib.WGPUCallbackMode_AllowProcessEvents, _on_mapped()
+    callback.userdata1 = statuses_handle
+    lib.wgpuBufferMapAsync(staging._internal, lib.WGPUMapMode_Read, 0, len(into), callback[0])
+    while not statuses:
+        lib.wgpuDevicePoll(device._internal, True, ffi.NULL)
+    if statuses[0] != lib.WGPUMapAsyncStatus_Success:
+        raise DeviceError("wgpu could not read a buffer")
+    source = lib.wgpuBufferGetMappedRange(staging._internal, 0, len(into))
+    ffi.memmove(into, source, len(into))
+    lib.wgpuBufferUnmap(staging._internal)
+
+
+@functools.cache
+def _on_mapped() -> Any:
+    def note(status: int, _: Any, statuses: Any, __: Any) -> None:
+        ffi.from_handle(statuses).append(status)
+
+    return ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)", note)
