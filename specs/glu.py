@@ -9,7 +9,7 @@ Floats = NDArray[np.float64]
 def reference(gate: Floats, up: Floats, activation: str) -> Floats:
     share: Floats
     if activation == "sigmoid":
-        return up / (1 + np.exp(-gate))
+        return np.asarray(up / (1 + np.exp(-gate)))
     if activation == "clamped_swiglu":
         capped = np.minimum(gate, 7)
         return np.asarray(capped / (1 + np.exp(-1.702 * capped)) * (np.clip(up, -7, 7) + 1))
