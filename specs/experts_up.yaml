@@ -47,9 +47,15 @@ kernels:
     params: &params
       epsilon: {value: epsilon, if: hasGamma}
     passes:
+      - name: count
+        template: experts/count
+        reads: [ids]
+        writes: [counts]
+        workgroupSize: 128
+        workgroups: E if products > 0 else 0
       - name: sort
         template: experts/sort
-        reads: [ids]
+        reads: [ids, counts]
         writes: [batches]
         workgroupSize: 128
         workgroups: E + 1 if products > 0 else 0

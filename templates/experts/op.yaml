@@ -8,7 +8,7 @@ derive:
   # The ops name the formats of the default pack themselves.
   uncommon: false
 requires:
-  - {test: E <= 1024, message: "w may hold up to 1,024 experts"}
+  - {test: E < 65535, message: "w must hold under 65,535 experts"}
   - {test: first + E < 2 ** 31, message: an i32 id cannot reach every expert of w}
 let:
   slots: T * chosen
