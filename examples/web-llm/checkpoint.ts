@@ -1,4 +1,4 @@
-// A Llama model as a GGUF file holds it, checked against what the model can run.
+// A model as a GGUF file holds it, checked against what the model can run.
 
 import { GGMLQuantizationType, gguf, type GGUFParseOutput } from "@huggingface/gguf";
 
@@ -10,6 +10,13 @@ const BLOCKS = {
 };
 export type Format = keyof typeof BLOCKS;
 
+/** How each architecture treats a head of q or k: whether it is normalised, and whether neighbours turn together. */
+const ARCHITECTURES = {
+  llama: { hasHeadNorms: false, interleaved: true },
+  qwen3: { hasHeadNorms: true, interleaved: false },
+};
+type Architecture = keyof typeof ARCHITECTURES;
+
 /** A tensor of the file. Its bytes stay on the disk until they are uploaded. */
 export interface Weight {
   format: Format;
@@ -19,6 +26,8 @@ export interface Weight {
 
 /** A file's sizes, and its `weights` by their names in the file, less `.weight`. */
 export class Checkpoint {
+  readonly architecture: Architecture;
+  readonly design: (typeof ARCHITECTURES)[Architecture];
   readonly width: number;
   readonly hidden: number;
   readonly layers: number;
@@ -47,22 +56,24 @@ export class Checkpoint {
   }
 
   private constructor(readonly file: File, private readonly header: GGUFParseOutput) {
-    const architecture = this.field("general.architecture");
-    if (architecture !== "llama") {
-      throw new Error(`${file.name} has the architecture \`${architecture}\`; only \`llama\` is run`);
+    const architecture = (this.architecture = this.field<Architecture>("general.architecture"));
+    if (!Object.hasOwn(ARCHITECTURES, architecture)) {
+      const known = Object.keys(ARCHITECTURES).join(", ");
+      throw new Error(`${file.name} has the architecture \`${architecture}\`; there are ${known}`);
     }
-    this.width = this.size("llama.embedding_length");
-    this.hidden = this.size("llama.feed_forward_length");
-    this.layers = this.size("llama.block_count");
+    this.design = ARCHITECTURES[architecture];
+    this.width = this.size(`${architecture}.embedding_length`);
+    this.hidden = this.size(`${architecture}.feed_forward_length`);
+    this.layers = this.size(`${architecture}.block_count`);
     if (this.layers > header.tensorInfos.length) {
       throw new Error(`${file.name} has ${header.tensorInfos.length} tensors, too few for ${this.layers} layers`);
     }
-    this.context = this.size("llama.context_length");
-    this.heads = this.size("llama.attention.head_count");
-    this.kvHeads = this.size("llama.attention.head_count_kv", this.heads);
-    this.headSize = this.size("llama.attention.key_length", this.width / this.heads);
-    this.rotarySize = this.size("llama.rope.dimension_count", this.headSize);
-    this.epsilon = this.number("llama.attention.layer_norm_rms_epsilon");
+    this.context = this.size(`${architecture}.context_length`);
+    this.heads = this.size(`${architecture}.attention.head_count`);
+    this.kvHeads = this.size(`${architecture}.attention.head_count_kv`, this.heads);
+    this.headSize = this.size(`${architecture}.attention.key_length`, this.width / this.heads);
+    this.rotarySize = this.size(`${architecture}.rope.dimension_count`, this.headSize);
+    this.epsilon = this.number(`${architecture}.attention.layer_norm_rms_epsilon`);
     this.findWeights();
   }
 
@@ -75,15 +86,16 @@ export class Checkpoint {
 
   /** The angle by which each pair of a head's values turns from one position to the next. */
   async frequencies(): Promise<number[]> {
-    const scaling = this.field<string>("llama.rope.scaling.type", "linear");
+    const { architecture } = this;
+    const scaling = this.field<string>(`${architecture}.rope.scaling.type`, "linear");
     if (scaling !== "none" && scaling !== "linear") {
       throw new Error(`${this.file.name} scales positions by \`${scaling}\`; only \`linear\` is run`);
     }
     // The factor has an older name, and 0 stands for none.
-    const factor = this.number("llama.rope.scaling.factor", this.number("llama.rope.scale_linear", 0));
+    const factor = this.number(`${architecture}.rope.scaling.factor`, this.number(`${architecture}.rope.scale_linear`, 0));
     const stretch = (scaling === "linear" && factor) || 1;
-    const base = this.number("llama.rope.freq_base", 10000);
-    if (!base) throw new Error(`${this.file.name}: \`llama.rope.freq_base\` is 0`);
+    const base = this.number(`${architecture}.rope.freq_base`, 10000);
+    if (!base) throw new Error(`${this.file.name}: \`${architecture}.rope.freq_base\` is 0`);
     // Llama 3.1 and later stretch each pair by its own factor.
     const factors = new Float32Array((await this.weights.rope_freqs?.data.arrayBuffer()) ?? []);
     if (!factors.every((each) => each > 0)) {
@@ -105,7 +117,7 @@ export class Checkpoint {
     throw new Error(`${this.file.name}: \`${key}\` is ${number}, not a number from 0 up`);
   }
 
-  /** Every tensor that a Llama has. */
+  /** Every tensor that the architecture has. */
   private shapes(vocabulary: number): Map<string, number[]> {
     const { width, hidden } = this;
     const [queries, keys] = [this.heads * this.headSize, this.kvHeads * this.headSize];
@@ -113,6 +125,7 @@ export class Checkpoint {
       attn_norm: [width], attn_q: [queries, width], attn_k: [keys, width], attn_v: [keys, width],
       attn_output: [width, queries],
       ffn_norm: [width], ffn_gate: [hidden, width], ffn_up: [hidden, width], ffn_down: [width, hidden],
+      ...(this.design.hasHeadNorms && { attn_q_norm: [this.headSize], attn_k_norm: [this.headSize] }),
     };
     const shapes = new Map([["token_embd", [vocabulary, width]], ["rope_freqs", [this.rotarySize / 2]]]);
     for (let index = 0; index < this.layers; index++) {
@@ -128,7 +141,7 @@ export class Checkpoint {
       const [name, subject] = [tensor.name.replace(/\.weight$/, ""), `${file.name}: \`${tensor.name}\``];
       const format = (GGMLQuantizationType[tensor.dtype]?.toLowerCase() ?? `type ${tensor.dtype}`) as Format;
       const [shape, wanted] = [tensor.shape.map(Number).reverse(), shapes.get(name)];
-      if (!wanted) throw new Error(`${subject} is no part of a plain Llama, and would be ignored`);
+      if (!wanted) throw new Error(`${subject} is no part of a plain \`${this.architecture}\`, and would be ignored`);
       const formats = wanted.length === 1 ? ["f32"] : Object.keys(BLOCKS);
       if (!formats.includes(format)) throw new Error(`${subject} is in ${format}; the formats are ${formats.join(", ")}`);
       if (`${shape}` !== `${wanted}`) {

@@ -2,6 +2,7 @@
 
 import { Checkpoint } from "./checkpoint.js";
 import { Model, openDevice } from "./model.js";
+import type { Sampling } from "./sampling.js";
 import { Vocabulary } from "./text.js";
 
 const element = <T extends HTMLElement>(id: string) => document.getElementById(id) as T;
@@ -32,6 +33,12 @@ async function load(file: File): Promise<void> {
   status.textContent = `Loaded ${checkpoint.layers} layers in ${[...formats].sort().join(", ")}, with room for ${model.context} tokens.`;
 }
 
+function sampling(): Sampling {
+  const fields = ["temperature", "topK", "topP", "minP", "seed"].map(element<HTMLInputElement>);
+  const [temperature, topK, topP, minP, seed] = fields.map((field) => field.valueAsNumber);
+  return { temperature, topK, topP, minP, seed: Number.isNaN(seed) ? Math.floor(Math.random() * 2 ** 32) : seed };
+}
+
 async function respond({ model, vocabulary }: NonNullable<typeof loaded>): Promise<void> {
   if (!message.value) throw new Error("the prompt is empty");
   const prompt = vocabulary.encode(chat.checked ? vocabulary.chat(message.value) : message.value);
@@ -39,7 +46,7 @@ async function respond({ model, vocabulary }: NonNullable<typeof loaded>): Promi
   let began = 0;
   [answer.textContent, stop.disabled] = ["", false];
   status.textContent = `Reading ${prompt.length} tokens…`;
-  for await (const token of model.generate(prompt)) {
+  for await (const token of model.generate(prompt, sampling())) {
     if (vocabulary.ends.has(token) || status.className === "error") break;
     tokens.push(token);
     began ||= performance.now();

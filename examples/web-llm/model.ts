@@ -1,4 +1,4 @@
-// A Llama on the device: its caches, and the program that runs tokens through it.
+// A model on the device: its caches, and the program that runs tokens through it.
 
 import type { Checkpoint } from "./checkpoint.js";
 import * as attention from "./ops/attention.js";
@@ -6,9 +6,11 @@ import * as gatherRows from "./ops/gather_rows.js";
 import * as glu from "./ops/glu.js";
 import * as kvAppend from "./ops/kv_append.js";
 import * as matmul from "./ops/matmul.js";
+import * as pagedKvAppend from "./ops/paged_kv_append.js";
+import * as sample from "./ops/sample.js";
 import { type Buffers, describeDevice, prepare, type Prepared } from "./ops/shadergen-webgpu.js";
 import type { Device, Plan, Refusal } from "./ops/shadergen.js";
-import * as topK from "./ops/top_k.js";
+import { GREEDY, type Sampling, settingsOf, uniformAt } from "./sampling.js";
 import { allocate, type Matrix, rowsOf, upload, uploadWeights, type Weights } from "./weights.js";
 
 const BATCH = 128;
@@ -43,10 +45,13 @@ export class Model {
   private readonly limits: Device;
   private readonly ids: GPUBuffer;
   private readonly start: GPUBuffer;
+  private readonly places: GPUBuffer;
+  private readonly uniform: GPUBuffer;
+  private readonly settings: GPUBuffer;
   private readonly cosSin: GPUBuffer;
   private readonly caches: { k_cache: GPUBuffer; v_cache: GPUBuffer }[];
   private readonly activations: Record<string, GPUBuffer> = {};
-  /** Each run copies its token and its logit to the first of these, while the page may still be reading the other. */
+  /** Each run copies its token to the first of these, while the page may still be reading the other. */
   private readonly readbacks: GPUBuffer[];
   /** The decode step, by how much of the caches it sees. */
   private readonly steps = new Map<number, Program>();
@@ -77,25 +82,29 @@ export class Model {
     });
     this.cosSin = upload(device, new Float32Array(table.flat()).buffer);
     [this.ids, this.start] = [allocate(device, 4 * BATCH), allocate(device, 4)];
+    [this.places, this.uniform, this.settings] = [8 * BATCH, 4, 16].map((bytes) => allocate(device, bytes));
     const usage = GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ;
-    this.readbacks = [0, 1].map(() => device.createBuffer({ size: 8, usage }));
+    this.readbacks = [0, 1].map(() => device.createBuffer({ size: 4, usage }));
     this.logits = allocate(device, 4 * rowsOf(weights.output));
     const [q, qkv] = [heads * headSize, (heads + 2 * kvHeads) * headSize];
     const rows = { x: width, residual: width, qkv, q, attended: q, hidden, gate: hidden, up: hidden };
     for (const [name, size] of Object.entries(rows)) this.activations[name] = allocate(device, 4 * BATCH * size);
   }
 
-  /** The likeliest tokens after a prompt, one by one, until the context is full. */
-  async *generate(prompt: number[]): AsyncGenerator<number> {
+  /** The tokens after a prompt, one by one, until the context is full. */
+  async *generate(prompt: number[], choices: Partial<Sampling> = {}): AsyncGenerator<number> {
     if (prompt.length === 0) throw new Error("the prompt is empty");
     if (prompt.length > this.context) {
       throw new Error(`the prompt has ${prompt.length} tokens, and the context has room for ${this.context}`);
     }
+    const sampling = { ...GREEDY, ...choices };
+    this.device.queue.writeBuffer(this.settings, 0, settingsOf(sampling));
     for (let position = 0; position < prompt.length; position += BATCH) {
       const ids = new Int32Array(prompt.slice(position, position + BATCH));
       const program = await this.prepare(ids.length, this.reach(position + ids.length));
       this.device.queue.writeBuffer(this.ids, 0, ids);
-      this.run(program, position, CALLS_A_SUBMISSION);
+      this.place(position, ids.length, sampling.seed);
+      this.run(program, CALLS_A_SUBMISSION);
       program.forEach((call) => call.destroy());
     }
     for (let position = prompt.length; position < this.context; position++) {
@@ -103,7 +112,8 @@ export class Model {
       if (!this.steps.has(reach)) this.steps.set(reach, await this.prepare(1, reach));
       // A step finds its token on the device, so it can run while the page waits for that token.
       const token = this.picked();
-      this.run(this.steps.get(reach)!, position);
+      this.place(position, 1, sampling.seed);
+      this.run(this.steps.get(reach)!);
       yield await token;
     }
     yield await this.picked();
@@ -113,8 +123,17 @@ export class Model {
     return end <= SHORT_CONTEXT ? Math.min(this.context, SHORT_CONTEXT) : this.context;
   }
 
-  private run(program: Program, position: number, callsAtOnce = Infinity): void {
-    this.device.queue.writeBuffer(this.start, 0, new Int32Array([position]));
+  /** Tells the next run where its tokens go, and gives it the number by which to pick the one after them. */
+  private place(position: number, count: number, seed: number): void {
+    const { queue } = this.device;
+    queue.writeBuffer(this.start, 0, new Int32Array([position]));
+    queue.writeBuffer(this.uniform, 0, new Float32Array([uniformAt(seed, position + count)]));
+    if (!this.checkpoint.design.hasHeadNorms) return;
+    // Each token's position, and then its page, which has the same number.
+    queue.writeBuffer(this.places, 0, Int32Array.from({ length: 2 * count }, (_, index) => position + (index >> 1)));
+  }
+
+  private run(program: Program, callsAtOnce = Infinity): void {
     for (let first = 0; first < program.length; first += callsAtOnce) {
       const commands = this.device.createCommandEncoder();
       const pass = commands.beginComputePass();
@@ -123,7 +142,6 @@ export class Model {
       if (first + callsAtOnce >= program.length) {
         const [readback] = this.readbacks.reverse();
         commands.copyBufferToBuffer(this.ids, 0, readback, 0, 4);
-        commands.copyBufferToBuffer(this.activations.hidden, 0, readback, 4, 4);
       }
       this.device.queue.submit([commands.finish()]);
     }
@@ -133,16 +151,16 @@ export class Model {
   private async picked(): Promise<number> {
     const [readback] = this.readbacks;
     await readback.mapAsync(GPUMapMode.READ);
-    const bytes = readback.getMappedRange();
-    const [token, logit] = [new Int32Array(bytes)[0], new Float32Array(bytes)[1]];
+    const [token] = new Int32Array(readback.getMappedRange());
     readback.unmap();
-    if (Number.isFinite(logit)) return token;
+    if (token >= 0) return token;
     throw new Error(`${this.checkpoint.file.name} gives logits that are not finite, so a weight is damaged`);
   }
 
-  /** The program that reads T ids, and replaces the first by the likeliest next one. */
+  /** The program that reads T ids, and replaces the first by the next one that it picks. */
   private prepare(T: number, capacity: number): Promise<Program> {
-    const { device, limits, weights, ids, start, logits } = this;
+    const { device, limits, weights, ids, start, places, logits, uniform, settings, context: P } = this;
+    const { interleaved } = this.checkpoint.design;
     const { width, hidden: hiddenWidth, heads, kvHeads, headSize: D, rotarySize: R, epsilon } = this.checkpoint;
     const { x, residual, qkv, q, attended, hidden, gate, up } = this.activations;
     const calls: Promise<Prepared>[] = [];
@@ -171,9 +189,16 @@ export class Model {
     weights.layers.forEach((layer, index) => {
       const [sizes, caches, stride] = [{ T, heads, kvHeads, D, capacity }, this.caches[index], rowsOf(layer.qkv)];
       multiply(T, width, x, layer.qkv, qkv, { gamma: layer.attentionNorm });
-      const views = { kOffset: heads * D, vOffset: (heads + kvHeads) * D, qStride: stride, kStride: stride, vStride: stride };
-      const append = kvAppend.plan({ ...sizes, ...views, P: this.context, R, interleaved: true }, limits);
-      add(append, { q: qkv, k: qkv, v: qkv, cos_sin: this.cosSin, start, ...caches, y: q });
+      const views = { kOffset: heads * D, vOffset: (heads + kvHeads) * D, kStride: stride, vStride: stride };
+      const append = { T, heads, kvHeads, D, P, R, interleaved, ...views };
+      const tensors = { q: qkv, k: qkv, v: qkv, cos_sin: this.cosSin, ...caches, y: q };
+      if (layer.headNorms) {
+        // Only the paged op normalises heads. With pages of one token, its caches are those that `attention` reads.
+        const paged = { pages: capacity, pageSize: 1, q: { strides: [stride, D, 1] }, hasNorm: true, epsilon };
+        add(pagedKvAppend.plan({ ...append, ...paged }, limits), { ...tensors, ...layer.headNorms, places });
+      } else {
+        add(kvAppend.plan({ ...append, capacity, qStride: stride }, limits), { ...tensors, start });
+      }
       add(attention.plan({ ...sizes, scale: D ** -0.5, halfPrecision: true }, limits), { q, start, ...caches, y: attended });
       multiply(T, heads * D, attended, layer.output, residual, { residual: x });
       const gamma = layer.feedForwardNorm;
@@ -187,7 +212,7 @@ export class Model {
       multiply(T, hiddenWidth, hidden, layer.down, x, { residual });
     });
     multiply(1, width, x, weights.output, logits, { gamma: weights.outputNorm, xOffset: (T - 1) * width });
-    add(topK.plan({ rows: 1, width: rowsOf(weights.output), k: 1 }, limits), { x: logits, values: hidden, indices: ids });
+    add(sample.plan({ rows: 1, width: rowsOf(weights.output) }, limits), { logits, uniform, settings, ids });
     return Promise.all(calls);
   }
 }

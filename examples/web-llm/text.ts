@@ -8,16 +8,21 @@ const [CONTROL, USER_DEFINED] = [3, 4];
 
 // A file only names the rule that cuts text into words. These are the rules, as in tokenizer.json.
 const BYTES = { type: "ByteLevel", add_prefix_space: false, use_regex: true };
-const LLAMA_3_WORDS =
-  String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}` +
-  String.raw`| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+/** Llama 3 and Qwen differ only in how many digits make a word. */
+function wordsWithDigits(most: number): object[] {
+  const words =
+    String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,${most}}` +
+    String.raw`| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+  return [
+    { type: "Split", pattern: { Regex: words }, behavior: "Isolated", invert: false },
+    { ...BYTES, use_regex: false },
+  ];
+}
 const PRE_TOKENIZERS: Record<string, object[]> = {
   "gpt-2": [BYTES],
   smollm: [{ type: "Digits", individual_digits: true }, BYTES],
-  "llama-bpe": [
-    { type: "Split", pattern: { Regex: LLAMA_3_WORDS }, behavior: "Isolated", invert: false },
-    { ...BYTES, use_regex: false },
-  ],
+  "llama-bpe": wordsWithDigits(3),
+  qwen2: wordsWithDigits(1),
 };
 
 export class Vocabulary {
@@ -47,8 +52,10 @@ export class Vocabulary {
     const added_tokens = whole.map((id) => ({ id, content: this.tokens[id], normalized: false }));
     const parts = kind === "llama" ? sentencePiece(checkpoint, vocab) : bpe(checkpoint, vocab, rule);
     this.tokenizer = new Tokenizer({ added_tokens, post_processor: null, ...parts }, {});
-    [this.bos, this.eos] = [this.id("bos"), this.id("eos")];
     this.addsBos = checkpoint.field("tokenizer.ggml.add_bos_token", rule === "llama" || rule === "llama-bpe");
+    this.eos = this.id("eos");
+    // A file that starts its text with no token need not name one.
+    this.bos = this.id("bos", this.addsBos ? undefined : this.eos);
     const ends = [this.eos, this.id("eot", this.eos), this.id("eom", this.eos)];
     this.ends = new Set([...ends, ...whole.filter((id) => types[id] === CONTROL)]);
   }
@@ -94,7 +101,7 @@ function listed<T>(checkpoint: Checkpoint, name: string, type: string, least: nu
   throw new Error(`${checkpoint.file.name}: \`${key}\` is too short, or of the wrong type`);
 }
 
-/** Byte-level BPE, as in Llama 3 and SmolLM2. */
+/** Byte-level BPE, as in Llama 3, Qwen3 and SmolLM2. */
 function bpe(checkpoint: Checkpoint, vocab: Record<string, number>, rule: string): object {
   const merges = listed<string>(checkpoint, "merges", "string", 0);
   for (const merge of merges) {

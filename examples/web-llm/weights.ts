@@ -66,6 +66,10 @@ export async function uploadWeights(device: GPUDevice, checkpoint: Checkpoint, o
     layers.push({
       attentionNorm: await read(weights[`${prefix}.attn_norm`].data),
       qkv: await matrix(`${prefix}.attn_q`, `${prefix}.attn_k`, `${prefix}.attn_v`),
+      headNorms: checkpoint.design.hasHeadNorms && {
+        q_gamma: await read(weights[`${prefix}.attn_q_norm`].data),
+        k_gamma: await read(weights[`${prefix}.attn_k_norm`].data),
+      },
       output: await matrix(`${prefix}.attn_output`),
       feedForwardNorm: await read(weights[`${prefix}.ffn_norm`].data),
       gate: await matrix(`${prefix}.ffn_gate`),

@@ -41,13 +41,14 @@ await page.evaluate(() => {
 
 const idle = () => page.waitForSelector("#file:enabled");
 const results = [];
-for (const { file, prompt, chat = true, most = 1, bindingBytes } of jobs) {
+for (const { file, prompt, chat = true, most = 1, bindingBytes, sampling = {} } of jobs) {
   await page.evaluate((bindingBytes) => (window.seen = { bindingBytes, progress: [], streamed: [] }), bindingBytes);
   if (file) await page.setInputFiles("#file", file).then(idle);
   if (await page.isEnabled("#generate")) {
     await page.fill("#prompt", prompt);
     await page.setChecked("#chat", chat);
     await page.fill("#most", `${most}`);
+    for (const [id, value] of Object.entries(sampling)) await page.fill(`#${id}`, `${value}`);
     await page.click("#generate").then(idle);
   }
   results.push({

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 
+import numpy as np
 import pytest
 from benchmarks.llm_dawn import decode_on_dawn
 from benchmarks.llm_reference import logit_error
@@ -14,9 +15,10 @@ from examples.llm.text import Vocabulary
 
 from export import tools
 from export.examples import chromium, served
-from language_model import tiny
+from language_model import tiny, web_qwen3
 from language_model.checks import TOLERANCE, generated
 from shadergen.runtime import Runtime
+from support.sampling import exact_chances
 
 pytestmark = pytest.mark.heavy
 
@@ -30,6 +32,26 @@ def browse(site, tmp_path):
             return json.loads(tools.run(tools.node(), "drive.mjs", cwd=site, given=text))
 
     return run
+
+
+def on_node(site, script, given):
+    command = tools.node(), "--input-type=module", "--eval", script
+    return json.loads(tools.run(*command, cwd=site, given=json.dumps(given)))
+
+
+def chat_ids(site, path, text):
+    """The tokens that the page makes of a message, and their text."""
+    script = """
+        import { readFileSync } from "node:fs";
+        import { Checkpoint } from "./dist/checkpoint.js";
+        import { Vocabulary } from "./dist/text.js";
+        const [path, text] = JSON.parse(readFileSync(0, "utf8"));
+        const file = new File([readFileSync(path)], "model.gguf");
+        const vocabulary = new Vocabulary(await Checkpoint.open(file));
+        const ids = vocabulary.encode(vocabulary.chat(text));
+        console.log(JSON.stringify([ids, vocabulary.decode(ids)]));
+    """
+    return on_node(site, script, [str(path), text])
 
 
 def test_the_page_gives_the_python_examples_tokens(browse, library_pack, tmp_path):
@@ -82,20 +104,68 @@ def test_the_pages_model_gives_pythons_answer_from_a_quantised_smollm(site, libr
 def test_each_vocabulary_reads_text_as_in_python(site, tmp_path, rule):
     path = tiny.write(tmp_path / "model.gguf", fields=tiny.vocabulary(rule))
     text = "It's 12345, IT'S (a)  hello   there.\n\n é 🙂"
-    script = """
-        import { readFileSync } from "node:fs";
-        import { Checkpoint } from "./dist/checkpoint.js";
-        import { Vocabulary } from "./dist/text.js";
-        const [path, text] = JSON.parse(readFileSync(0, "utf8"));
-        const file = new File([readFileSync(path)], "model.gguf");
-        const vocabulary = new Vocabulary(await Checkpoint.open(file));
-        const ids = vocabulary.encode(vocabulary.chat(text));
-        console.log(JSON.stringify([ids, vocabulary.decode(ids)]));
-    """
-    command = tools.node(), "--input-type=module", "--eval", script
-    ids, decoded = json.loads(tools.run(*command, cwd=site, given=json.dumps([str(path), text])))
+    ids, decoded = chat_ids(site, path, text)
     vocabulary = Vocabulary(Checkpoint(path))
     assert ids == vocabulary.encode(vocabulary.chat(text)) and text in decoded
+
+
+def test_a_qwen3_gives_the_references_logits(site, tmp_path):
+    # The prompt takes two batches.
+    weights, prompt = web_qwen3.tensors(), tiny.prompt(131)
+    path = web_qwen3.write(tmp_path / "qwen3.gguf", weights)
+    found = decode_on_dawn(site, path, prompt, 4, env=tools.environment(**tools.lavapipe()))
+    wanted = web_qwen3.logits(weights, prompt + found["tokens"])[len(prompt) - 1 :]
+    assert found["tokens"] == wanted[:-1].argmax(axis=1).tolist()
+    assert logit_error(found["logits"], wanted[-1]) < TOLERANCE
+
+
+def test_a_qwen3_reads_a_message_as_llama_cpp_does(site, llama_cpp, tmp_path):
+    path = web_qwen3.write(tmp_path / "qwen3.gguf", web_qwen3.tensors())
+    text = "It's 12345, IT'S (a)  hello   there.\n\n é 🙂<think>"
+    ids, decoded = chat_ids(site, path, text)
+    assert decoded == f"<|im_start|>user\n{text}<|im_end|>\n<|im_start|>assistant\n"
+    assert ids == json.loads(llama_cpp("llama-tokenize", "-m", path, "--ids", "-p", decoded))
+
+
+def uniforms(site, seeds, positions):
+    script = """
+        import { readFileSync } from "node:fs";
+        import { uniformAt } from "./dist/sampling.js";
+        const [seeds, positions] = JSON.parse(readFileSync(0, "utf8"));
+        console.log(JSON.stringify(seeds.map((seed) => positions.map((p) => uniformAt(seed, p)))));
+    """
+    return np.array(on_node(site, script, [list(seeds), list(positions)]))
+
+
+def test_the_random_numbers_are_uniform_and_unrelated(site):
+    numbers = uniforms(site, [*range(63), 2**32 - 1], range(1, 1025))
+    assert (numbers == numbers.astype("f4")).all() and 0 <= numbers.min() < numbers.max() < 1
+    for one, following in [(numbers[:-1], numbers[1:]), (numbers[:, :-1], numbers[:, 1:])]:
+        counts = np.histogram2d(one.ravel(), following.ravel(), 8, [[0, 1], [0, 1]])[0]
+        assert np.abs(counts - counts.mean()).max() < 4.5 * counts.mean() ** 0.5
+
+
+def test_the_page_samples_a_qwen3_by_its_fields(browse, site, tmp_path):
+    weights, most = web_qwen3.tensors(), 6
+    path = web_qwen3.write(tmp_path / "qwen3.gguf", weights)
+    prompt, _ = chat_ids(site, path, "hello")
+    unfiltered = {"temperature": 1, "topK": 0, "topP": 1, "minP": 0, "seed": 7}
+    changes = [{}, {"seed": 8}, {"temperature": 0.3}, {"topK": 5}, {"topP": 0.1}, {"minP": 0.5}]
+    choices = [unfiltered | change for change in changes]
+    jobs = [{"prompt": "hello", "most": most, "sampling": each} for each in choices]
+    *answers, again = browse(jobs[0] | {"file": path}, *jobs[1:], jobs[0])
+    assert again["tokens"] == answers[0]["tokens"]
+    assert len({tuple(shown["tokens"]) for shown in answers}) == len(choices)
+    for shown, chosen in zip(answers, choices, strict=True):
+        tokens, positions = shown["tokens"], range(len(prompt), len(prompt) + most)
+        assert len(tokens) == most, shown["status"]
+        [numbers] = uniforms(site, [chosen["seed"]], positions)
+        rows = web_qwen3.logits(weights, prompt + tokens[:-1])[-most:]
+        for token, number, logits in zip(tokens, numbers, rows, strict=True):
+            chances = exact_chances(logits, *list(chosen.values())[:4])
+            # The f16 caches move the edges of a token's share a little.
+            end = chances[: token + 1].sum()
+            assert chances[token] > 0 and end - chances[token] - 2e-3 < number < end + 2e-3
 
 
 def test_what_cannot_be_run_gets_a_clear_error(browse, tmp_path):
