@@ -1,5 +1,7 @@
 """Numbers that the ops' own cases cannot show: under a compiler that regroups, and on request."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,14 @@ def test_a_safe_softmax_gives_zeros_for_a_row_that_is_all_masked(tmp_path):
         )
     np.testing.assert_allclose(plain["y"], expected, 1e-6)
     np.testing.assert_allclose(np.exp(log["y"]), expected, 1e-6)
+
+
+@pytest.mark.parametrize("op", ["erf", "tanh", "sin", "cos"])
+def test_the_short_forms_are_within_a_step_for_every_f16(gpu, op):
+    x = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    with np.errstate(invalid="ignore"):
+        wanted = (np.vectorize(math.erf) if op == "erf" else getattr(np, op))(x.astype(float))
+    y = gpu.run("unary", x=x, op=op)["y"]
+    assert np.array_equal(np.isnan(y), np.isnan(wanted))
+    steps = np.abs(y - wanted) / np.spacing(np.nan_to_num(np.abs(wanted)).astype(np.float16))
+    assert np.nanmax(steps) < 1

@@ -6,7 +6,7 @@ into that table, or a list of indices for a list. These types are also the file'
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any, Literal, TypeVar
 
@@ -49,9 +49,13 @@ _JSON_KEYS = dict(zip(Files.__struct_fields__, Files.__struct_encode_fields__, s
 
 
 class StoredFiles(Record):
-    """The hash of a pass's shader in each language. Paths follow from `stem`, or are in `paths`."""
+    """The hash of a pass's shader in each language.
 
-    stem: str
+    Paths are in `paths`, or follow from the id of the variant at the index `variant`, and `stem`.
+    """
+
+    variant: Count | None = None
+    stem: str = ""
     wgsl: Sha256 | None = None
     wgsl_naga: Sha256 | None = None
     wgsl_tint: Sha256 | None = None
@@ -141,11 +145,12 @@ StoredManifest = _stored_type(Manifest, (), ops=dict[Name, StoredOp], format=Lit
 def encode_op(name: str, op: Op) -> bytes:
     """An op's JSON. Each variant and each entry of a table has a line, to keep diffs readable."""
     tables: dict[str, dict[bytes, int]] = {key: {} for key in Tables.__struct_fields__}
+    ids = {each.id: index for index, each in enumerate(op.variants)}
 
     def index_of(key: str, value: Any) -> int:
         if key == "params":
             value = StoredParams(**indexed(value))
-        entry = msgspec.json.encode(_stored_files(name, value) if key == "files" else value)
+        entry = msgspec.json.encode(_stored_files(name, value, ids) if key == "files" else value)
         return tables[key].setdefault(entry, len(tables[key]))
 
     def indexed(record: Record) -> dict[str, Any]:
@@ -179,7 +184,7 @@ def _a_line_each(entries: Iterable[bytes]) -> msgspec.Raw:
     return msgspec.Raw(b"[%s\n]" % b",".join(b"\n" + entry for entry in entries))
 
 
-def _stored_files(op: str, files: Files) -> StoredFiles:
+def _stored_files(op: str, files: Files, ids: Mapping[str, int]) -> StoredFiles:
     present: dict[str, File] = {key: file for key, file in asdict(files).items() if file}
     # GLSL's name has one suffix, where that of a WGSL dialect has two.
     stem = PurePosixPath((files.glsl or files.present()[0]).path).stem
@@ -189,7 +194,11 @@ def _stored_files(op: str, files: Files) -> StoredFiles:
         for key, file in present.items()
         if file.path != _USUAL_PATHS[key].format(op=op, stem=stem)
     }
-    return StoredFiles(stem, **{key: file.sha256 for key, file in present.items()}, paths=paths)
+    hashes = {key: file.sha256 for key, file in present.items()}
+    # A file is named for a variant, and then perhaps for a pass.
+    start = stem if stem in ids else stem.rpartition(".")[0]
+    rest = stem.removeprefix(start) if start in ids else stem
+    return StoredFiles(ids.get(start), rest, **hashes, paths=paths)
 
 
 def decode_manifest(text: str) -> Manifest:
@@ -200,7 +209,7 @@ def decode_manifest(text: str) -> Manifest:
     stored = msgspec.json.decode(text, type=StoredManifest)
     ops, size = {}, 0
     for name, op in stored.ops.items():
-        expander = _Expander(name, op.tables)
+        expander = _Expander(name, op.tables, [each.id for each in op.variants])
         values = {key: value for key, value in asdict(op).items() if key != "tables"}
         values["variants"] = [expander.variant(each) for each in op.variants]
         ops[name], size = Op(**values), size + expander.size
@@ -214,8 +223,8 @@ def decode_manifest(text: str) -> Manifest:
 class _Expander:
     """Puts an op's table entries in the place of their indices. `size` counts their bytes."""
 
-    def __init__(self, op: str, tables: Tables) -> None:
-        self._op, self.size = op, 0
+    def __init__(self, op: str, tables: Tables, ids: list[str]) -> None:
+        self._op, self._ids, self.size = op, ids, 0
         self._tables: dict[str, list[Any]] = asdict(tables)
         self._sizes = {
             key: [len(msgspec.json.encode(entry)) for entry in table]
@@ -251,9 +260,12 @@ class _Expander:
         return self._tables[key][index]
 
     def _files(self, stored: StoredFiles) -> Files:
+        if stored.variant is not None and stored.variant >= len(self._ids):
+            raise msgspec.ValidationError(f"{self._op} has no variant {stored.variant}")
+        stem = ("" if stored.variant is None else self._ids[stored.variant]) + stored.stem
         files = {}
         for key, usual in _USUAL_PATHS.items():
             if digest := getattr(stored, key):
                 path = stored.paths.get(_JSON_KEYS[key])
-                files[key] = File(path or usual.format(op=self._op, stem=stored.stem), digest)
+                files[key] = File(path or usual.format(op=self._op, stem=stem), digest)
         return Files(**files)
