@@ -81,7 +81,8 @@ def test_every_pair_of_values_and_every_hard_input_is_right(library, op, tmp_pat
             expected = re.compile("binding limit|attention went untested, for lack of shaders")
             assert [each for each in answer["diagnostics"] if not expected.search(str(each))] == []
             rows += answer["results"]
-            unvaried.append(set(answer["atOneValue"].get(op, ())))
+            # An axis with one value in this shard, and another in the next, has been varied.
+            unvaried.append(set(map(repr, answer["atOneValue"].get(op, {}).items())))
     assert set.intersection(*unvaried) == set()
     kernels = {variant.kernel for variant in variants}
     ran = {k for k in kernels for row in rows if f"-{k}-" in f"{row['variant']}-"}
