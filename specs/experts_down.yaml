@@ -22,8 +22,6 @@ onRequest:
   - weights not in (["mxfp4"] if hasBias else ["q4_0", "q4_k", "q6_k"])
 derive:
   dtype: '"f32"'
-  normed: false
-  gated: false
 
 inputs:
   x: {dtype: f32, shape: [T, chosen, K]}

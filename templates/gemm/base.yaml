@@ -1,14 +1,4 @@
-# What every op on the product skeleton has.
-attributes:
-  halfPrecision: {type: bool, default: false}
-derive:
-  # The fusions that reach into the main loop. See fusions/.
-  normed: false
-  gated: false
-  # Whether to build the tile for very many rows with few or short rows of weights.
-  narrow: false
+# For an op on the product skeleton whose kernels all have the same number of products.
+include: gemm/defaults.yaml
 let:
   products: 1
-translate: true
-# The kernels write their workgroup memory before they read it.
-zeroWorkgroupMemory: false
