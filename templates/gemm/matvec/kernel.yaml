@@ -26,10 +26,10 @@ derive:
   wide: tileRows == 1 and lanes == 32
   # Loading a window ahead hides the wait for memory. It takes registers, so fewer workgroups run at
   # once, and with one row that pays only for the smallest slices.
-  hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "q4_1", "q5_1", "q2_k", "iq4_nl", "iq4_xs", "mxfp4", "nvfp4", "nbits4"]
+  hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "nbits4"]
   prefetch: not lean and (weights != "f32" if tileRows > 1 else hasSmallSlices)
   # How many of a lane's four rows of weights use a table in workgroup memory. See table.wgsl.jinja.
-  tableRows: 3 if tileRows == 1 and weights in ["iq4_nl", "iq4_xs"] else 0
+  tableRows: 4 if tileRows == 1 and weights in ["iq4_nl", "iq4_xs", "mxfp4", "nvfp4"] else 0
   depth: 1 if quantized or ragged else 2 if lanes == 64 or lean else 4
   columns: workgroupSize // lanes * 4 // planes
 makers: >-

@@ -10,7 +10,7 @@ exclude:
   - (ragged or lean) and tileRows * tileColumns > 4096
 onRequest:
   # Fetching f32 weights is what limits a wide tile, and decoding blocks what limits a narrow one.
-  - not lean and tile not in (["64x128"] if quantized else ["64x64", "96x64" if weights == "f32" else "64x128"])
+  - not lean and tile not in (["64x128"] if quantized else ["64x64", "96x64" if weights == "f32" or dtype == "f16" else "64x128"])
   - multiprocessors != (32 if lean else 132)
 derive:
   rounds: false
