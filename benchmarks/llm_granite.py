@@ -2,8 +2,10 @@
 
     python -m benchmarks.llm_granite --llama PREFIX
 
-It downloads 2.7 GB. It exits 1 unless both read a prompt as the same tokens, and each token that we
-pick is llama.cpp's pick too, or is nearly tied with that in llama.cpp's logits.
+It needs 12 GB of disk. For a quantised matrix, llama.cpp rounds activations to 8 bits, which
+changes some of its picks. So it also gets a twin of the file, with the same weights in f32. The
+script exits 1 unless both read a prompt as the same tokens, and each of our picks is the twin's, or
+is nearly tied with it.
 """
 
 import argparse
@@ -22,29 +24,28 @@ from shadergen.runtime import Runtime
 
 REPOSITORY = "ibm-granite/granite-3.1-1b-a400m-instruct"
 PROMPTS = ["The capital of France is", "def fibonacci(n):", "Water boils at"]
-# llama.cpp rounds activations to 8 bits for a quantised matrix, which moves a logit by tenths.
-NEAR_A_TIE = 0.4
+NEAR_A_TIE = 0.05
 
 
-def quantised(peer, mix):
-    whole = converted(REPOSITORY, "refact")
-    path = whole.with_name(whole.name.replace("-f16", f"-{mix}"))
+def in_format(peer, source, mix):
+    path = source.with_name(f"{source.stem}-{mix}.gguf")
     if not path.exists():
-        peer.run("llama-quantize", whole, path.with_suffix(".part"), mix)
+        peer.run("llama-quantize", "--allow-requantize", source, path.with_suffix(".part"), mix)
         path.with_suffix(".part").rename(path)
     return path
 
 
 def compare(peer, path, vocabulary, text, answer):
     """Print our answer and llama.cpp's, and return whether they agree."""
-    prompt = vocabulary.encode(text)
+    prompt, twin = vocabulary.encode(text), in_format(peer, path, "F32")
     read = json.loads(peer.run("llama-tokenize", "-m", path, "--ids", "--log-disable", "-p", text))
-    theirs = peer.run("llama-simple", "-m", path, "-n", len(answer), "-ngl", 0, text).decode()
-    logits = peer.logits(path, prompt + answer[:-1])[len(prompt) - 1 :]
+    print(f"shadergen:         {text + ''.join(map(vocabulary.decoder(prompt), answer))!r}")
+    for label, file in {"llama.cpp:        ": path, "llama.cpp, in f32:": twin}.items():
+        theirs = peer.run("llama-simple", "-m", file, "-n", len(answer), "-ngl", 0, text)
+        print(f"{label} {theirs.decode(errors='replace')[:-1]!r}")
+    logits = peer.logits(twin, prompt + answer[:-1])[len(prompt) - 1 :]
     gaps = logits.max(axis=1) - logits[range(len(answer)), answer]
-    print(f"shadergen: {text + ''.join(map(vocabulary.decoder(prompt), answer))!r}")
-    print(f"llama.cpp: {theirs[:-1]!r}")
-    print(f"  {(gaps == 0).sum()} of {len(gaps)} picks are llama.cpp's, and none is", end=" ")
+    print(f"  {(gaps == 0).sum()} of {len(gaps)} picks are the twin's, and none is", end=" ")
     print(f"more than {gaps.max():.2f} below it. The prompt's tokens agree: {read == prompt}")
     return read == prompt and gaps.max() < NEAR_A_TIE
 
@@ -60,7 +61,7 @@ def main():
     parser.add_argument("--device")
     options = parser.parse_args()
     with contextlib.closing(LlamaCpp(options.llama)) as peer:
-        checkpoint = Checkpoint(quantised(peer, options.mix))
+        checkpoint = Checkpoint(in_format(peer, converted(REPOSITORY, "refact"), options.mix))
         vocabulary = Vocabulary(checkpoint)
         prompts = [vocabulary.encode(text) for text in options.prompts]
         answers = [[] for _ in prompts]
