@@ -1,6 +1,5 @@
-"""Llama-architecture GGUF files of random weights, for timing and for tests."""
+"""Random matrices in every weight format, and GGUF files of Llamas made of them."""
 
-import functools
 from dataclasses import dataclass
 
 import gguf
@@ -22,15 +21,15 @@ class Shape:
     context: int = 32768
 
 
-SHAPES = {
-    "8b": Shape(4096, 14336, 32, 32, 8, 128256),  # Llama-3-8B
-    "1b": Shape(2048, 8192, 16, 32, 8, 128256),  # Llama-3.2-1B, with an output matrix of its own
-    "tiny": Shape(256, 512, 2, 4, 2, 320),
-}
+TINY = Shape(256, 512, 2, 4, 2, 320)
 # The f16 numbers that scale a block: each one's offset, and its size as a multiple of the first.
-# In q4_k and q5_k the second scales what is subtracted, so it is the middle of the integers' range.
+# A second one scales what is added or subtracted, so it is the middle of the integers' range.
 _SCALES = {
-    **dict.fromkeys(["q4_0", "q5_0", "q8_0"], ((0, 1),)),
+    **dict.fromkeys(["q4_0", "q5_0", "q8_0", "iq4_nl", "iq4_xs"], ((0, 1),)),
+    "q4_1": ((0, 1), (2, -7.5)),
+    "q5_1": ((0, 1), (2, -15.5)),
+    "q2_k": ((80, 1), (82, 1.5)),
+    "q3_k": ((108, 1),),
     "q4_k": ((0, 1), (2, 7.5)),
     "q5_k": ((0, 1), (2, 15.5)),
     "q6_k": ((208, 1),),
@@ -43,12 +42,12 @@ def q4_k_m(name):
     return "q6_k" if finer or name == "output" else "q4_k"
 
 
-def random_matrix(rows, columns, format, seed):
-    """A matrix as GGUF stores it. Its values have a mean of 0 and a variance of 1 / columns."""
+def random_matrix(rows, columns, format, seed, gain=1):
+    """A matrix as GGUF stores it. Its values have a mean of 0 and a variance of gain² / columns."""
     random, kind = np.random.default_rng(seed), Kind[format.upper()]
-    if format not in _SCALES:
-        values = random.standard_normal((rows, columns), np.float32) * columns**-0.5
-        return gguf.quantize(values, kind)
+    deviation = gain * columns**-0.5
+    if format in ("f32", "f16", "bf16"):
+        return gguf.quantize(random.standard_normal((rows, columns), np.float32) * deviation, kind)
     # The gguf package cannot quantise the K formats, so these are random bytes with chosen scales.
     values, size = gguf.GGML_QUANT_SIZES[kind]
     count = rows * columns // values
@@ -56,6 +55,10 @@ def random_matrix(rows, columns, format, seed):
     blocks = blocks[: count * size].reshape(count, size)
     if format in ("q4_k", "q5_k"):
         _match_minimums_to_scales(blocks)
+    elif format == "q2_k":
+        blocks[:, :16] = blocks[:, :16] << 4 & 0xE0 | blocks[:, :16] & 0x1F
+    elif format in ("mxfp4", "nvfp4"):
+        return _with_byte_scales(blocks, kind, deviation).reshape(rows, -1)
     signs = random.choice(np.float32([-1, 1]), (count, 1))
 
     def scaled(blocks, scale):
@@ -65,7 +68,20 @@ def random_matrix(rows, columns, format, seed):
         return blocks
 
     spread = gguf.dequantize(scaled(blocks[:1024], 1), kind).std()
-    return scaled(blocks, columns**-0.5 / spread).reshape(rows, -1)
+    return scaled(blocks, deviation / spread).reshape(rows, -1)
+
+
+def _with_byte_scales(blocks, kind, deviation):
+    """Start each block of mxfp4 or nvfp4 with the scales that come nearest to a deviation."""
+
+    def scaled(blocks, byte):
+        blocks[:, : 1 if kind == Kind.MXFP4 else 4] = byte
+        return blocks
+
+    def miss(byte):
+        return abs(gguf.dequantize(scaled(blocks[:64], byte), kind).std() - deviation)
+
+    return scaled(blocks, min(range(1, 127), key=miss))
 
 
 def _match_minimums_to_scales(blocks):
@@ -79,8 +95,8 @@ def _match_minimums_to_scales(blocks):
     nibbles[:] = nibbles << 4 & 0xE0 | nibbles & 0x1F
 
 
-def random_tensors(shape, format_of, alike_layers=False):
-    """`{name: (data, format)}`. With `alike_layers`, which is quicker, layers share matrices."""
+def random_tensors(shape, format_of):
+    """A Llama's tensors, as `{name: (data, format)}`."""
     keys = shape.width // shape.heads * shape.kv_heads
     sizes = {
         "attn_q": (shape.width, shape.width),
@@ -91,10 +107,10 @@ def random_tensors(shape, format_of, alike_layers=False):
         "ffn_up": (shape.hidden, shape.width),
         "ffn_down": (shape.width, shape.hidden),
     }
-    matrix, random, tensors = functools.cache(random_matrix), np.random.default_rng(0), {}
+    random, tensors = np.random.default_rng(0), {}
 
     def add(name, size, seed):
-        tensors[f"{name}.weight"] = matrix(*size, format_of(name), seed), format_of(name)
+        tensors[f"{name}.weight"] = random_matrix(*size, format_of(name), seed), format_of(name)
 
     def add_norm(name):
         tensors[f"{name}.weight"] = random.uniform(0.5, 1.5, shape.width).astype(np.float32), "f32"
@@ -106,7 +122,7 @@ def random_tensors(shape, format_of, alike_layers=False):
         add_norm(f"blk.{layer}.attn_norm")
         add_norm(f"blk.{layer}.ffn_norm")
         for index, (name, size) in enumerate(sizes.items()):
-            add(f"blk.{layer}.{name}", size, (2, index, 0 if alike_layers else layer))
+            add(f"blk.{layer}.{name}", size, (2, index, layer))
     return tensors
 
 
@@ -121,11 +137,13 @@ def write_model(path, shape, tensors, fields=(), architecture="llama"):
         "llama.attention.head_count": shape.heads,
         "llama.attention.head_count_kv": shape.kv_heads,
         "llama.attention.layer_norm_rms_epsilon": 1e-5,
-        "tokenizer.ggml.model": "none",
-        **dict(fields),
     }
+    return write_file(path, architecture, metadata | dict(fields), tensors)
+
+
+def write_file(path, architecture, metadata, tensors):
     file = gguf.GGUFWriter(path, architecture)
-    for key, value in metadata.items():
+    for key, value in ({"tokenizer.ggml.model": "none"} | metadata).items():
         if type(value) is int:
             file.add_uint32(key, value)
         else:

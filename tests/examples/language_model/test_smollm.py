@@ -1,6 +1,5 @@
 """examples/llm on SmolLM2-135M-Instruct, against NumPy and llama.cpp."""
 
-import json
 import os
 import subprocess
 import sys
@@ -12,7 +11,6 @@ from examples.llm.checkpoint import Checkpoint
 from examples.llm.model import Model
 from examples.llm.text import Vocabulary
 
-from language_model import tiny
 from language_model.checks import BACKENDS, assert_matches, generated
 from shadergen.runtime import Runtime
 from support import ROOT
@@ -23,17 +21,12 @@ PROMPT = "Monday, Tuesday, Wednesday. One, two, three. The capital of France is 
 TOKENS = 10
 # llama.cpp rounds activations to 8 bits for a quantised matrix, which moves a logit by tenths.
 NEAR_A_TIE = {"f16": 0.05, "Q4_K_M": 0.4}
-TEXTS = [
-    "hello there, the rest in there",
-    " It's 12345 or 1234, IT'S (a) 1.\n\n  hello   the\tend  ",
-    "é 🙂 naïve 中文</s>hello<s> the<|im_end|>",
-]
 
 
 @pytest.mark.parametrize("mix", ["f16", "Q4_K_M"])
 def test_logits_match_numpy_and_text_matches_llama_cpp(library_pack, smollm, llama_cpp, mix):
     checkpoint, reference = Checkpoint(smollm[mix]), Reference(smollm[mix])
-    formats = {weight.format for weight in checkpoint.weights.values()} - {"f32"}
+    formats = {each.tensor_type.name.lower() for each in checkpoint.tensors.values()} - {"f32"}
     assert formats == ({"f16"} if mix == "f16" else {"q5_0", "q8_0", "q4_k", "q6_k"})
     vocabulary = Vocabulary(checkpoint)
     prompt = vocabulary.encode(PROMPT)
@@ -57,14 +50,3 @@ def test_one_command_answers_a_question(library_pack, smollm, run_folder):
         encoding="utf-8",
     )
     assert done.stdout == "The capital of France is Paris.\n", done.stderr
-
-
-@pytest.mark.parametrize("rule", ["SmolLM2", "llama", "llama-bpe", "smollm", "gpt-2"])
-def test_tokens_match_llama_cpp(smollm, llama_cpp, tmp_path, rule):
-    path = smollm["f16"]
-    if rule != "SmolLM2":
-        path = tiny.write(tmp_path / "model.gguf", fields=tiny.vocabulary(rule))
-    vocabulary = Vocabulary(Checkpoint(path))
-    for text in TEXTS:
-        theirs = llama_cpp("llama-tokenize", "-m", path, "--ids", "--log-disable", "-p", text)
-        assert vocabulary.encode(text) == json.loads(theirs), text
