@@ -163,7 +163,9 @@ def main():
         cells = (f"{side} {c['ms']:.2f} ({c['error']:.0e})" for side, c in rows[name].items())
         print(name, *cells, sep=" | ", flush=True)
         if options.json:
-            options.json.write_text(json.dumps({"device": torch.cuda.get_device_name(), "rows": rows}))
+            options.json.write_text(
+                json.dumps({"device": torch.cuda.get_device_name(), "rows": rows})
+            )
 
 
 if __name__ == "__main__":

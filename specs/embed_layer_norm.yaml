@@ -53,7 +53,7 @@ zeroWorkgroupMemory: false
 kernels:
   - include: row/kernels.yaml
     onRequest:
-      - subgroups or lanes in [8, 64, 256] or (mode == "held" and vector == 1)
+      - subgroups or lanes in [8, 64, 256] or (mode == "held" and (vector == 1 or lanes == 128))
     requires:
       - {test: V > 0 and P > 0, if: mode == "held"}
       - {test: G > 0, if: mode == "held" and hasSegment}

@@ -45,14 +45,14 @@ def can_be_drawn(logits: Floats) -> bool:
     return bool(logits.max(initial=-np.inf) > -np.inf)
 
 
-def reference(logits: Floats, uniform: Floats, settings: Floats) -> NDArray[np.int32]:
+def reference(logits: Floats, draws: Floats, settings: Floats) -> NDArray[np.int32]:
     ids = np.full(len(logits), -1, np.int32)
     for index, row in enumerate(logits):
         if can_be_drawn(row):
             chances = probabilities(row, settings[index])
             possible = np.flatnonzero(chances)
             ends = np.cumsum(chances[possible])
-            ids[index] = possible[np.searchsorted(ends[:-1], uniform[index], side="right")]
+            ids[index] = possible[np.searchsorted(ends[:-1], draws[index], side="right")]
     return ids
 
 
@@ -71,4 +71,4 @@ def inputs(
         likely = chances * (chances >= min(1e-4, chances.max()))
         token = rng.choice(width, p=likely / likely.sum())
         uniform[index] = chances[:token].sum() + chances[token] / 2
-    return {"logits": logits, "uniform": uniform, "settings": settings}
+    return {"logits": logits, "draws": uniform, "settings": settings}

@@ -11,7 +11,7 @@ description: |
   | min-p | The tokens that are at least p times as likely as the likeliest, at a temperature of 1. | 0 |
 
   The tokens that are left get the probabilities `softmax(logits / temperature)`. The row's id is the first of them, by
-  index, at which their running sum passes the row's number in `uniform`, which lies in [0, 1). A temperature of 0
+  index, at which their running sum passes the row's number in `draws`, which lies in [0, 1). A temperature of 0
   picks the likeliest token. Nothing that changes between steps is a param, so one recorded call serves them all.
 
   A logit of -infinity is never picked, and logits of +infinity share all the probability. A row that has a NaN, or
@@ -22,7 +22,7 @@ description: |
 
 inputs:
   logits: {dtype: f32, shape: [rows, width], view: true}
-  uniform: {dtype: f32, shape: [rows]}
+  draws: {dtype: f32, shape: [rows]}
   settings: {dtype: f32, shape: [rows, 4]}
 outputs:
   ids: {dtype: i32, shape: [rows]}
@@ -56,7 +56,7 @@ kernels:
       - name: draw
         template: sample/draw
         workgroupSize: drawSize
-        reads: [logits, uniform, settings, blocks, shortlist]
+        reads: [logits, draws, settings, blocks, shortlist]
         writes: [shortlist, ids]
         workgroups: [rows, 1, 1]
 
@@ -72,14 +72,14 @@ tests:
       call: {rows: 6, width: 4}
       data:
         logits: [-.inf, -1.3862944, -0.2876821, -.inf]
-        uniform: [0, 0.99999994]
+        draws: [0, 0.99999994]
         settings: [1, 0, 1, 0, 1, 0, 1, 0, 1, 3, 1, 0, 1, 3, 1, 0, 1, 0, 0.99, 0.01, 1, 0, 0.99, 0.01]
       expect: {ids: [1, 2, 1, 2, 1, 2]}
     - name: of equal logits, each filter keeps the first
       call: {rows: 5, width: 5}
       data:
         logits: [-.inf, -0.0, 0, 0, -0.0]
-        uniform: [0.99]
+        draws: [0.99]
         settings: [0, 0, 1, 0, 1, 3, 1, 0, 1, 0, 0.5, 0, 1, 0, 0, 0, 1, 0, 1, 1]
       expect: {ids: [1, 3, 2, 1, 4]}
     - name: top-p is a share of the top k, and comes before min-p and the temperature
@@ -87,33 +87,33 @@ tests:
       data:
         # Probabilities of 0.4, 0.3, 0.2 and 0.1.
         logits: [1.3862944, 1.0986123, 0.6931472, 0]
-        uniform: [0.999]
+        draws: [0.999]
         settings: [1, 3, 0.75, 0, 1, 0, 0.5, 0.6, 1, 3, 0.5, 0.6, 100, 0, 0.65, 0]
       expect: {ids: [1, 1, 1, 1]}
     - name: no temperature brings back what top-p dropped
       call: {rows: 1, width: 3}
-      data: {logits: [100, 60, 59], uniform: [0.99], settings: [1000, 2, 0.9, 0]}
+      data: {logits: [100, 60, 59], draws: [0.99], settings: [1000, 2, 0.9, 0]}
       expect: {ids: [0]}
     - name: NaN and infinities
       call: {rows: 5, width: 3}
       data:
         logits: [1, .nan, 2, -.inf, -.inf, -.inf, .inf, 3e38, .inf, -3e38, 3e38, -3e38, .inf, 0, .inf]
-        uniform: [0.75]
+        draws: [0.75]
         settings: [1, 0, 1, 0, 1, 2, 0.9, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 3, 0.9, 0.1]
       expect: {ids: [-1, -1, 2, 1, 2]}
     - name: settings out of range
       call: {rows: 7, width: 4}
       data:
         logits: [1, 3, 2, -.inf]
-        uniform: [0.99, 0.99, 0.99, 0.99, 0.99, 7, -1]
+        draws: [0.99, 0.99, 0.99, 0.99, 0.99, 7, -1]
         settings: [-1, 0, 1, 0, 1e-42, 0, 1, 0, .inf, 1e30, 2, -1, 1, -5, -1, 0, 1, 0, 1, 9, 1, 0, 1, 0, 1, 0, 1, 0]
       expect: {ids: [1, 1, 2, 1, 1, 2, 0]}
     - name: a likely token in each of many blocks
       call: {rows: 1, width: 16700}
-      data: {logits: [0, -30, -30, -30, -30, -30, -30], uniform: [0.7001], settings: [1, 0, 0.9, 0]}
+      data: {logits: [0, -30, -30, -30, -30, -30, -30], draws: [0.7001], settings: [1, 0, 0.9, 0]}
     - name: a vocabulary of ties, and a winner in the tail
       call: {rows: 1, width: 262147}
-      data: {logits: {fill: [0], at: {262146: 4}}, uniform: [0.4], settings: [1, 40, 0.95, 0]}
+      data: {logits: {fill: [0], at: {262146: 4}}, draws: [0.4], settings: [1, 40, 0.95, 0]}
       expect: {ids: [262146]}
 
 benchmarks:

@@ -131,7 +131,11 @@ def lock_variants(ids: Iterable[str], known: Collection[str]) -> list[str]:
     """A lock file's variant ids, for a pack whose ids are `known`."""
     found = []
     for stored in ids:
-        current = stored.replace(f"-{_STRIDED}-", "-")
+        # matmul has gained the axis `activation`, after its others.
+        named = re.sub(
+            r"^matmul-\w+-\w+-f\d\d(-has\w+)*+(?!-(none|relu|gelu))", r"\g<0>-none", stored
+        )
+        current = named.replace(f"-{_STRIDED}-", "-")
         for old, new in _RENAMED_TUNABLES.items():
             current = current.replace(f"-{old}", f"-{new}")
         # A long id was cut short, and ends in a hash of values that may since have changed.
@@ -139,7 +143,7 @@ def lock_variants(ids: Iterable[str], known: Collection[str]) -> list[str]:
         # With views, rotary_embedding is built at other depths.
         start = re.sub(r"^(rotary_embedding-.*-depth)4$", r"\1", start)
         heirs = [each for each in known if each.startswith(start)] if start != current else []
-        heirs = _matmul_heirs(stored, known) or heirs
+        heirs = _matmul_heirs(named, known) or heirs
         exact = [each for each in (stored, current) if each in known]
         found += exact[:1] or heirs or [stored]
     return sorted(set(found))

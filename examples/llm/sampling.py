@@ -36,7 +36,7 @@ class Sampler:
             program.add("top_k", x=logits, k=1, indices=ids.reshape(-1, 1))
         else:
             uniform, settings = self._uniform[: len(ids)], self._settings[: len(ids)]
-            program.add("sample", logits=logits, uniform=uniform, settings=settings, ids=ids)
+            program.add("sample", logits=logits, draws=uniform, settings=settings, ids=ids)
 
     def draw(self, places: Iterable[tuple[int, int]]) -> None:
         """Give each row of the next step a random number, by its prompt's number and its position.

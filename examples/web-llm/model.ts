@@ -212,7 +212,7 @@ export class Model {
       multiply(T, hiddenWidth, hidden, layer.down, x, { residual });
     });
     multiply(1, width, x, weights.output, logits, { gamma: weights.outputNorm, xOffset: (T - 1) * width });
-    add(sample.plan({ rows: 1, width: rowsOf(weights.output) }, limits), { logits, uniform, settings, ids });
+    add(sample.plan({ rows: 1, width: rowsOf(weights.output) }, limits), { logits, draws: uniform, settings, ids });
     return Promise.all(calls);
   }
 }

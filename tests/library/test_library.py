@@ -140,7 +140,7 @@ def test_the_spirv_asks_for_no_f16_arithmetic_and_has_no_signed_remainder(librar
     variants = [variant for op in library.manifest.ops.values() for variant in op.variants]
     assert {f for v in variants if not uses_matrices(v) for f in v.spirv_features} == set()
     files = {step.files.spirv.path: step.files.spirv for v in variants for step in v.passes}
-    assert 0 < len(files) <= 2600
+    assert 0 < len(files) <= 2800
     opcodes = {opcode for f in files.values() for opcode in Module(library.read(f)).opcodes}
     assert not opcodes & {Op.SMod, Op.SRem}
 

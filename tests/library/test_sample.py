@@ -19,7 +19,7 @@ SETTINGS = [
 def draw(gpu, logits, uniform, settings):
     rows = {"logits": logits, "settings": np.float32(settings)}
     tiled = {name: np.tile(row, (len(uniform), 1)) for name, row in rows.items()}
-    return gpu.run("sample", uniform=np.float32(uniform), **tiled)["ids"]
+    return gpu.run("sample", draws=np.float32(uniform), **tiled)["ids"]
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)

@@ -174,8 +174,9 @@ def test_the_published_schemas_are_current(kind):
 
 
 def as_data(node):
-    """A document as a YAML 1.2 editor sees it."""
+    """A document as a YAML 1.2 editor sees it, once `<<` has been merged."""
     if isinstance(node, yaml.MappingNode):
+        yaml.SafeLoader("").flatten_mapping(node)
         return {key.value: as_data(value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):
         return [as_data(item) for item in node.value]

@@ -207,20 +207,20 @@ def test_params_have_types_values_and_aligned_offsets(project):
     assert params.size == 40
 
 
-def test_let_is_named_in_sizes_and_written_out_in_conditions(project):
+def test_let_is_named_where_a_plan_has_it_and_written_out_elsewhere(project):
     project.op("""
         attributes: {groups: {type: u32}}
         inputs: {x: {dtype: f32, shape: [n]}}
-        let: {each: n // groups, unused: n + 1}
+        let: {each: n // groups, spare: each + 1}
         requires: [groups > 0, each > 1]
-        when: [each < 9]
+        when: [each < 9, spare > 2]
         passes:
           - {template: t, let: {twice: each * 2}, workgroups: [twice, "ceilDiv(n, 64)", 1]}
         """)
     (variant,) = project.variants()
     each = ["//", "n", "groups"]
     assert [rule.test for rule in variant.requires] == [[">", "groups", 0], [">", each, 1]]
-    assert variant.when == [["<", each, 9]]
+    assert variant.when == [["<", "each", 9], [">", ["+", "each", 1], 2]]
     assert variant.let == {"each": each}
     assert variant.passes[0].let == {"twice": ["*", "each", 2]}
     assert variant.passes[0].workgroups == ["twice", ["ceilDiv", "n", 64], 1]
