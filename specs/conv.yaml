@@ -94,6 +94,9 @@ tests:
       call: {B: 1, D: 1, H: 1, W: 7, C: 8, filters: 1, filterSize: 16, window: [1, 1, 2], strides: [1, 1, 2], dilations: [1, 1, 3], pads: [0, 0, 1, 0, 0, 1]}
       data: {x: {fill: [0], at: {0: 1, 8: 2, 16: 3, 24: 4, 32: 5, 40: 6, 48: 7}}, w: {fill: [0], at: {0: 1, 8: 10}}, bias: [0]}
       expect: {y: [30, 52, 74]}
+    - name: a NaN passes through the activation
+      call: {B: 1, D: 1, H: 1, W: 3, C: 8, filters: 2, filterSize: 8, window: [1, 1, 1]}
+      data: {x: {fill: [20], at: {8: .nan}}, w: [1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1, -1]}
     - name: an infinity stays within its windows
       where: activation == "none"
       call: {B: 1, D: 1, H: 1, W: 9, C: 4, filters: 1, filterSize: 16, window: [1, 1, 3], pads: [0, 0, 1, 0, 0, 1]}

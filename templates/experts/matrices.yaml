@@ -12,4 +12,4 @@ exclude:
   - matrixTile in (["64x64x32"] if quantized else ["32x128x64", "64x64x64"])
 when:
   - slots > 2 * E
-  - slots <= 20 * E if tileRows == 32 else slots >= 56 * E if tileRows == 128 else true
+  - slots <= 32 * E if tileRows == 32 else slots >= 56 * E if tileRows == 128 else true

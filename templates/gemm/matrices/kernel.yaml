@@ -13,7 +13,7 @@ exclude:
   # lavapipe, which has the matrices of 8, takes seconds to compile a larger tile.
   - matrixShape == "8x8x8" and (tileRows + tileColumns) * tileDepth > 2048
   # These are for NVIDIA's GPUs, whose matrices have 16 rows.
-  - matrixM == 8 and matrixK == 16 and (multiprocessors == 132 or tileRows + tileColumns >= 256 or tileDepth > 64)
+  - matrixM == 8 and matrixK == 16 and (tileRows + tileColumns >= 256 or tileDepth > 64)
 onRequest:
   - prepass and inHalves
   - matrixShape == "8x8x8" or matrixTile == "32x32x32"

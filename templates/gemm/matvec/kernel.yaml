@@ -44,7 +44,7 @@ when:
     M <= 16 if ragged
     else M <= 24 or products * M * N * planes < 16384 if lean and tileRows > 1
     else M <= max(tileRows, 2 if quantized else 1) if tileRows < 8
-    else (M <= (88 if weights == "f32" else 96) and 5 * ceilDiv(M, 8) < 32 * ceilDiv(M, 64)) or products * M * N * planes < 65536
+    else (M <= (72 if weights == "f32" else 96) and 5 * ceilDiv(M, 8) < 32 * ceilDiv(M, 64)) or products * M * N * planes < 65536
   # A workgroup with more columns stages its rows for less, but leaves a narrow matrix too few workgroups.
   - not wide or N * planes > 4096
 workgroupSize: workgroupSize
