@@ -15,7 +15,7 @@ description: |
 include: [conv/op.yaml, gemm/op.yaml, conv/groups.yaml, conv/output_size.yaml]
 axes:
   weights: [f32, f16]
-derive: {narrow: true}
+derive: {narrow: true, fitsLeanMatrices: false}
 exclude:
   - dtype == "f16" and weights == "f32"
 onRequest:
@@ -105,7 +105,7 @@ tests:
 # ResNet-50's layers on 32 images and on one, and a VAE's.
 benchmarks:
   axes: {dtype: [f32, f16], weights: [f32, f16], hasBias: [true], activation: [relu]}
-  flops: 2 * M * filters * K
+  flops: 2 * B * H * W * filters * filterSize
   cases:
     - name: "3x3, 64 channels, 32 images"
       call: {B: 32, D: 1, H: 56, W: 56, C: 64, filters: 64, filterSize: 576, window: [1, 3, 3], pads: &same [0, 1, 1, 0, 1, 1]}

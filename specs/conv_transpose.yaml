@@ -11,6 +11,7 @@ description: |
 include: [conv/op.yaml, gemm/activations.yaml, conv/groups.yaml]
 axes:
   activation: [none, relu, leaky_relu]
+derive: {leanTile: '"32x64"', fitsLeanMatrices: false}
 onRequest:
   - activation != "none" or hasResidual
   - dtype == "f16"

@@ -15,7 +15,8 @@ axes:
   hasResidual: [false, true]
   activation: [none, relu, silu]
 onRequest:
-  - element == "f32" or not hasBias or hasResidual or activation == "silu"
+  - not hasBias or hasResidual or activation == "silu"
+  - element == "f32" and activation != "none"
 # The product is of f32, whatever the images hold.
 derive: {dtype: '"f32"', weights: '"f32"', quantized: false, sliceValues: 8, sliceVector: 4}
 
@@ -89,6 +90,6 @@ tests:
 
 benchmarks:
   axes: {element: [f16], hasBias: [true]}
-  flops: 18 * B * OH * OW * N * K
+  flops: 18 * B * H * W * N * K
   cases:
     - {name: "512 channels, 128x128", call: {B: 1, H: 128, W: 128, K: 512, N: 512}, quick: {H: 4, W: 4, K: 8, N: 8}}

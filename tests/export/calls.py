@@ -9,6 +9,7 @@ import msgspec
 from export.layouts import random_layouts
 from shadergen.dtypes import DTYPES
 from shadergen.expressions.tree import LARGEST, Refusal, leaves
+from shadergen.pack.arguments import dense_layouts
 from shadergen.pack.manifest import Variant, layout_keys
 from shadergen.pack.plan import call_values
 
@@ -59,7 +60,8 @@ _ROOMY = Device(2**32 - 1, 1024, 2**17, 32, 256, 2**32 - 1, 2**40)
 _HUGE = [2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**32 + 4, 2**52, LARGEST, LARGEST + 1, 2**64 - 1]
 
 
-def random_calls(random, tables, count):
+def random_calls(random, tables, count, examples=()):
+    """Some start from one of `examples`, since chance alone seldom fits a filter to its window."""
     op = tables.op
     trees = [tree for v in op.variants for tree in (*v.when, *(rule.test for rule in v.requires))]
     thresholds = sorted(
@@ -74,10 +76,25 @@ def random_calls(random, tables, count):
         for _ in range(random.choice([1, 20])):
             sizes, attributes = _scalars(random, op, variant, thresholds)
             layouts = random_layouts(random, op, variant)
+            if examples and random.random() < 0.1:
+                own = random.choice(examples)
+                sizes = {name: own.get(name, size) for name, size in sizes.items()}
+                attributes = {
+                    name: _given(own.get(name), each) for name, each in op.attributes.items()
+                }
+                layouts = dense_layouts(op.strided())
             if _meets_requirements(op, variant, sizes | layouts, attributes):
                 break
         given = variant if random.random() < 0.2 else None
         yield Call(_device(random, variant), given, axes, sizes, attributes, layouts)
+
+
+def _given(value, attribute):
+    """A spec's value for an attribute, in the form that a drawn one has."""
+    if isinstance(value, list | tuple):
+        return tuple(_given(each, attribute) for each in value)
+    is_float = value is not None and attribute.type == "f32"
+    return struct.unpack("f", struct.pack("f", value))[0] if is_float else value
 
 
 def _scalars(random, op, variant, thresholds):

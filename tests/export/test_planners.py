@@ -15,6 +15,8 @@ from shadergen.export.signature import describe_axis
 from shadergen.export.subset import SHADER_LANGUAGES, embedded
 from shadergen.pack.layouts import REFUSALS
 from shadergen.pack.reader import Pack
+from shadergen.spec.load import load
+from support import SPECS
 from support.inprocess import invoke
 
 AWKWARD = Path(__file__).parent
@@ -45,7 +47,7 @@ def vendored_ops(pack, form):
             yield SimpleNamespace(name=name, op=replace(op, variants=variants), axes=axes)
 
 
-def compare(folder, source, host, form, count):
+def compare(folder, source, host, form, count, examples=None):
     """Returns the answers for each op, once they are known to be Python's."""
     language = host.replace("++", "")
     prefix = ["--prefix", hosts.PREFIX] if language == "c" else []
@@ -57,7 +59,9 @@ def compare(folder, source, host, form, count):
     cases = [
         (tables, call, calls.line_of(index, tables, call))
         for index, tables in enumerate(ops)
-        for call in calls.random_calls(generator, tables, count(tables.name))
+        for call in calls.random_calls(
+            generator, tables, count(tables.name), (examples or {}).get(tables.name)
+        )
     ]
     command = hosts.driver(host, folder, ops, form, features)
     given = "".join(line for *_, line in cases)
@@ -73,7 +77,8 @@ def compare(folder, source, host, form, count):
 @pytest.mark.parametrize(("host", "form"), [("c", "spirv"), ("ts", "wgsl"), ("rust", "wgsl-naga")])
 @pytest.mark.heavy
 def test_every_library_op(whole_pack, library, tmp_path, host, form):
-    answers = compare(tmp_path, whole_pack, host, form, lambda _: 1000)
+    examples = {path.stem: load(path).spec.tests.calls for path in SPECS.glob("*.yaml")}
+    answers = compare(tmp_path, whole_pack, host, form, lambda _: 1000, examples)
     assert answers.keys() == library.manifest.ops.keys()
     for name, own in answers.items():
         refused = [answer.startswith("refused") for answer in own]

@@ -74,7 +74,7 @@ def test_every_pair_of_values_and_every_hard_input_is_right(library, op, tmp_pat
         for backend in backends:
             share = BACKENDS.index(backend) + 1
             own = ["--where", where, "--backend", backend]
-            own += ["--shard", f"{share}/2"] if len(variants) > 1 else []
+            own += ["--shard", f"{share}/2"] if len(variants) > 1 and len(backends) > 1 else []
             answer = report(*command, *own, cwd=tmp_path, env=env)
             # One grid of ngram_hash wraps only past the CPU driver's largest binding, and
             # attention's matrix kernel is for Vulkan alone.

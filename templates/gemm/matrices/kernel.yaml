@@ -22,6 +22,7 @@ onRequest:
   - matrixM == 16 and matrixTile in (["16x32x256", "32x64x128", "32x64x64"] if quantized else ["16x64x64", "32x128x64", "64x64x64"])
   - uncommon and matrixTile not in ["16x64x64", "64x64x64", "128x128x64"]
   - matrixTile == "128x64x32" and not narrow
+  - matrixShape == "8x16x16" and not fitsLeanMatrices
   # Intel's matrices have a tile of their own.
   - (matrixM == 16) == (matrixTile == "64x128x64")
   - multiprocessors != (132 if matrixM == 16 and matrixTile != "128x64x64" else 32)

@@ -4,11 +4,13 @@ include: gemm/tiles.yaml
 tunables:
   ragged: [false, true]
   lean: [false, true]
-  tile: [96x64, 64x128, 64x64]
+  tile: [96x64, 64x128, 64x64, 32x64]
   multiprocessors: [132, 32]
 exclude:
   - (ragged or lean) and tileRows * tileColumns > 4096
+  - tile == "32x64" and not (lean and leanTile == tile)
 onRequest:
+  - lean and tile != leanTile
   # Fetching f32 weights is what limits a wide tile, and decoding blocks what limits a narrow one.
   - not lean and tile not in (["64x128"] if quantized else ["64x64", "96x64" if weights == "f32" or dtype == "f16" else "64x128"])
   - multiprocessors != (32 if lean else 132)
