@@ -13,7 +13,7 @@ from shadergen.runtime import Tensor
 
 from ..graph import NUMPY_TYPES, Array
 from ..recorder import Value, moved, part, size
-from ..table import NUMBERS, Ints, handles
+from ..table import NUMBERS, Declined, Ints, handles
 from ..tracer import Tracer
 
 
@@ -154,6 +154,8 @@ def pad_node(
     *,
     mode: str = "constant",
 ) -> Tensor:
+    if t.node.opset < 11 and value is not None:
+        raise Declined("a value, before opset 11")
     own = axes or range(len(x.shape))
     pairs = zip(own, pads[: len(own)], pads[len(own) :], strict=True)
     return pad(

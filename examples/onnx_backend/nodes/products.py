@@ -9,9 +9,11 @@ import numpy as np
 
 from shadergen.runtime import Tensor
 
+from ..graph import NUMPY_TYPES
 from ..recorder import Value
-from ..table import FLOATS, Declined, handles
+from ..table import FLOATS, Declined, Ints, handles
 from ..tracer import Tracer
+from .indexing import gather
 
 
 def linear(t: Tracer, x: Tensor, w: Tensor, residual: Tensor | None = None, **fused: Any) -> Tensor:
@@ -146,3 +148,29 @@ def matmul_nbits(
         blockSize=block_size,
     )
     return y.reshape(*x.shape[:-1], N)
+
+
+@handles("STFT", types=FLOATS)
+def short_time_fourier(
+    t: Tracer,
+    signal: Tensor,
+    step: Ints,
+    window: Tensor | None = None,
+    length: Ints | None = None,
+    *,
+    onesided: int = 1,
+) -> Tensor:
+    """Each frame times a matrix of cosines and sines."""
+    count = length[0] if length else signal.shape[1] if window is None else len(window)
+    if signal.shape[2:] not in ((), (1,)):
+        raise Declined("a complex signal")
+    places = np.arange(0, signal.shape[1] - count + 1, step[0])[:, None] + np.arange(count)
+    frames = gather(t, signal.reshape(signal.shape[:2]), places.astype(np.int32), axis=1)
+    turns = np.outer(np.arange(count // 2 + 1 if onesided else count), np.arange(count)) % count
+    waves = np.stack(
+        [np.cos(turns * 2 * np.pi / count), -np.sin(turns * 2 * np.pi / count)], axis=1
+    )
+    # Sines that are 0 must be so exactly, or the sign of a rounding would decide a phase.
+    basis = t.device(waves.round(12).reshape(-1, count).astype(NUMPY_TYPES[signal.dtype]))
+    y = linear(t, frames if window is None else t.binary("mul", frames, window), basis)
+    return y.reshape(*frames.shape[:2], len(waves), 2)

@@ -39,8 +39,8 @@ def test_most_cases_pass_and_none_is_wrong(gpu):
     with warnings.catch_warnings(action="ignore"):
         cases = list(filter(is_counted, collect_testcases(None)))
     assert collections.Counter(outcome(gpu, case) for case in cases) == {
-        "passed": 1024,
-        "refused": 101,
+        "passed": 1026,
+        "refused": 99,
     }
 
 

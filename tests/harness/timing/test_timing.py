@@ -57,7 +57,7 @@ def test_bench_reports_rates_against_a_copy_in_the_same_run(library_pack):
 
 @pytest.mark.heavy
 def test_every_op_has_benchmarks_that_run(library_pack):
-    narrowed = ["--set", "dtype=f32,i32", "--set", "op=sum,add,relu,mean"]
+    narrowed = ["--set", "dtype=f32,i32", "--set", "op=sum,add,relu,max"]
     found = report("bench", SPECS, "--pack", library_pack, *narrowed, *VULKAN, env=FOUR_LANES)
     assert {row["op"] for row in found["results"]} == {path.stem for path in SPECS.glob("*.yaml")}
     assert found["ok"] and found["diagnostics"] == []
