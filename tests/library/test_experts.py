@@ -112,7 +112,12 @@ def test_a_few_tokens_take_one_dispatch(library, name, device, tokens):
 @pytest.mark.parametrize("name", ["experts_up", "experts_down"])
 @pytest.mark.parametrize(
     ("tokens", "experts", "tile"),
-    [(128, 128, "32x128x64"), (512, 128, "64x64x64"), (512, 32, "128x128x64")],
+    [
+        (128, 128, "32x128x64"),
+        (512, 128, "32x128x64"),
+        (768, 128, "64x64x64"),
+        (512, 32, "128x128x64"),
+    ],
 )
 def test_a_tile_suits_the_slots_of_an_expert(library, name, tokens, experts, tile):
     variant = plan_of(library, name, TENSOR_CORES, tokens, experts).variant
