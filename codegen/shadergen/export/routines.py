@@ -11,10 +11,10 @@ from shadergen.dtypes import DTYPES
 from shadergen.export.layouts import Layouts, layouts_of
 from shadergen.export.names import is_identifier
 from shadergen.expressions.formula import INTEGER, Formula
-from shadergen.expressions.tree import Tree, names_in, spell, used_lets
+from shadergen.expressions.tree import Tree, names_in, used_lets
 from shadergen.pack import manifest
 from shadergen.pack.layouts import Operand
-from shadergen.pack.plan import guard_count, preconditions, unlaunchable
+from shadergen.pack.plan import guard_count, preconditions, reason_of, unlaunchable
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def routine_of(
         return Routine(reason)
     layouts, conditions = layouts_of(variant), preconditions(op, variant)
     renamed = layouts.renamed
-    requires = [(renamed(condition.test), _reason(condition)) for condition in conditions]
+    requires = [(renamed(condition.test), reason_of(condition)) for condition in conditions]
     checks = None
     if requires and variant.view_attributes() and not layouts.groups:
         checks, requires = share("requires", _with_names(op, Routine(requires=requires))), []
@@ -176,11 +176,6 @@ def formula_operators(routine: Routine) -> set[str]:
 
 def _names(trees: Iterable[Tree]) -> set[str]:
     return {name for tree in trees for name in names_in(tree)}
-
-
-def _reason(condition: manifest.Condition) -> str:
-    rule = f"requires {spell(condition.test)}"
-    return f"{condition.message} ({rule})" if condition.message else rule
 
 
 def _step(op: manifest.Op, step: manifest.Pass, layouts: Layouts) -> PassRoutine:

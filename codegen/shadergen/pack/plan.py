@@ -200,8 +200,15 @@ def guard_count(conditions: Sequence[Condition], derived: Sequence[str]) -> int:
 def _require(conditions: Sequence[Condition], values: Mapping[str, int]) -> None:
     for condition in conditions:
         if not evaluate(condition.test, values):
-            rule = f"requires {spell(condition.test)}"
-            raise Refusal(f"{condition.message} ({rule})" if condition.message else rule)
+            raise Refusal(reason_of(condition))
+
+
+def reason_of(condition: Condition) -> str:
+    """Why a call fails a condition. A very long test would only bury its message."""
+    rule = f"requires {spell(condition.test)}"
+    if condition.message and len(rule) > 200:
+        return condition.message
+    return f"{condition.message} ({rule})" if condition.message else rule
 
 
 def plan_variant(
