@@ -164,6 +164,12 @@ def is_dense(x: Tensor) -> bool:
     return x.offset % 256 == 0 and all(count == 1 or own == step for count, own, step in axes)
 
 
+def has_vectors(x: Tensor, width: int) -> bool:
+    """Whether x's last axis has no gaps, and each of its rows starts on a vector of this width."""
+    steps = [stride for count, stride in zip(x.shape[:-1], x.strides, strict=False) if count > 1]
+    return x.strides[-1] == 1 and not any(each % width for each in (x.offset, *steps))
+
+
 def memory_order(x: Tensor) -> list[int]:
     """The axes from the outermost in memory to the innermost. A broadcast one keeps its place."""
     order = list(range(len(x.shape)))

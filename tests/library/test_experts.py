@@ -1,16 +1,13 @@
 """route and the experts as one layer: against onnxruntime's MoE, whole and cut into pieces."""
 
-import dataclasses
 import itertools
 
 import gguf
 import numpy as np
 import pytest
 
-from shadergen.languages import Language
-from shadergen.pack.manifest import Limits
 from shadergen.pack.selection import select
-from support.library_tasks import CHROME
+from support.library_tasks import CHROME, with_tensor_cores
 from support.onnx_oracle import contrib
 
 EXPERTS, CHOSEN, WIDTH, HIDDEN = 5, 3, 64, 96
@@ -83,15 +80,7 @@ def test_a_layer_agrees_with_onnxruntime_and_with_itself(gpu, model, tokens, cut
     np.testing.assert_array_equal(layer.on_device(gpu, cuts), y)
 
 
-MATRICES = {"cooperativeMatrix", "matrix16x16x16_f16_f32", "subgroupSize32", "vulkanMemoryModel"}
-TENSOR_CORES = dataclasses.replace(
-    CHROME,
-    language=Language.SPIRV,
-    features=frozenset({"f16", "f16Arithmetic", "subgroups", *MATRICES}),
-    limits=Limits(1024, 49152, 16, 256),
-    dialect=None,
-    maker="nvidia",
-)
+TENSOR_CORES = with_tensor_cores(CHROME)
 
 
 def plan_of(library, name, device, tokens, experts=128):

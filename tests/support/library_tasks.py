@@ -1,5 +1,6 @@
 """Choosing a few of the tasks that `shadergen test` plans for an op, and running them."""
 
+import dataclasses
 import os
 from dataclasses import replace
 from unittest import mock
@@ -8,6 +9,7 @@ from shadergen.harness.calls.boundaries import BoundarySearch
 from shadergen.harness.testing import sampling
 from shadergen.harness.testing.runner import Setup, run_tasks
 from shadergen.languages import Dialect, Language
+from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.validate.profiles import PROFILES
 
@@ -61,3 +63,17 @@ def assert_pass(pack, tasks, device=None):
     assert len(reports) == len(tasks) > 0
     failures = [(t.variant, t.backend, r.message) for t, r in reports if r.status != "passed"]
     assert not failures, failures
+
+
+def with_tensor_cores(target):
+    """The same device on Vulkan, with NVIDIA's limits and matrices."""
+    matrices = {"cooperativeMatrix", "matrix16x16x16_f16_f32", "subgroupSize32"}
+    features = frozenset({"f16", "f16Arithmetic", "subgroups", "vulkanMemoryModel", *matrices})
+    return dataclasses.replace(
+        target,
+        language=Language.SPIRV,
+        features=features,
+        limits=Limits(1024, 49152, 16, 256),
+        dialect=None,
+        maker="nvidia",
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 from shadergen.runtime import Tensor
 
-from ..recorder import moved
+from ..recorder import has_vectors, moved
 from ..table import FLOATS, Declined, handles
 from ..tracer import Tracer
 from .movement import concat, pad
@@ -29,8 +29,7 @@ def attend(
 def _heads(t: Tracer, x: Tensor) -> Tensor:
     """x with its tokens before its heads, each of which is whole, aligned vectors."""
     x = moved(x, 1, 2)
-    steps = [stride for count, stride in zip(x.shape[:3], x.strides, strict=False) if count > 1]
-    if x.strides[3] == 1 and not any(each % 8 for each in (x.shape[3], x.offset, *steps)):
+    if has_vectors(x, 8) and x.shape[3] % 8 == 0:
         return x
     return t.dense(pad(t, x, {3: (0, -x.shape[3] % 8)}))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from shadergen.runtime import Tensor
 
-from ..recorder import Value, moved
+from ..recorder import Value, has_vectors, moved
 from ..table import FLOATS, handles
 from ..tracer import Tracer
 from .images import geometry, image, shared_pads, three, unimage
@@ -29,10 +29,7 @@ def _channels_last(t: Tracer, x: Tensor, channels: int) -> Tensor:
         wide = t.gpu.empty((*x.shape[:4], channels), x.dtype)
         t.copy(x, wide[..., : x.shape[4]])
         return wide
-    steps = [stride for count, stride in zip(x.shape[:4], x.strides, strict=False) if count > 1]
-    return (
-        x if x.strides[4] == 1 and not any(each % 4 for each in (x.offset, *steps)) else t.dense(x)
-    )
+    return x if has_vectors(x, 4) else t.dense(x)
 
 
 def _arranged(t: Tracer, w: Value, purpose: Any, arrange: Callable[[Tensor], Tensor]) -> Tensor:
@@ -56,7 +53,7 @@ def _arranged(t: Tracer, w: Value, purpose: Any, arrange: Callable[[Tensor], Ten
 def _suits_winograd(
     t: Tracer, x: Tensor, filters: Sequence[int], placed: dict[str, list[int]], activation: str
 ) -> bool:
-    """Whether it keeps all of the type's digits, and is the faster. Matrix units beat it."""
+    """Whether it is the faster. It loses digits that f32 would show, and matrix units beat it."""
     if x.dtype != "f16" or any(name.startswith("matrix") for name in t.gpu.features):
         return False
     is_plain = tuple(filters[2:]) == (3, 3) and {*placed["strides"], *placed["dilations"]} == {1}

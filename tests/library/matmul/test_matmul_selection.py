@@ -10,6 +10,7 @@ from shadergen.pack.manifest import Limits
 from shadergen.pack.plan import Target
 from shadergen.pack.selection import select
 from shadergen.validate.profiles import PROFILES
+from support.library_tasks import with_tensor_cores
 
 BROWSER = Target(
     Language.WGSL,
@@ -19,14 +20,7 @@ BROWSER = Target(
     dialect=Dialect.TINT,
     maker="nvidia",
 )
-MATRICES = {"cooperativeMatrix", "matrix16x16x16_f16_f32", "subgroupSize32", "vulkanMemoryModel"}
-TENSOR_CORES = dataclasses.replace(
-    BROWSER,
-    language=Language.SPIRV,
-    features=frozenset({"f16", "f16Arithmetic", "subgroups", *MATRICES}),
-    limits=Limits(1024, 49152, 16, 256),
-    dialect=None,
-)
+TENSOR_CORES = with_tensor_cores(BROWSER)
 UNKNOWN, APPLE = (dataclasses.replace(BROWSER, maker=maker) for maker in (None, "apple"))
 RADEON = dataclasses.replace(TENSOR_CORES, maker="amd", limits=Limits(1024, 32768, 16, 128))
 LUNAR_LAKE = dataclasses.replace(
