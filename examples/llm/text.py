@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
 import itertools
 import json
@@ -10,18 +11,24 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
+import jinja2.ext
+import jinja2.parser
 import jinja2.sandbox
 from gguf import TokenType
+from gguf.vocab import bytes_to_unicode
 from tokenizers import AddedToken, Tokenizer
 
 from .checkpoint import Checkpoint
 from .file import ModelError
-from .words import BYTES, PRE_TOKENIZERS
+from .words import PRE_TOKENIZERS
 
 # Tokens that end an answer, even in a file that does not mark them as control tokens.
 _ENDS = ("<end_of_turn>", "<|im_end|>", "<|endoftext|>")
 # gpt-oss writes these control tokens within an answer, to part its reasoning from its reply.
 _HARMONY = ("<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>")
+# The types of token that stand for their own text, and are found in a prompt before it is cut up.
+_WHOLE = (TokenType.CONTROL, TokenType.USER_DEFINED, TokenType.UNKNOWN)
+_BYTE_OF_LETTER = {letter: bytes([byte]) for byte, letter in bytes_to_unicode().items()}
 
 
 class Vocabulary:
@@ -49,7 +56,8 @@ class Vocabulary:
             )
         )
         types |= {ids[token]: TokenType.CONTROL for token in _ENDS if token in ids}
-        whole = [i for i in types if types[i] in (TokenType.CONTROL, TokenType.USER_DEFINED)]
+        whole = [i for i in types if types[i] in _WHOLE]
+        self._types, self._is_sentencepiece = types, kind == "llama"
         tokenizer.add_tokens([AddedToken(self._tokens[i], normalized=False) for i in whole])
         self._tokenizer = tokenizer.compile()
         self._eos = self._id("eos")
@@ -74,7 +82,7 @@ class Vocabulary:
         if not (template := self._checkpoint.field("tokenizer.chat_template", "")):
             return message
         jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+            trim_blocks=True, lstrip_blocks=True, extensions=[jinja2.ext.loopcontrols, _Generation]
         )
         # What Hugging Face gives a template, since they are written for it.
         jinja.globals.update(strftime_now=time.strftime, raise_exception=_raise)
@@ -98,13 +106,36 @@ class Vocabulary:
 
     def decoder(self, prompt: Sequence[int]) -> Callable[[int], str]:
         """A function from each next token to its text. Part of a character waits for the rest."""
-        stream = self._tokenizer.decode_stream(prompt)
-        return lambda token: stream.step(token) or ""
+        # A model may pick any byte. The tokenizer's own stream raises on one that is not UTF-8.
+        utf8 = codecs.getincrementaldecoder("utf-8")("replace")
+        utf8.decode(b"".join(map(self._bytes, prompt)))
+        return lambda token: utf8.decode(self._bytes(token))
+
+    def _bytes(self, token: int) -> bytes:
+        text, kind = self._tokens[token], self._types[token]
+        if kind == TokenType.UNUSED:  # it only pads the vocabulary to the embedding's rows
+            return b""
+        if kind in _WHOLE:
+            return text.encode()
+        if not self._is_sentencepiece:
+            return b"".join(_BYTE_OF_LETTER.get(letter) or letter.encode() for letter in text)
+        byte = re.fullmatch("<0x([0-9A-F]{2})>", text)
+        return bytes.fromhex(byte[1]) if byte else text.replace("▁", " ").encode()
 
     def stream(self, prompt: Sequence[int], tokens: Iterable[int]) -> Iterator[str]:
         """Each token's text, until one ends the answer."""
         answer = itertools.takewhile(lambda token: token not in self.ends, tokens)
         return map(self.decoder(prompt), answer)
+
+
+class _Generation(jinja2.ext.Extension):
+    """`{% generation %}` marks the model's own words for training, and changes no text."""
+
+    tags = {"generation"}
+
+    def parse(self, parser: jinja2.parser.Parser) -> list[jinja2.nodes.Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
 def _raise(message: str) -> NoReturn:
@@ -135,7 +166,6 @@ def _bpe(checkpoint: Checkpoint, ids: dict[str, int], rule: str) -> dict[str, An
     return {
         "model": {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": whole_words},
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": PRE_TOKENIZERS[rule]},
-        "decoder": BYTES,
     }
 
 
@@ -148,9 +178,7 @@ def _sentencepiece(checkpoint: Checkpoint, ids: dict[str, int]) -> dict[str, Any
     normalizers = [{"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]
     if checkpoint.field("tokenizer.ggml.add_space_prefix", True):
         normalizers.insert(0, {"type": "Prepend", "prepend": "▁"})
-    spaces = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
     return {
         "model": {"type": "BPE", "vocab": ids, "merges": merges, "byte_fallback": True},
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
-        "decoder": {"type": "Sequence", "decoders": [spaces, {"type": "ByteFallback"}]},
     }

@@ -115,6 +115,36 @@ def test_text_survives_its_tokens_and_ends_at_a_control_token(tmp_path, rule):
     assert vocabulary.encode(vocabulary.chat("a")).count(1) == 1
 
 
+@pytest.mark.parametrize("rule", ["llama", "qwen2"])
+def test_an_answer_may_have_any_bytes_after_any_prompt(tmp_path, rule):
+    path = tiny.write(tmp_path / "model.gguf", fields=tiny.vocabulary(rule))
+    vocabulary = Vocabulary(Checkpoint(path))
+    *_, first, second = vocabulary.encode("ñ")
+    x = vocabulary.encode("x")[-1]
+    for prompt in "a", "🙂", "a\ufffd":
+        texts = vocabulary.stream(
+            vocabulary.encode(prompt), [x, second, x, first, second, first, x]
+        )
+        assert list(texts) == ["x", "\ufffd", "x", "", "ñ", "", "\ufffdx"]
+
+
+@pytest.mark.parametrize("rule", ["llama", "qwen2"])
+def test_padding_has_no_text_and_an_added_token_has_its_own(tmp_path, rule):
+    fields, last = tiny.vocabulary(rule), tiny.SHAPE.vocabulary - 1
+    types = TokenType.UNKNOWN, TokenType.USER_DEFINED, TokenType.UNUSED
+    fields["tokenizer.ggml.tokens"][-3:] = "<what>", "<é▁>", "[PAD319]"
+    fields["tokenizer.ggml.token_type"][-3:] = map(int, types)
+    vocabulary = Vocabulary(Checkpoint(tiny.write(tmp_path / "model.gguf", fields=fields)))
+    assert vocabulary.encode("<what><é▁>")[-2:] == [last - 2, last - 1]
+    assert list(vocabulary.stream([69], [last, last - 1])) == ["", "<é▁>"]
+
+
+def test_a_template_may_mark_what_the_model_generates(tmp_path):
+    fields = {"tokenizer.chat_template": "a {%- generation -%} b {%- endgeneration %}c"}
+    vocabulary = Vocabulary(Checkpoint(tiny.write(tmp_path / "model.gguf", fields=fields)))
+    assert vocabulary.chat("a") == "abc"
+
+
 def test_the_rotary_factor_is_read_as_llama_cpp_reads_it(tmp_path):
     def fastest(**rope):
         fields = {
