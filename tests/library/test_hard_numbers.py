@@ -1,5 +1,6 @@
 """Numbers that the ops' own cases cannot show: under a compiler that regroups, and on request."""
 
+import itertools
 import math
 
 import numpy as np
@@ -70,12 +71,37 @@ def test_a_safe_softmax_gives_zeros_for_a_row_that_is_all_masked(tmp_path):
     np.testing.assert_allclose(np.exp(log["y"]), expected, 1e-6)
 
 
-@pytest.mark.parametrize("op", ["erf", "tanh", "sin", "cos"])
-def test_the_short_forms_are_within_a_step_for_every_f16(gpu, op):
-    x = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    with np.errstate(invalid="ignore"):
-        wanted = (np.vectorize(math.erf) if op == "erf" else getattr(np, op))(x.astype(float))
-    y = gpu.run("unary", x=x, op=op)["y"]
+EVERY_F16 = np.arange(2**16, dtype=np.uint16).view(np.float16)
+NOT_IN_NUMPY = {
+    "erf": np.vectorize(math.erf),
+    "gelu": np.vectorize(lambda x: max(x, -40) * math.erfc(-x / math.sqrt(2)) / 2),
+}
+
+
+def assert_within_a_step(y, wanted):
     assert np.array_equal(np.isnan(y), np.isnan(wanted))
-    steps = np.abs(y - wanted) / np.spacing(np.nan_to_num(np.abs(wanted)).astype(np.float16))
-    assert np.nanmax(steps) < 1
+    assert np.array_equal(y[np.isinf(wanted)], wanted[np.isinf(wanted)])
+    fits = np.abs(wanted) < 65504
+    step = np.spacing(np.abs(wanted[fits]).astype(np.float16))
+    assert np.max(np.abs(y[fits] - wanted[fits]) / step) < 1
+    assert np.all(np.abs(y[np.abs(wanted) > 65536]) >= 65504)
+
+
+@pytest.mark.parametrize("op", ["erf", "gelu", "log", "tanh", "sin", "cos"])
+def test_the_short_forms_are_within_a_step_for_every_f16(gpu, op):
+    with np.errstate(all="ignore"):
+        wanted = (NOT_IN_NUMPY.get(op) or getattr(np, op))(EVERY_F16.astype(float))
+    assert_within_a_step(gpu.run("unary", x=EVERY_F16, op=op)["y"], wanted)
+
+
+def test_pow_is_within_a_step_for_every_f16_as_either_operand(gpu):
+    sizes = [0, 6e-8, 0.3, 0.5, 0.9995, 1, 1.001, 1.063, 2, 3, 7, 2047, 16000, np.inf, np.nan]
+    others = np.array([*sizes, *np.negative(sizes)], np.float16)[:, None]
+    for a, b in itertools.permutations(np.broadcast_arrays(EVERY_F16, others)):
+        y = gpu.run("binary", a=a.copy(), b=b.copy(), op="pow")["y"]
+        with np.errstate(all="ignore"):
+            # A product quiets the signalling NaNs, which C's pow treats apart.
+            wanted = np.power(a.astype(float) * 1, b.astype(float) * 1)
+            is_exact = wanted.astype(np.float16) == wanted
+        assert_within_a_step(y, wanted)
+        assert np.array_equal(y[is_exact], wanted[is_exact])
