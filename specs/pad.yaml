@@ -34,9 +34,14 @@ requires:
     message: there is no element to pad from
 
 kernels:
-  - include: planes/kernel.yaml
+  - name: stacked
+    include: planes/stacked.yaml
+    exclude:
+      - dtype not in ["f32", "f16"]
+    onRequest:
+      - mode not in ["constant", "reflect"]
     template: pad
-    params:
+    params: &params
       value: value
       front: pads[0]
       top: pads[1]
@@ -44,6 +49,10 @@ kernels:
       keptD: {type: i32, value: keptD}
       keptH: {type: i32, value: keptH}
       keptW: {type: i32, value: keptW}
+  - name: bands
+    include: planes/kernel.yaml
+    template: pad
+    params: *params
 
 reference: movement.py:pad
 
@@ -53,6 +62,8 @@ tests:
     - {D: 2, H: 3, W: 140, pads: [0, -1, -3, 1, 9, 2]}
     - {D: 2, H: 2, W: 2, pads: [0, -3, 4, 0, 4, -3]}
     - {D: 1, H: 1, W: 3, pads: [2, 1, 11, 3, 0, 14]}
+    - {xShape: [2], D: 7, H: 18, W: 27, pads: [1, 1, 2, 1, 1, 0]}
+    - {D: 5, H: 3, W: 1, pads: [-1, 2, 0, 2, 3, 0]}
   tolerance: {relative: 0, absolute: 0}
   cases:
     - name: a reflection longer than its row

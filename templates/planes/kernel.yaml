@@ -4,6 +4,7 @@ include: lib/even_grid.yaml
 tunables:
   workgroupSize: [128]
   depth: [4]
+derive: {isStacked: false}
 let:
   lanes: 32 if width > 64 else 16 if width > 32 else 8 if width > 16 else 4
   columnTiles: ceilDiv(width, 4 * lanes)
