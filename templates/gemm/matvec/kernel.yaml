@@ -28,8 +28,8 @@ derive:
   # once, and with one row that pays only for the smallest slices.
   hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "nbits4"]
   prefetch: not lean and (weights != "f32" if tileRows > 1 else hasSmallSlices)
-  # How many of a lane's four rows of weights use a table in workgroup memory. See table.wgsl.jinja.
-  tableRows: 4 if tileRows == 1 and weights in ["iq4_nl", "iq4_xs", "mxfp4", "nvfp4"] else 0
+  # The template that turns one row's indices into floats, for the formats that have a table.
+  lookUp: '"" if tileRows > 1 else "fp4" if weights in ["mxfp4", "nvfp4"] else "table" if weights in ["iq4_nl", "iq4_xs"] else ""'
   depth: 1 if quantized or ragged else 2 if lanes == 64 or lean else 4
   columns: workgroupSize // lanes * 4 // planes
 makers: >-
