@@ -16,7 +16,7 @@ attributes:
   smallest: {type: bool, default: false}
   last: {type: bool, default: false}
 inputs:
-  x: {dtype: dtype, shape: [outer..., size, inner]}
+  x: {dtype: dtype, shape: [outer..., size, inner], packed: true}
 outputs:
   y: {dtype: i32, shape: [outer..., inner]}
 

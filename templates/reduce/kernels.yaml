@@ -24,7 +24,7 @@
       template: reduce/tile
       reads: [x]
       writes: [partials]
-      vectorize: {x: vector, partials: 1 if along else vector}
+      vectorize: {x: loadVector, partials: 1 if along else vector}
       params:
         outer: outer
         steps: steps
@@ -59,11 +59,13 @@
     - depth != (16 if dtype == "f16" and vector == 4 else 8)
   derive: {stage: '"whole"', along: alongRows, lanes: workgroupSize, inFlight: depth, chunk: vector}
   let:
-    rowLanes: max(1, min(lanes // tileColumns, ceilDiv(steps, 2 * depth)))
+    # argmax's fold costs more, so where the device is full anyway, fewer lanes take more steps each.
+    batches: (4 if outer * tiles >= 8192 else 2) if op == "argmax" else 2
+    rowLanes: max(1, min(lanes // tileColumns, ceilDiv(steps, batches * depth)))
   template: reduce/tile
   reads: [x]
   writes: [y]
-  vectorize: {x: vector, y: 1 if along else vector}
+  vectorize: {x: loadVector, y: 1 if along else vector}
   params:
     outer: outer
     steps: steps

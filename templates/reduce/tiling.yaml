@@ -9,6 +9,8 @@ onRequest:
   - tile != 16
 derive:
   vector: 1 if layout == "scalar" else 4
+  # argmax reads f16 as words.
+  loadVector: max(1, vector // 2) if op == "argmax" and dtype == "f16" else vector
   alongRows: layout == "rows"
 requires:
   - {test: inner == 1 and size % 4 == 0, if: layout == "rows"}
