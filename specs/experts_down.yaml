@@ -22,6 +22,7 @@ onRequest:
   - weights not in (["mxfp4"] if hasBias else ["q4_0", "q4_k", "q6_k"])
 derive:
   dtype: '"f32"'
+  joinsRows: true
 
 inputs:
   x: {dtype: f32, shape: [T, chosen, K]}

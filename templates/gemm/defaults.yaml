@@ -5,6 +5,8 @@ derive:
   # The fusions that reach into the main loop. See fusions/.
   normed: false
   gated: false
+  # Whether a row of weights is several of w's. Such a product has few workgroups, each with a long way to go.
+  joinsRows: false
   # Whether to build the tile for very many rows with few or short rows of weights.
   narrow: false
   # For an op whose loads take many registers: the tile of its lean `tiled`, and whether Intel's matrices of

@@ -26,7 +26,7 @@ derive:
   wide: tileRows == 1 and lanes == 32
   # Loading a window ahead hides the wait for memory. It takes registers, so fewer workgroups run at
   # once, and with one row that pays only for the smallest slices.
-  hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "nbits4"]
+  hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "nbits4"] or (joinsRows and weights == "mxfp4")
   prefetch: not lean and (weights != "f32" if tileRows > 1 else hasSmallSlices)
   # The template that turns one row's indices into floats, for the formats that have a table.
   lookUp: '"" if tileRows > 1 else "fp4" if weights in ["mxfp4", "nvfp4"] else "table" if weights in ["iq4_nl", "iq4_xs"] else ""'
