@@ -154,7 +154,11 @@ benchmarks:
     - {name: "down, 1 row", call: {M: 1, N: 4096, K: 14336}, axes: {hasResidual: [true]}, quick: *small}
     - name: vocabulary, 1 row
       call: {M: 1, N: 128256, K: 4096}
-      axes: {hasGamma: [true], weights: [f16, bf16, q4_0, q5_0, q8_0, q4_k, q5_k, q6_k, q4_1, q5_1, q2_k, q3_k, iq4_nl, iq4_xs, mxfp4, nvfp4]}
+      axes: {hasGamma: [true], weights: [f16, bf16, q4_0, q5_0, q8_0, q4_k, q5_k, q6_k]}
+      quick: *small
+    - name: vocabulary without a norm, 1 row
+      call: {M: 1, N: 128256, K: 4096}
+      axes: {weights: [q4_1, q5_1, q2_k, q3_k, iq4_nl, iq4_xs, mxfp4, nvfp4]}
       quick: *small
     - {name: "28672 columns, 1 row", call: {M: 1, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}
     - {name: "28672 columns, 8 rows", call: {M: 8, N: 28672, K: 4096}, axes: {weights: [q4_0]}, quick: *small}
