@@ -85,8 +85,9 @@ def cli() -> None:
 
 
 def main() -> None:
-    # A build makes millions of objects and keeps most, so frequent collections find nothing.
-    gc.set_threshold(300_000, 10, 10)
+    # A build makes millions of objects and keeps most. Young ones are cheap to collect while they
+    # are still in the processor's cache, and going through the old ones again finds little.
+    gc.set_threshold(2_000, 2_500, 10)
     # The system takes memory back faster than Python's last collections would free it.
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
