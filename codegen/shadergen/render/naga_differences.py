@@ -15,7 +15,14 @@ from shadergen.render.comments import blanked_wgsl
 
 NAGA_DIFFERS = "naga-differs"
 
-_UNSET = re.compile(r"\bvar\s*+(?:<\s*+function\s*+>)?\s*+(\w++)\s*+:([^=;{}]{1,1000}+);")
+
+def _keyword(word: str) -> str:
+    """A pattern for a word's start. `re` searches for it far faster than for `\\b` and the word."""
+    return rf"{word}(?<!\w{word})"
+
+
+_VAR = _keyword("var")
+_UNSET = re.compile(rf"{_VAR}\s*+(?:<\s*+function\s*+>)?\s*+(\w++)\s*+:([^=;{{}}]{{1,1000}}+);")
 _LOOP_OR_UNSET = re.compile(rf"[{{}}]|\b(?:for|while|loop)\b|{_UNSET.pattern}")
 
 # What lies between two brackets, which may nest eight deep.
@@ -28,15 +35,15 @@ _ALIAS = re.compile(r"\balias\s++(\w++)\s*+=([^;]{1,1000}+);")
 _SHAPED = re.compile(r"(?:vec|mat\dx)(\d)(h?)")
 _DEEPEST_TYPE = 64
 
-_FUNCTION = re.compile(r"\bfn\s++(\w++)")
+_FUNCTION = re.compile(_keyword("fn") + r"\s++(\w++)")
 _CALL = re.compile(r"\b(\w++)\s*+\(")
 _PLACE = r"(?<![\w.])(\w++)(?:\s*+(?:\.\s*+\w++|\[[^\[\]();]{0,200}+\]))*+"
 _OPERATOR = r"(?:[-+*/%&|^]|<<|>>)"
-_COMPOUND = re.compile(rf"(?<=[;{{}}])\s*+({_PLACE})\s*+({_OPERATOR})=([^;{{}}]{{1,4000}}+);")
+_COMPOUND = re.compile(rf"[;{{}}]\s*+({_PLACE})\s*+({_OPERATOR})=([^;{{}}]{{1,4000}}+)(?=;)")
 _CHANGE = re.compile(
     rf"(?<=[;{{}}])\s*+{_PLACE}\s*+(?:{_OPERATOR}?=(?!=)|\+\+|--)|[(,=]\s*+&\s*+(\w++)"
 )
-_GLOBAL = re.compile(r"\bvar\s*+<[^>]{0,40}?(?:private|workgroup|read_write)[\s,]*+>\s*+(\w++)")
+_GLOBAL = re.compile(_VAR + r"\s*+<[^>]{0,40}?(?:private|workgroup|read_write)[\s,]*+>\s*+(\w++)")
 _ADDRESS = re.compile(r"[(,]\s*+&\s*+(\w++)")
 
 
