@@ -57,17 +57,16 @@ class _Assembly:
         self.taken = set(self.index)
         symbols = [each.symbol for each in self.declarations if each and each is not self.entry]
         renamed = {s.name: self._fresh(s.name) for s in symbols if _is_taken(s.name, s.keyword)}
-        self.settings = settings_of(
-            tuple(renamed.items()),
-            frozenset(symbol.name for symbol in symbols if symbol.keyword == "struct"),
-            native_f16,
-            any(
-                isinstance(checked.parsed.syntax, syntax.Directive)
-                and _PACKED_DOT in checked.parsed.syntax.names
-                for _, checked in module.declarations
-            ),
-            options.guard_division,
+        self.structs = frozenset(symbol.name for symbol in symbols if symbol.keyword == "struct")
+        native_packed_dot = any(
+            isinstance(checked.parsed.syntax, syntax.Directive)
+            and _PACKED_DOT in checked.parsed.syntax.names
+            for _, checked in module.declarations
         )
+        pairs = tuple(renamed.items())
+        switches = native_f16, native_packed_dot, options.guard_division
+        self.settings = settings_of(pairs, frozenset(), *switches)
+        self.settings_with_structs = settings_of(pairs, self.structs, *switches)
         self.needs = Spelling(renamed, native_f16)
         self.size = 0
         self.copies: dict[str, str] = {}
@@ -116,8 +115,12 @@ class _Assembly:
         return Entry(tuple(zeroed))
 
     def _written(self, index: int, role: Entry | Copy | None) -> Written:
+        checked = self.module.declarations[index][1]
         try:
-            written = _write(self.module.declarations[index][1], self.settings, role)
+            # Modules with different structs share a declaration, unless a local would hide one.
+            written = _write(checked, self.settings, role)
+            if not self.structs.isdisjoint(written.local_names):
+                written = _write(checked, self.settings_with_structs, role)
             self._grow(written.text)
         except SourceError as error:
             raise self._error(index, error) from None

@@ -21,7 +21,7 @@ from shadergen.translate.wgsl.checker import check
 from shadergen.translate.wgsl.parser import ParsedDeclaration, parse
 from shadergen.translate.wgsl.typed import Symbol
 
-CACHED_DECLARATIONS = 512
+CACHED_DECLARATIONS = 2048
 
 
 class CheckedDeclaration(Struct, eq=False):

@@ -55,6 +55,7 @@ class Context(Spelling):
     """The writer's names and temporaries.
 
     `pending` has the declarations that must come before the statement that is being written.
+    `local_names` has every name that has been given to a parameter, a local or a temporary.
     """
 
     def __init__(self, tokens: Tokens, settings: Settings) -> None:
@@ -62,6 +63,7 @@ class Context(Spelling):
         self.settings = settings
         self.spacing = Spacing(tokens)
         self.pending: list[str] = []
+        self.local_names: set[str] = set()
         self.lets: dict[str | int, Expr] = {}
         self.pointers: dict[str | int, Place] = {}
         # True while writing what GLSL must be able to evaluate at compile time.
@@ -86,6 +88,7 @@ class Context(Spelling):
         if name in self.protected or name in self.settings.introduced or names.is_reserved(name):
             name = self.fresh(name)
         self._locals[symbol.key] = name
+        self.local_names.add(name)
         return name
 
     def fresh(self, name: str) -> str:
@@ -95,6 +98,7 @@ class Context(Spelling):
         found = names.fresh(name, *taken, count=count)
         self._handed_out[name] = count + 1
         self._words.add(found)
+        self.local_names.add(found)
         return found
 
     def temporary(self, type: Type, name: str = "operand") -> str:

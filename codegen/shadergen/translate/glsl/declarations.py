@@ -31,6 +31,7 @@ class Written(Struct):
     text: str
     trail: str
     needs: Spelling
+    local_names: set[str]
 
 
 class Entry(Struct, frozen=True):
@@ -61,7 +62,7 @@ def write(
     elif declaration and isinstance(struct := declaration.symbol.type, types.Structure):
         text = writer.members(struct, declaration) if declaration.members else ""
     trail = writer.spacing.lead(tokens.texts.index(""), "")
-    return Written(lead, text, trail, writer)
+    return Written(lead, text, trail, writer, writer.local_names)
 
 
 def is_zeroed_by_entry(declaration: typed.Global) -> bool:
