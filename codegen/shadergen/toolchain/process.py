@@ -22,11 +22,8 @@ from shadergen.toolchain.termination import ending_with_shadergen
 _LOG = "output.log"
 _POLL_SECONDS = 0.1
 # The tools allocate and free many small objects for each shader. These settings let glibc keep
-# that memory for the next one, which saves about 5% of their time. Other C libraries ignore them.
-_ALLOCATOR = ":".join(
-    f"glibc.malloc.{each}"
-    for each in ("tcache_count=4096", "mxfast=0", "top_pad=16777216", "hugetlb=1")
-)
+# that memory for the next one, in huge pages. Other C libraries ignore them.
+_ALLOCATOR = "glibc.malloc.top_pad=16777216:glibc.malloc.hugetlb=1"
 
 
 class ToolFault(ShadergenError):
