@@ -214,3 +214,10 @@ def test_a_cached_declaration_follows_what_it_uses():
     )
     for value, declared in [("1", "int"), ("1.0", "float"), ("true", "bool"), ("1u", "uint")]:
         assert f"{declared} a = C;" in translate(shader.format(value))
+
+
+def test_a_shared_function_renames_a_local_only_where_it_would_hide_a_struct():
+    function = "@compute @workgroup_size(1) fn main() { let Pair = 1u; }\n"
+    for other, local in (("Other", "Pair"), ("Pair", "Pair_"), ("Other", "Pair")):
+        text = wgsl_to_glsl(f"struct {other} {{ a: u32 }}\n{function}", GlslOptions()).text
+        assert f"uint {local} = 1u;" in text
