@@ -42,6 +42,9 @@ class Runner:
         self.jobs = _workers(jobs)
         self.progress = progress
         self.fresh: set[Shader] = set()
+        # Only the tools can run in parallel. Threads that take turns at the rest are faster than
+        # threads that pass Python's own lock to and fro at every file.
+        self._turn = threading.Lock()
 
     def validate(self, shaders: Iterable[Shader]) -> dict[Shader, ValidationResult]:
         """One result for each shader, with naga's errors before Tint's."""
@@ -137,12 +140,13 @@ class Runner:
     def _check(
         self, validator: Validator, shaders: list[Shader], cancel: threading.Event
     ) -> dict[Shader, ValidationResult]:
-        with scratch_folder() as folder:
-            results = validator.check(Batch(shaders, folder, cancel))
-        for shader, result in zip(shaders, results, strict=True):
-            # A failure may be the tool's, so it is never remembered.
-            if result.error is None:
-                self.cache.put(_key(validator, shader), result)
+        with self._turn:
+            with scratch_folder() as folder:
+                results = validator.check(Batch(shaders, folder, cancel, self._turn))
+            for shader, result in zip(shaders, results, strict=True):
+                # A failure may be the tool's, so it is never remembered.
+                if result.error is None:
+                    self.cache.put(_key(validator, shader), result)
         return dict(zip(shaders, results, strict=True))
 
 

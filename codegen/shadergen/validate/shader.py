@@ -132,11 +132,15 @@ class ValidatorFault(Exception):
 
 @dataclass(frozen=True)
 class Batch:
-    """Shaders that share one process, in a folder of their own."""
+    """Shaders that share one process, in a folder of their own.
+
+    The batch's thread holds `turn`, and lends it to the other threads while a tool runs.
+    """
 
     shaders: Sequence[Shader]
     folder: Path
     cancel: threading.Event
+    turn: threading.Lock
 
     def write(self, index: int, suffix: str) -> str:
         name = f"{index}.{suffix}"
@@ -146,7 +150,11 @@ class Batch:
     def run(self, command: Sequence[str], *, silent: bool = False) -> Finished:
         """Run a tool. A `silent` one shows no progress, so its time limit grows with the batch."""
         spans = math.ceil(len(self.shaders) / _SHADERS_A_TIME_LIMIT) if silent else 1
-        return process.run(command, self.folder, process.tool_timeout() * spans, self.cancel)
+        self.turn.release()
+        try:
+            return process.run(command, self.folder, process.tool_timeout() * spans, self.cancel)
+        finally:
+            self.turn.acquire()
 
 
 class Validator(Protocol):
