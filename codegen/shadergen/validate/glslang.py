@@ -41,7 +41,7 @@ class Glslang:
 
     @property
     def batch_sizes(self) -> tuple[int, int]:
-        return (48, 400) if self.compiler.name == "glslc" else (1, 8)
+        return (48, 1000) if self.compiler.name == "glslc" else (1, 8)
 
     def check(self, batch: Batch) -> list[ValidationResult]:
         everything = range(len(batch.shaders))
