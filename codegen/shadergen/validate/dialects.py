@@ -17,7 +17,7 @@ _IN_BOTH = {
 _NAGA_PREFIXES = ("wgpu_", "draw_index")
 # What wgpu adds to WGSL with no directive: 64-bit literals and types, and arrays of bindings.
 _NAGA_ONLY = re.compile(r"(?<![\w.])(?:\d[\w.]*l[uif]\b|([iuf]64|r64uint|binding_array)\b(?!\s*:))")
-_EXPERIMENTAL_PREFIXES = ("chromium_",)
+_EXPERIMENTAL_PREFIX = "chromium_"
 
 
 def extensions(text: str) -> list[str]:
@@ -30,7 +30,9 @@ def extensions(text: str) -> list[str]:
 
 def is_experimental(text: str) -> bool:
     """Whether WGSL names an extension that Chrome and Dawn keep behind a flag."""
-    return any(name.startswith(_EXPERIMENTAL_PREFIXES) for name in extensions(text))
+    if _EXPERIMENTAL_PREFIX not in text:
+        return False
+    return any(name.startswith(_EXPERIMENTAL_PREFIX) for name in extensions(text))
 
 
 def sole_compiler(text: str) -> tuple[Dialect, str] | None:
