@@ -87,6 +87,10 @@ class Code:
         words, offset = self._words, 1 + index
         return [words[position + offset] for position in positions]
 
+    def operands_from(self, position: int, index: int) -> Iterable[int]:
+        """One instruction's operands from `index` on, read without decoding it."""
+        return self._words[position + 1 + index : position + (self._words[position] >> 16)]
+
 
 class Definitions(Mapping[int, Words]):
     """The instruction that computes each value in a function, by the value's id."""

@@ -135,10 +135,10 @@ class Dependence(Propagation):
             case _Result(function, pointer):
                 yield from self._result(function, pointer)
             case _AnyArgument(parameter):
-                for call in places.calls[self._parameters[parameter][0]]:
+                for call in places.calls(self._parameters[parameter][0]):
                     yield from map(InCall, self.arguments(parameter, call[1][1]))
             case Called(function):
-                for place in map(places.of, places.calls[function]):
+                for place in map(places.of, places.calls(function)):
                     yield from (InCall(Runs(*place[:2])), Called(place.function))
             case _AnyStore(variable):
                 for place in places.writes(variable):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 from dataclasses import dataclass, field
 
@@ -10,14 +11,9 @@ from shadergen.spirv.code import Code
 from shadergen.spirv.enums import Op
 from shadergen.spirv.module import Module, Words
 
-_STRUCTURE = grammar.opcodes(
-    Op.Function,
-    Op.FunctionParameter,
-    Op.FunctionEnd,
-    Op.Label,
-    Op.LoopMerge,
-    Op.SelectionMerge,
-)
+_STARTS, _ENDS = grammar.opcodes(Op.Function), grammar.opcodes(Op.FunctionEnd)
+_PARAMETERS = grammar.opcodes(Op.FunctionParameter)
+_STRUCTURE = grammar.opcodes(Op.Label, Op.LoopMerge, Op.SelectionMerge, Op.FunctionEnd)
 
 
 @dataclass(eq=False)
@@ -57,11 +53,29 @@ class Function:
 
     In that order a block follows all its predecessors but for a loop's back edge, and the blocks of
     a selection or loop are exactly those from its header up to its merge block.
+
+    The lints look into few functions, so the blocks are read on demand. `start` is the function's
+    position in the code, and `structure` has those of its labels, its merges and its end.
     """
 
     id: int
     parameters: list[int]
-    blocks: list[BasicBlock]
+    module: Module
+    start: int
+    structure: list[int]
+
+    @functools.cached_property
+    def blocks(self) -> list[BasicBlock]:
+        return _structured_order(_read_blocks(self.module, self.structure))
+
+    def block_at(self, position: int) -> int:
+        """The index of the block that holds a position."""
+        starts = self._block_starts
+        return starts[bisect.bisect(starts, (position,)) - 1][1]
+
+    @functools.cached_property
+    def _block_starts(self) -> list[tuple[int, int]]:
+        return sorted((block.start, index) for index, block in enumerate(self.blocks))
 
     @functools.cached_property
     def successors(self) -> list[list[int]]:
@@ -148,28 +162,37 @@ def _post_dominators(successors: list[list[int]], predecessors: list[list[int]])
 
 
 def functions(module: Module) -> dict[int, Function]:
+    """A module's functions by id, in the order of the code."""
+    code = module.code
+    parameters, structure = code.positions(_PARAMETERS), code.positions(_STRUCTURE)
+    found = {}
+    for start, end in zip(code.positions(_STARTS), code.positions(_ENDS), strict=False):
+        identifier = code.at(start)[1][1]
+        own = code.operands(_within(parameters, start, end), 1)
+        found[identifier] = Function(identifier, own, module, start, _within(structure, start, end))
+    return found
+
+
+def _within(positions: list[int], first: int, last: int) -> list[int]:
+    return positions[bisect.bisect_left(positions, first) : bisect.bisect_right(positions, last)]
+
+
+def _read_blocks(module: Module, structure: list[int]) -> list[BasicBlock]:
+    """One function's blocks, in the order of the code."""
     code = module.code
     label, end = Op.Label.value, Op.FunctionEnd.value
-    found: dict[int, Function] = {}
-    function, block = Function(0, [], []), None
-    for position in code.positions(_STRUCTURE):
+    blocks: list[BasicBlock] = []
+    for position in structure:
         opcode, operands = code.at(position)
-        if block and opcode in (label, end):
-            block.end = position
-            block.successors = _successors(module, *block.terminator)
+        if blocks and opcode in (label, end):
+            blocks[-1].end = position
+            blocks[-1].successors = _successors(module, *blocks[-1].terminator)
         if opcode == label:
-            block = BasicBlock(operands[0], code, position)
-            function.blocks.append(block)
-        elif opcode == end:
-            function.blocks, block = _structured_order(function.blocks), None
-        elif block:
-            block.merge = operands[0]
-            block.continue_target = operands[1] if opcode == Op.LoopMerge else None
-        elif opcode == Op.Function:
-            function = found[operands[1]] = Function(operands[1], [], [])
-        else:
-            function.parameters.append(operands[1])
-    return found
+            blocks.append(BasicBlock(operands[0], code, position))
+        elif opcode != end:
+            blocks[-1].merge = operands[0]
+            blocks[-1].continue_target = operands[1] if opcode == Op.LoopMerge else None
+    return blocks
 
 
 def switch_cases(module: Module, operands: list[int]) -> list[tuple[int, int]]:

@@ -23,20 +23,13 @@ class Place(NamedTuple):
 
 
 class Places:
-    """An index of a module's functions. `calls` holds the calls of each function."""
+    """An index of a module's functions."""
 
     def __init__(self, module: Module) -> None:
         self._module, self._code = module, module.code
         self.functions = flow.functions(module)
-        self.calls: dict[int, list[Words]] = defaultdict(list)
-        for call in module.find(_CALLS):
-            self.calls[call[1][2]].append(call)
-        # Each block's start, function and index, in the order of the code.
-        self._blocks = sorted(
-            (block.start, function.id, index)
-            for function in self.functions.values()
-            for index, block in enumerate(function.blocks)
-        )
+        self._in_order = list(self.functions.values())
+        self._starts = [function.start for function in self._in_order]
         self._writes: dict[int, list[Place]] = {}
 
     def of(self, instruction: Words) -> Place:
@@ -47,6 +40,10 @@ class Places:
 
     def instruction(self, place: Place) -> Words:
         return self._code.at(place.position)
+
+    def calls(self, function: int) -> list[Words]:
+        """The instructions that call a function."""
+        return list(map(self._code.at, self._called_at.get(function, ())))
 
     def writes(self, variable: int) -> list[Place]:
         """The stores to a variable, and the calls that are given it, in structured order."""
@@ -62,8 +59,16 @@ class Places:
         return writes[count - 1] if count else None
 
     def _of_position(self, position: int) -> Place:
-        _, function, block = self._blocks[bisect.bisect(self._blocks, (position,)) - 1]
-        return Place(function, block, position)
+        function = self._in_order[bisect.bisect(self._starts, position) - 1]
+        return Place(function.id, function.block_at(position), position)
+
+    @functools.cached_property
+    def _called_at(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = defaultdict(list)
+        calls = self._code.positions(_CALLS)
+        for position, callee in zip(calls, self._code.operands(calls, 2), strict=True):
+            found[callee].append(position)
+        return found
 
     @functools.cached_property
     def _written_at(self) -> dict[int, list[int]]:
@@ -73,6 +78,6 @@ class Places:
         for position, pointer in zip(stores, code.operands(stores, 0), strict=True):
             found[roots.get(pointer, pointer)].append(position)
         for position in code.positions(_CALLS):
-            for pointer in code.at(position)[1][3:]:
+            for pointer in code.operands_from(position, 3):
                 found[roots.get(pointer, pointer)].append(position)
         return found

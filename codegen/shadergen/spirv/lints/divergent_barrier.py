@@ -66,7 +66,7 @@ class _BranchSearch:
             yield from self._within(function, block)
             if function not in entered and self._uniformity.source(Called(function)):
                 entered.add(function)
-                waiting += self._places.calls[function]
+                waiting += self._places.calls(function)
 
     def _within(self, function: int, block: int) -> Iterator[tuple[Runs, str | None]]:
         graph, source = self._places.functions[function], self._uniformity.source
