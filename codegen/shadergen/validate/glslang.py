@@ -11,7 +11,6 @@ from shadergen.spirv.module import Module, is_whole
 from shadergen.spirv.reflection import reflect
 from shadergen.toolchain.locate import Tool
 from shadergen.toolchain.process import ToolFault
-from shadergen.validate.debug_names import with_numbered_params
 from shadergen.validate.glslang_log import read_log
 from shadergen.validate.lint import lint
 from shadergen.validate.shader import Batch, ToolMessage, ValidationResult, ValidatorFault
@@ -52,8 +51,7 @@ class Glslang:
             # It strips names and unused bindings, so reflection reads the plain module.
             shipped = spirv_opt(self.optimizer, self.target, batch, shipped)
         if self.checker:
-            numbered = {index: with_numbered_params(each) for index, each in shipped.items()}
-            refused = spirv_val(self.checker, self.target, batch, numbered)
+            refused = spirv_val(self.checker, self.target, batch, shipped)
             failures |= {index: [message] for index, message in refused.items()}
         results = [
             ValidationResult(failures[i])
