@@ -70,7 +70,7 @@ const int DEPTH = 4;
 layout(constant_id = 0) const uint LANES = 64u;
 
 // Declared after its use.
-float weight(uint k) {
+float weight(const uint k) {
     uint shift = 8u * (k % 4u);
     switch ((0x01020304u >> shift) & 0xffu) {
         case 1u: case 2u: {
@@ -186,7 +186,7 @@ def test_a_declaration_that_moves_up_comments_out_nothing(before):
 
 
 def test_a_function_keeps_a_name_that_glsl_does_not_have():
-    assert "uint unpack(uint a)" in translate(CASES["names that only resemble GLSL's"].wgsl)
+    assert "uint unpack(const uint a)" in translate(CASES["names that only resemble GLSL's"].wgsl)
 
 
 @pytest.mark.parametrize(

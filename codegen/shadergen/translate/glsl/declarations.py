@@ -162,6 +162,8 @@ class _DeclarationWriter(BlockWriter):
                 yield from (f"uint {index}" for index in indices)
                 continue
             qualifier = "inout " * (position in function.symbol.written_parameters)
+            # glslang passes a `const` by value, and any other argument through a variable.
+            qualifier += "const " * isinstance(type, types.Scalar | types.Vector)
             type = type.target if isinstance(type, types.Pointer) else type
             gap = self.spacing.inside(symbol.key)
             yield gap + qualifier + self.variable(self.declare(symbol), type)
