@@ -24,10 +24,11 @@ _KEY = re.compile("[0-9a-f]{64}")
 @functools.cache
 def _own_fingerprint() -> bytes:
     """A hash of shadergen's own code. It is in every key, so an upgrade reuses no entry."""
-    package = Path(__file__).parent
     digest = hashlib.sha256()
-    for path in sorted([*package.rglob("*.py"), *package.rglob("*.mjs")]):
-        digest.update(path.read_bytes())
+    for folder, folders, names in os.walk(Path(__file__).parent):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        for name in sorted(name for name in names if name.endswith((".py", ".mjs"))):
+            digest.update(Path(folder, name).read_bytes())
     return digest.digest()
 
 

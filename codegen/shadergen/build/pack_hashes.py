@@ -35,7 +35,10 @@ class PackHashes:
             return None
         stamp = (status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
         known = self._before.get(name)
-        digest = known[1] if known and known[0] == stamp else file_sha256(path)
+        if known and known[0] == stamp:
+            self._now[name] = known
+            return known[1]
+        digest = file_sha256(path)
         if digest and max(stamp[2:]) < self._settled:
             self._now[name] = (stamp, digest)
         return digest
