@@ -87,11 +87,12 @@ def test_test_bench_and_tune_use_its_sizes(project):
         "build", *OWN, "--calls", "calls.yaml", "--tuning", "tuning.yaml", "-o", "t", cwd=project
     )
     assert len(Pack(project / "t").op("unary").prefer) == 1
-    [mine] = report("test", *common, "--op", "pad", cwd=project)["results"]
-    [usual] = report("test", OWN[1], *common[-4:], "--variant", mine["variant"], cwd=project)[
-        "results"
-    ]
-    assert (mine["status"], mine["calls"]) == ("passed", usual["calls"] + 1)
+    results = report("test", *common, "--op", "pad", cwd=project)["results"]
+    assert len(results) == 2  # each of pad's kernels can run the file's call
+    for mine in results:
+        chosen = "--variant", mine["variant"]
+        [usual] = report("test", OWN[1], *common[-4:], *chosen, cwd=project)["results"]
+        assert (mine["status"], mine["calls"]) == ("passed", usual["calls"] + 1)
 
 
 @pytest.mark.parametrize(

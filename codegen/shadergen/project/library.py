@@ -63,8 +63,13 @@ def _templates(op: OpSpec) -> Iterator[Path]:
 
 def _referenced(tree: nodes.Template, folders: list[Path]) -> Iterator[str]:
     """The templates that one may use. A computed name stands for all that start as it does."""
-    for node in tree.find_all((nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):
-        name = node.template  # type: ignore[attr-defined]
+    uses = tree.find_all((nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport))
+    pending = [node.template for node in uses]  # type: ignore[attr-defined]
+    while pending:
+        name = pending.pop()
+        if isinstance(name, nodes.CondExpr):
+            pending += filter(None, [name.expr1, name.expr2])
+            continue
         if isinstance(name, nodes.Const):
             yield name.value
             continue
