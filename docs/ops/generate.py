@@ -7,6 +7,8 @@ from pathlib import Path
 from shadergen.pack.manifest import spell_value
 from shadergen.spec import schema
 from shadergen.spec.load import OpSpec, load
+from shadergen.spec.matrix import expand
+from shadergen.spec.request import VariantRequest
 
 HERE = Path(__file__).resolve().parent
 NOTICE = "<!-- Written by generate.py from the specs. Do not edit. -->"
@@ -72,10 +74,13 @@ def page(op: OpSpec) -> list[str]:
     for title, entries in rules.items():
         own = [entry for entry in entries if not any(name in entry for name in spec.tunables)]
         lines += [f"{title}: {code(own)}.", ""] if own else []
+    # An op may include a kernel whose rules exclude all of its variants.
+    possible = {config.kernel.name for config in expand(op, VariantRequest(everything=True))}
+    kernels = [kernel for kernel in op.kernels if kernel.name in possible]
     lines += ["## Kernels", ""]
     lines += table(
         ["Kernel", "Passes", "Tunables"],
-        ([f"`{k.name}`", code(k.passes), code(k.spec.tunables)] for k in op.kernels),
+        ([f"`{k.name}`", code(k.passes), code(k.spec.tunables)] for k in kernels),
     )
     lines += ["## Tests", ""]
     if tolerance := tests.tolerance:
