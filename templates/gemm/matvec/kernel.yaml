@@ -15,7 +15,7 @@ exclude:
   - tileRows > 1 and tileRows * lanes != 128
   - tileRows == 1 and lanes == 16
   - ragged and lanes != 64
-  - lean and (tileRows > 4 or not (tileRows > 1 or hasSmallSlices))
+  - lean and (tileRows > 4 or not (tileRows > 1 or oneRowPrefetches))
 derive:
   stage: '"matvec"'
   rounds: false
@@ -25,9 +25,9 @@ derive:
   workgroupSize: 128
   wide: tileRows == 1 and lanes == 32
   # Loading a window ahead hides the wait for memory. It takes registers, so fewer workgroups run at
-  # once, and with one row that pays only for the smallest slices.
-  hasSmallSlices: weights in ["q4_0", "q5_0", "q4_k", "nbits4"] or (joinsRows and weights == "mxfp4")
-  prefetch: not lean and (weights != "f32" if tileRows > 1 else hasSmallSlices)
+  # once, and with one row that pays only for the smallest slices, and for mxfp4 where rows are joined.
+  oneRowPrefetches: weights in ["q4_0", "q5_0", "q4_k", "nbits4"] or (joinsRows and weights == "mxfp4")
+  prefetch: not lean and (weights != "f32" if tileRows > 1 else oneRowPrefetches)
   # The template that turns one row's indices into floats, for the formats that have a table.
   lookUp: '"" if tileRows > 1 else "fp4" if weights in ["mxfp4", "nvfp4"] else "table" if weights in ["iq4_nl", "iq4_xs"] else ""'
   depth: 1 if quantized or ragged else 2 if lanes == 64 or lean else 4
